@@ -1,0 +1,25 @@
+"""Every error that the package raises on purpose. Each message names the cause and the cure."""
+
+
+class HindsightError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(HindsightError, ValueError):
+    """The caller passed something unusable. Nothing of that call was stored."""
+
+
+class NotFoundError(HindsightError, LookupError):
+    """No bank, document, memory or other record has the given id."""
+
+
+class StorageError(HindsightError):
+    """The store can't be opened, read or written."""
+
+
+class EmbedderMismatchError(StorageError, ValueError):
+    """The store's vectors were made by another embedder than the one given."""
+
+
+class ModelError(HindsightError):
+    """An embedder or reranker can't be loaded, or returned something unusable."""

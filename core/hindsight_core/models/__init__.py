@@ -1,0 +1,1 @@
+"""Records, requests and results: plain data, validated once for every surface."""

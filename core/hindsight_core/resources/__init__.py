@@ -1,0 +1,1 @@
+"""Management by noun: one small class for each managed thing."""

@@ -1,0 +1,1 @@
+"""The retain pipeline: from what was said to a change set."""

@@ -1,0 +1,1 @@
+"""The ledger, which is the truth, and the indexes derived from it."""
