@@ -1,0 +1,129 @@
+"""What the languages' rules share: the text being read, and what a rule can make of a match.
+
+Every pattern has a bounded length and every look at the context a bounded reach, so time is linear.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cache
+from typing import Literal, NamedTuple
+
+from . import spans
+from .spans import Cycle, Period
+
+Match = re.Match[str]
+
+# \b will not do: Chinese characters are letters to it, and "在June" has no space.
+WORD_START = r"(?<![a-z0-9_à-ɏ])"
+WORD_END = r"(?![a-z0-9_à-ɏ])"
+DIGITS = "0 1 2 3 4 5 6 7 8 9"
+
+_PLAIN = {"İ": "i", "’": "'", "\xa0": " ", "\u202f": " ", "\u3000": " ", "–": "-", "／": "/", "－": "-"}
+_PLAIN |= {chr(0xFF10 + digit): str(digit) for digit in range(10)}
+
+
+@cache
+def pattern(source: str) -> re.Pattern[str]:
+    """Compile on first use, which keeps import quick. A space stands for a short run of white space."""
+    return re.compile(source.replace(" ", r"\s{1,3}"), re.ASCII)
+
+
+def fold(text: str) -> str:
+    """Lower case and plain punctuation, with every character left at its index."""
+    if not text.isascii():
+        for odd, plain in _PLAIN.items():
+            text = text.replace(odd, plain)
+    return text.lower()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A text and the time it was written."""
+
+    original: str
+    text: str
+    now: datetime
+    today: date
+
+    def before(self, index: int, source: str, reach: int = 32) -> Match | None:
+        """The match of `source` that ends at `index`."""
+        return pattern(rf"(?:{source})\Z").search(self.text, max(0, index - reach), index)
+
+    def after(self, index: int, source: str) -> Match | None:
+        """The match of `source` that starts at `index`."""
+        return pattern(source).match(self.text, index)
+
+    def capital(self, index: int) -> bool:
+        return self.original[index : index + 1].isupper()
+
+
+class Reading(NamedTuple):
+    """What a phrase means, and how much of that still depends on its neighbours."""
+
+    period: Period
+    # Set where the phrase leaves its year or week unsaid; the other end of a range may supply it.
+    cycle: Cycle | None = None
+    every: Literal["year", "week"] = "year"
+    # A weak reading ("May", "2019") is a date only if words around it make it one.
+    weak: bool = False
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    reading: Reading
+
+
+Resolver = Callable[[Match, Scene], Reading | None]
+
+
+class Rule(NamedTuple):
+    """A pattern, tried only on a text that holds one of its triggers.
+
+    `resolve` returns None if the match is no date after all. It raises ValueError or OverflowError for
+    an impossible date, which also keeps shorter rules off those words.
+    """
+
+    triggers: frozenset[str]
+    source: str
+    resolve: Resolver
+
+
+class RuleSet(list[Rule]):
+    """Rules, gathered by decorating their resolvers."""
+
+    def __init__(self, start: str = "", end: str = "") -> None:
+        super().__init__()
+        self._start, self._end = start, end
+
+    def on(self, triggers: str, source: str) -> Callable[[Resolver], Resolver]:
+        """`triggers`: words, digits or Chinese characters, apart by spaces or bars."""
+
+        def add(resolve: Resolver) -> Resolver:
+            keys = frozenset(triggers.replace("|", " ").split())
+            self.append(Rule(keys, f"{self._start}(?:{source}){self._end}", resolve))
+            return resolve
+
+        return add
+
+
+def yearly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> Reading:
+    """A month, season or day with no year: the nearest one in that direction, the current one included."""
+    if future:
+        return Reading(spans.earliest(cycle, lambda p: p.last >= today), cycle, "year", weak)
+    return Reading(spans.latest(cycle, lambda p: p.first <= today), cycle, "year", weak)
+
+
+def weekly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> Reading:
+    """A day of the week: never today, which the writer would have called "today"."""
+    if future:
+        return Reading(spans.earliest(cycle, lambda p: p.first > today), cycle, "week", weak)
+    return Reading(spans.latest(cycle, lambda p: p.last < today), cycle, "week", weak)
+
+
+def narrowed(reading: Reading, narrow: Callable[[Period], Period]) -> Reading:
+    """A piece of a reading, still free to move to another year if the whole was."""
+    cycle = reading.cycle
+    return Reading(narrow(reading.period), (lambda n: narrow(cycle(n))) if cycle else None, reading.every)
