@@ -27,6 +27,7 @@ _ALSO_GIVEN_NAMES = word_set("april may june jan august will")
 _NEVER = word_set("""
     hi hey hello hiya bye goodbye dear thanks thank thx congrats congratulations cheers please sorry oh ah
     wow yes yeah yep yup nope ok okay lol lmao omg btw fyi asap imo tbh idk brb wtf haha pm tv ps aka
+    y'all c'mon
     today tomorrow yesterday tonight mom mum dad mommy daddy grandma grandpa let
 """)
 _TITLES = word_set("mr mrs ms mx miss dr prof professor doctor aunt auntie uncle sir")
@@ -53,16 +54,18 @@ _ENDS_NAME = word_set("""
 # Ordinary words that are a name when they act like one: "Mark works here", but "Mark the date".
 _AMBIGUOUS = word_set("""
     mark bill rose grace hope joy faith sue pat rob jack frank will may june april jan august dawn summer
-    chase drew ray max art sky apple amazon target slack
+    chase drew ray max sky apple amazon target slack
 """)
+# Names that the suffix rules would take for a form of an ordinary word.
+_LOOK_INFLECTED = word_set("billy carly carter fisher homer hunter parker peter porter sanders walker")
 _PERSON_VERBS = word_set("""
     works lives said says told likes loves moved keeps runs has had is was wants went called thinks
 """)
 _UNITS = word_set("times years months weeks days hours minutes km miles percent am pm")
 _INFLECTED = re.compile(
-    r".{3,}(?:ing|[^er]ed|[tsclu]ly|ely|tions?|sions?|ments?|ness|ities|ous|ful|able|ism|ize)"
+    r".{2,}(?:.ing|.[^er]ed|(?:[tsc]|al|ul|ed|ng)ly|ely|tions?|sions?|ments?|ness|ities|ous|ful|able|ism|ize|[ion]nal|ical|ive|ity)"
 )
-_INTERJECTION = re.compile(r"(?:[ha]{4,}|(?:he){2,}|a+w+|o+h+|h+m+|u+[mh]+|wo+h?o+|ya+y+)|.*(.)\1\1.*")
+_INTERJECTION = re.compile(r"(?:[ha]{4,}|(?:he){2,}|a+w+|o+h+|h*m+|u+[mh]+|wo+h?o+|ya+y+)|.*(.)\1\1.*")
 _OBJECT_OPENERS = word_set("the a an your my our their some this these those it me us them you i")
 
 
@@ -244,14 +247,16 @@ def _starts_name(words: _Words, i: int, last: int) -> bool:
     following = words.joined(i + 1)
     if last > i and (lower in _OPENS_NAME or following == "of" or word in _ABBREVIATED):
         return True
-    ordinary = all(map(is_common, lower.split("-")))
+    ordinary = all(map(is_common, lower.split("-"))) or (
+        lower[:2] in ("un", "re") and len(lower) > 6 and is_common(lower[2:])
+    )
     if last > i and _bare(following).lower() in _ENDS_NAME and not lower.endswith(("ed", "ing")):
         return True
     if lower in _AMBIGUOUS:
         return following in _PERSON_VERBS or word != words.raw(i) or (last > i and lower != "hope")
-    if ordinary:
+    if ordinary and lower not in _LOOK_INFLECTED:
         return False
-    if _INFLECTED.fullmatch(lower):
-        return following in _PERSON_VERBS - {"is", "was", "has", "had", "keeps"}
+    if len(lower) > 5 and _INFLECTED.fullmatch(lower):
+        return word != words.raw(i) or following in _PERSON_VERBS - {"is", "was", "has", "had", "keeps"}
     # An unknown word with an object after it is a verb: "Defrost the peas".
     return following not in _OBJECT_OPENERS and not (lower.endswith("s") and following in ("are", "were"))

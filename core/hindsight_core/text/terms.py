@@ -42,7 +42,7 @@ _CJK_STOP = word_set("我们 你们 他们 她们 什么 怎么 这个 那个 �
 _RUSSIAN_STOP = word_set(
     "и в во не что он на я с со как а то она так его но ты к у же вы за бы по из о мы это"
 )
-_ARABIC_PREFIXES = ("وبال", "وال", "بال", "كال", "فال", "ولل", "لل", "ال", "و", "ب", "ل", "ف", "ك")
+_ARABIC_PREFIXES = ("وبال", "وال", "بال", "كال", "فال", "ولل", "لل", "ال", "و", "ب", "ل", "ف")
 
 
 def _folding() -> dict[int, str]:
@@ -144,10 +144,15 @@ def _token_terms(token: str) -> list[str]:
     closed = whole.replace("-", "")
     found = _word_terms(closed) if closed.isalpha() else [whole]
     if _VERSION.fullmatch(whole):
-        found.append(whole[1:])
-    elif len(segments := _SEGMENT.split(whole)) > 1:
+        return [whole, whole[1:], *whole[1:].split(".")]
+    if len(segments := _SEGMENT.split(whole)) > 1:
         found += filter(_JOINER.search, segments)
     return found + [term for part in parts if part for term in _token_terms(part)]
+
+
+def _arabic_readings(word: str) -> list[str]:
+    rests = (word.removeprefix(prefix) for prefix in _ARABIC_PREFIXES)
+    return list(dict.fromkeys([word, *(rest for rest in rests if len(rest) > 2)]))
 
 
 def _fold(token: str) -> str:
@@ -181,6 +186,5 @@ def _word_terms(word: str) -> list[str]:
         prefixes = min(len(word) - len(word.lstrip("והבלמשכ")), 3, max(len(word) - 3, 0))
         return [word[i:] for i in range(prefixes + 1)]
     elif "\u0620" <= word[0] <= "\u06ff":
-        bare = (word[len(p) :] for p in _ARABIC_PREFIXES if word.startswith(p))
-        return [word, *(rest for rest in bare if len(rest) > 2)]
+        return _arabic_readings(word)
     return [word]

@@ -9,9 +9,14 @@ from hindsight_core.text.english import is_common
 # and a text cut between two pieces keeps the cost of those before the cut.
 _PIECE = re.compile(
     r" ?(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12})|'(?:s|t|m|d|re|ve|ll)|[0-9]{1,3}"
-    r"| ?[!-/:-@\[-`{-~]{1,4}| ?[^\x00-\x7f]| {1,8}|[\x00-\x7f]"
+    r"| ?[!-/:-@\[-`{-~]{1,4}| ?[^\x00-\x7f]| {1,16}|[\x00-\x7f]"
 )
 _CONSONANTS = re.compile(r"[^aeiouy]{4}|q[^u]|[jvxz][^aeiouy]")
+# An unlisted English word is usually one token; a word of another language is several.
+_ENGLISH_ENDING = re.compile(
+    r"(?:[st]ion|ing|[^aeiou]ed|[ae]nt|[ae]nce|[ai]ble|ive|ous|[ai]te|ure|[ia]ge|i[sz]e|ct|[ctnru]al|ic"
+    r"|[lrtc]y|ies|[tdnv]er|[ts]or|ship|ess|[nrc][cs]e|[aeiou][dmr]e|th)s?$"
+)
 # Costs are in tenths of a token.
 _UNIT = 10
 # The last code point of each block, and what one character of it costs.
@@ -75,13 +80,16 @@ def _cost(piece: str) -> int:
         code = ord(body)
         return next(cost for last, cost in _BLOCKS if code <= last) + (5 if piece != body else 0)
     if not body.isalpha():
-        return _UNIT if body[-1].isalpha() else max(_UNIT, 7 * len(body))
+        return _UNIT if body[-1].isalpha() else max(_UNIT, 6 * len(body))
     word = body.lower()
     if len(body) > 1 and body.isupper():
-        return 4 + 6 * len(body)
+        return 8 + 2 * len(body) if is_common(word) else 4 + 6 * len(body)
+    # Vocabularies hold most words only in lower case and after a space.
+    plain = piece == f" {word}"
     if is_common(word):
-        # Vocabularies hold most words only in lower case and after a space.
-        return _UNIT + (len(word) > 4) + (len(word) > 7) * 2 + (piece != f" {word}") * (len(word) // 2)
+        return _UNIT + (len(word) > 5) + (0 if plain else len(word) // 2)
+    if _ENGLISH_ENDING.search(word) and len(word) <= 15:
+        return 12 + 3 * max(0, len(word) - 11) + (0 if plain else len(word))
     if _CONSONANTS.search(word) or len(word) > 15:
         return 4 + 6 * len(word)
-    return max(_UNIT, 6 + 3 * len(word) + (piece != f" {word}") * 4)
+    return max(_UNIT, 3 * len(word) + (2 if plain else 8))
