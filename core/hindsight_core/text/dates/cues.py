@@ -10,9 +10,10 @@ _UNITS = "(?:second|minute|hour|day|night|week|weekend|month|year|decade)"
 _VAGUE = (
     rf"{WORD_START}(?:ago|recent(?:ly)?|lately|earlier|later|soon|nowadays|these days|just now|right now"
     r"|currently|previously|formerly|back (?:then|when|in the day)|a (?:little |long )?while|for ages"
-    r"|a long time|(?:last|next) time|in the (?:past|future)|ever since|since then|growing up|as a (?:kid|child)"
-    r"|when i was|today|tonight|yesterday|tomorrow|daily|weekly|monthly|yearly|annually|weekends?|noon|midnight"
-    rf"|(?:{FULL_WEEKDAY})s?|(?:{COUNT})[\s-](?!second\b){_UNITS}s?|(?:for|in) {_UNITS}s|(?:every|each|all) {_UNITS}"
+    r"|a long time|(?:last|next) time|in the (?:past|future)|ever since|since then|growing up|when i was"
+    r"|as a (?:kid|child)|today|tonight|yesterday|tomorrow|daily|weekly|monthly|yearly|annually|weekends?"
+    rf"|noon|midnight|(?:{FULL_WEEKDAY})s?|(?:{COUNT})[\s-](?!second\b){_UNITS}s?|(?:for|in) {_UNITS}s"
+    rf"|(?:every|each|all) {_UNITS}"
     r"|(?:every|each|in the|that) (?:morning|afternoon|evening|spring|summer|autumn|winter)"
     rf"|\d\d?(?::\d\d)?\s?[ap]\.?m|at \d\d?:\d\d|o'clock|\d\d?/\d\d?/\d{{4}}){WORD_END}"
 )
@@ -24,8 +25,9 @@ _VAGUE_CHINESE = (
 )
 _WHEN = (
     # Not the conjunction: "what did I eat when I was in Rome?"
-    rf"{WORD_START}(?:when(?:'s|'d| (?:exactly )?(?:did|do|does|is|are|was|were|will|would|has|have|had|am|should"
-    r"|can|could|shall|to))|(?:since|until) when(?! (?:i|we|you|he|she|they)\b)|when(?=\s{0,3}(?:\?|\Z))"
+    rf"{WORD_START}(?:when(?:'s|'d| (?:exactly )?(?:did|do|does|is|are|was|were|will"
+    r"|would|has|have|had|am|should|can|could|shall|to))"
+    r"|(?:since|until) when(?! (?:i|we|you|he|she|they)\b)|when(?=\s{0,3}(?:\?|\Z))"
     r"|(?:remember|recall|know|me|forgot|forget) when|(?:what|which) (?:date|day|time|week|month|year|season)"
     r"|what(?:'s| is| was) the (?:date|day|time|year)|how (?:long|recently|soon|much time)"
     rf"|how many {_UNITS}s){WORD_END}"

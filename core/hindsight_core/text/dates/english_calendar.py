@@ -61,7 +61,8 @@ def _in_year(m: Match, scene: Scene, of_year: Cycle, *, weak: bool = False) -> R
 @RULES.on(
     MONTH,
     rf"{_WEEKDAY}{_MONTH}(?: the | |(?=\d))(?P<day>{DAY}){WORD_END}"
-    rf"(?:{_UNTIL}(?:the )?(?P<last>{DAY}){WORD_END}(?!{COUNTED}| (?:of )?(?:{MONTH}){WORD_END}))?(?:{_YEAR})?",
+    rf"(?:{_UNTIL}(?:the )?(?P<last>{DAY}){WORD_END}(?!{COUNTED}| (?:of )?(?:{MONTH}){WORD_END}))?"
+    rf"(?:{_YEAR})?",
 )
 def _day_of_month(m: Match, scene: Scene) -> Reading | None:
     if _year(m, scene) is None and not _is_day(m, scene):

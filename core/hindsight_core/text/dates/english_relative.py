@@ -28,7 +28,7 @@ RULES = RuleSet(WORD_START, WORD_END)
 
 OFFSETS = {"last": -1, "this": 0, "next": 1}
 _TIME_OF_DAY = "morning|afternoon|evening|night"
-_WHICH = "this past|this coming|last|this|next"
+_WHICH = "this past|this last(?= weekend)|this coming|last|this|next"
 _OF = r" of (?!course)"
 # The number is only the tail of a longer one: "1.5", "10,000", "two hundred and five".
 _NUMBER_TAIL = r"\d[.,/]|(?:hundred|thousand)(?: and)? |half "
@@ -38,7 +38,7 @@ def _is_ordinal(m: Match, scene: Scene) -> bool:
     """The words "last" and "next" can mean a place in a series: "my last year", "last week of school"."""
     if m[0].startswith("this"):
         return False
-    if scene.before(m.start(), words("the|my|our|your|his|their|its|very|whose|one|second.to")):
+    if scene.before(m.start(), words("the|my|our|your|his|their|its|very|whose|second.to")):
         return not scene.after(m.end(), "'s")
     return scene.after(m.end(), _OF) is not None
 
@@ -213,8 +213,8 @@ def _weekday(m: Match, scene: Scene) -> Reading | None:
     if m["which"]:
         return None if _is_ordinal(m, scene) else Reading(_pick(m, scene, cycle))
     habit_or_name = words(
-        r"(?:every|each)(?: other| week on| [a-z]{3,6}day(?:,| and| or| to))?|an?|one|any|that|the|first|second"
-        r"|third|black|good|cyber|easter|palm|ash|super"
+        r"(?:every|each)(?: other| week on| [a-z]{3,6}day(?:,| and| or| to))?|an?|one|any|that"
+        r"|the|first|second|third|black|good|cyber|easter|palm|ash|super"
     )
     if scene.before(m.start(), habit_or_name):
         return None

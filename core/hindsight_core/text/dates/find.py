@@ -1,13 +1,13 @@
 """From a text to its time spans: match the rules, settle overlaps, take in modifiers, join ranges."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime, time, timedelta, timezone
+from heapq import heappop, heappush
 
 from . import chinese, english_calendar, english_relative, numeric
 from .english_modifiers import modified
 from .ranges import joined, opened
-from .rules import Mention, Reading, Rule, Scene, fold, pattern
+from .rules import Match, Mention, Scene, fold, pattern
 from .spans import TimeSpan
 
 _RULES = (*numeric.RULES, *english_relative.RULES, *english_calendar.RULES, *chinese.RULES)
@@ -16,6 +16,9 @@ _TOKEN = "[a-z]+|[" + "".join(sorted(key for key in _TRIGGERS if not "a" <= key[
 # A long text is read in blocks, so that one date in a book doesn't run its rules over all of it.
 _BLOCK = 2000
 _LONGEST_PHRASE = 160
+
+# The next match of each rule, as (start, -end, rule number, match).
+_Queue = list[tuple[int, int, int, Match]]
 
 
 def find_times(text: str, anchor: datetime, *, query: bool = False) -> list[TimeSpan]:
@@ -60,36 +63,34 @@ def _mentions(scene: Scene) -> Iterator[Mention]:
     """Where matches overlap, the leftmost wins, and then the longest."""
     reached = 0
     for block in range(0, len(scene.text), _BLOCK):
-        tokens = _TRIGGERS.intersection(
-            pattern(_TOKEN).findall(scene.text, block, block + _BLOCK + _LONGEST_PHRASE)
-        )
+        limit = block + _BLOCK
+        tokens = _TRIGGERS.intersection(pattern(_TOKEN).findall(scene.text, block, limit + _LONGEST_PHRASE))
         if not tokens:
             continue
-        rules = (rule for rule in _RULES if not tokens.isdisjoint(rule.triggers))
-        matches = [match for rule in rules for match in _matches(rule, scene, block)]
-        for start, end, reading in sorted(matches, key=lambda match: (match[0], -match[1])):
+        queue: _Queue = []
+        for number, rule in enumerate(_RULES):
+            if not tokens.isdisjoint(rule.triggers):
+                _queue_next(queue, number, scene, max(block, reached), limit)
+        while queue:
+            start, _, number, m = heappop(queue)
             if start < reached:
+                _queue_next(queue, number, scene, reached, limit)
                 continue
-            reached = end
-            if reading:
-                with suppress(ValueError, OverflowError):
-                    yield modified(Mention(start, end, reading), scene)
+            try:
+                if reading := _RULES[number].resolve(m, scene):
+                    reached = m.end()
+                    yield modified(Mention(start, reached, reading), scene)
+            except (ValueError, OverflowError):
+                # An impossible date still holds its words: "31 February 2023" is not "February 2023".
+                reached = m.end()
+            _queue_next(queue, number, scene, m.end(), limit)
 
 
-def _matches(rule: Rule, scene: Scene, block: int) -> Iterator[tuple[int, int, Reading | None]]:
-    """The matches that start in a block. An impossible date has no reading, but still holds its words."""
-    regex, position = pattern(rule.source), block
-    while (m := regex.search(scene.text, position, block + _BLOCK + _LONGEST_PHRASE)) is not None:
-        if m.start() >= block + _BLOCK:
-            return
-        position = m.end()
-        try:
-            reading = rule.resolve(m, scene)
-        except (ValueError, OverflowError):
-            yield m.start(), m.end(), None
-            continue
-        if reading:
-            yield m.start(), m.end(), reading
+def _queue_next(queue: _Queue, number: int, scene: Scene, position: int, limit: int) -> None:
+    """Queue a rule's next match, if one starts before `limit`."""
+    m = pattern(_RULES[number].source).search(scene.text, position, limit + _LONGEST_PHRASE)
+    if m and m.start() < limit:
+        heappush(queue, (m.start(), -m.end(), number, m))
 
 
 def _with_ranges(mentions: Iterable[Mention], scene: Scene) -> Iterator[Mention]:

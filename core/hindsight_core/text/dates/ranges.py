@@ -11,14 +11,20 @@ from .spans import Period
 _DAWN = date(1900, 1, 1)
 _DUSK = date(2200, 12, 31)
 
-_LINK = r" (?:(?P<and>and)|to|until|till|through|thru) |\s?(?P<dash>[-~～—])\s?|\s?(?:一?直?到|至|(?P<he>[和与與]))\s?"
+_LINK = (
+    r" (?:(?P<and>and)|to|until|till|through|thru) |\s?(?P<dash>[-~～—])\s?"
+    r"|\s?(?:一?直?到|至|(?P<he>[和与與]))\s?"
+)
 # "Moved from Monday to Friday" names two days, not the days between.
 _RESCHEDULED = words(r"(?:moved|rescheduled|postponed|pushed|changed|shifted)(?: [a-z]{1,12}){0,2}")
 _OPENS = (
     rf"{WORD_START}(?:(?P<since>since)|(?P<before>before|prior to|earlier than)|(?P<after>after|later than)"
     r"|(?P<until>until|till|up to)) |(?P<zh_since>自从|自從)"
 )
-_CLOSES = r"(?P<since>以来|以來|至今|到现在|到現在| onwards?\b)|(?P<before>[之以]前|前(?![往去]))|(?P<after>[之以][后後])"
+_CLOSES = (
+    r"(?P<since>以来|以來|至今|到现在|到現在| onwards?\b)"
+    r"|(?P<before>[之以]前|前(?![往去]))|(?P<after>[之以][后後])"
+)
 
 
 def joined(left: Mention, right: Mention, scene: Scene) -> Mention | None:

@@ -5,7 +5,7 @@ Every pattern has a bounded length and every look at the context a bounded reach
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cache
 from typing import Literal, NamedTuple
@@ -46,6 +46,8 @@ class Scene:
     text: str
     now: datetime
     today: date
+    # Tense cues by block, as (position, kind), so that dates close together share one scan.
+    cues: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
 
     def before(self, index: int, source: str, reach: int = 32) -> Match | None:
         """The match of `source` that ends at `index`."""

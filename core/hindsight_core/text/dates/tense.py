@@ -1,5 +1,6 @@
 """Whether the sentence around a phrase looks back or ahead."""
 
+from bisect import bisect_left
 from typing import Literal
 
 from .rules import WORD_END, WORD_START, Match, Scene, pattern
@@ -7,17 +8,21 @@ from .rules import WORD_END, WORD_START, Match, Scene, pattern
 Tense = Literal["past", "future"]
 
 _REACH = 100
+_BLOCK = 500
 _SENTENCE_END = r"[.!?;](?:\s|\Z)|[\n。！？；]"
 _ENGLISH = (
     # Consumed first, so that "was planning" and "started planning" don't count as plans.
     r"(?P<past>(?:was|were|been|started|began|finished|kept) (?:going to|gonna|planning|hoping)"
     r"|(?:did|was|were|had)(?:n't)?|went|came|got|saw|met|took|made|ran|left|bought|sold|began|won|lost|spent"
     r"|gave|ate|flew|drove|wrote|built|found|broke|paid|told|said|felt|held|sent|swam|became|born"
-    r"|(?!scheduled|planned|booked|expected|supposed|excited|hundred)[a-z]{2,12}[a-df-z]ed)"
+    # Participles and adjectives say nothing of tense: "will get married", "a used car".
+    r"|(?<!\bbe\s)(?<!\bget\s)(?<!getting\s)(?<!\bis\s)(?<!\bare\s)(?<!'m\s)(?<!\ba\s)(?<!\bthe\s)"
+    r"(?!scheduled|planned|booked|expected|supposed|excited|hundred)[a-z]{2,12}[a-df-z]ed)"
     r"|(?P<future>will|won't|shall|[a-z]{1,5}'ll|going to|gonna|planning|plans?|planned for|intends?|upcoming"
     r"|(?:scheduled|booked|set|expected|supposed) (?:for|to)|due|(?:hopes?|hoping|wants?|needs?) to|let's"
     r"|(?:have|has) to|can't wait|looking forward|remind me|see you|[a-z]{1,4}'d like to"
-    r"|(?:am|is|are|i'm|we're|they're|he's|she's) (?!been|being)[a-z]{2,10}(?<!th)ing"
+    r"|(?:am|is|are|i'm|we're|they're|he's|she's) "
+    r"(?!being|feeling|thinking|wondering|loving|amazing|interesting|exciting|boring)[a-z]{2,10}(?<!th)ing"
     r"|(?:is|are|starts|begins|opens|arrives|leaves|expires|ends)(?= (?:on|in) ))"
 )
 _CHINESE = (
@@ -30,30 +35,31 @@ _CUES = f"{WORD_START}(?:{_ENGLISH}){WORD_END}|{_CHINESE}|(?P<stop>{_SENTENCE_EN
 
 def tense(scene: Scene, start: int, end: int) -> Tense | None:
     """By the nearest cue before the phrase in its sentence, or else the first one after it."""
-    cues = pattern(_CUES)
-    found: Tense | None = None
-    for cue in cues.finditer(scene.text, max(0, start - _REACH), end):
-        if cue.start() >= start:
-            break
-        found = None if cue["stop"] else _tense_of(cue, scene) or found
-    if found:
-        return found
-    for cue in cues.finditer(scene.text, end, end + _REACH):
-        if cue["stop"]:
-            break
-        if found := _tense_of(cue, scene):
-            return found
+    cues = _cues_near(scene, start)
+    before, after = bisect_left(cues, (start,)), bisect_left(cues, (end,))
+    for position, kind in cues[max(0, before - 1) : before] + cues[after : after + 1]:
+        if kind != "stop" and start - _REACH <= position <= end + _REACH:
+            return "past" if kind == "past" else "future"
     return None
 
 
 def looks_ahead(match: Match, scene: Scene) -> bool:
-    return tense(scene, *match.span()) == "future"
+    """Whether the match lies ahead. What follows "since" never does."""
+    return tense(scene, *match.span()) == "future" and not scene.before(match.start(), "since |自[从從]", 8)
 
 
-def _tense_of(cue: Match, scene: Scene) -> Tense | None:
-    is_name = scene.original[cue.start() : cue.end()] == "Will" and not scene.after(
-        cue.end(), r" (?:i|you|we|they|he|she|it|the|there|be|my)\b"
-    )
-    if is_name:
-        return None
-    return "past" if cue["past"] or cue["zh_past"] else "future"
+def _cues_near(scene: Scene, position: int) -> list[tuple[int, str]]:
+    block = position - position % _BLOCK
+    if block not in scene.cues:
+        found = pattern(_CUES).finditer(scene.text, max(0, block - _REACH), block + _BLOCK + 2 * _REACH)
+        scene.cues.clear()  # reading moves forward, so one block is enough to keep
+        scene.cues[block] = [
+            (cue.start(), str(cue.lastgroup).removeprefix("zh_")) for cue in found if not _is_name(cue, scene)
+        ]
+    return scene.cues[block]
+
+
+def _is_name(cue: Match, scene: Scene) -> bool:
+    if scene.original[cue.start() : cue.end()] != "Will":
+        return False
+    return not scene.after(cue.end(), r" (?:i|you|we|they|he|she|it|the|there|be|my)\b")
