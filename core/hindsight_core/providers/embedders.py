@@ -32,9 +32,7 @@ def resolve_embedder(spec: object) -> Embedder:
     _refuse_class(spec, "embedder")
     if isinstance(spec, Embedder):
         if not isinstance(spec.name, str) or not spec.name:
-            raise InvalidInputError(
-                "An embedder's `name` must be a non-empty string that identifies its model."
-            )
+            raise InvalidInputError("An embedder's `name` must be a non-empty string.")
         _require_plain_functions("embedder", spec.embed_passages, spec.embed_query)
         return _CheckedEmbedder(spec.name, spec.embed_passages, spec.embed_query)
     if callable(spec):
@@ -42,8 +40,8 @@ def resolve_embedder(spec: object) -> Embedder:
         return _CheckedEmbedder(_qualified_name(spec), spec, None)
     hint = " For LangChain embeddings, pass `.embed_documents`." if hasattr(spec, "embed_documents") else ""
     raise InvalidInputError(
-        f"The embedder can't be of type {type(spec).__name__}. Pass a model's name or folder, a function from "
-        f"a list of texts to vectors, or an object with `name`, `embed_passages` and `embed_query`.{hint}"
+        f"The embedder can't be of type {type(spec).__name__}. Pass a model's name or folder, a function "
+        f"from texts to vectors, or an object with `name`, `embed_passages` and `embed_query`.{hint}"
     )
 
 

@@ -33,7 +33,7 @@ def read_weights(path: Path) -> dict[str, Floats]:
     """The floating-point tensors as float32, under the names that a bare encoder gives them."""
     weights = {}
     # safetensors.numpy would be shorter, but it can't read bfloat16.
-    for name, tensor in safetensors.deserialize(path.read_bytes()):
+    for name, tensor in safetensors.deserialize(path.read_bytes()):  # type: ignore[no-untyped-call]
         if tensor["dtype"] == "BF16":
             values = (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
         elif dtype := {"F16": "<f2", "F32": "<f4", "F64": "<f8"}.get(tensor["dtype"]):
