@@ -23,3 +23,11 @@ class EmbedderMismatchError(StorageError, ValueError):
 
 class ModelError(HindsightError):
     """An embedder or reranker can't be loaded, or returned something unusable."""
+
+
+class TryLaterError(HindsightError):
+    """The work is sound, but something it needs is unavailable for now. A job loses no attempt by it."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from hindsight_core.index.table import BankTable
+    from hindsight_core.models.changes import DocumentHead
+    from hindsight_core.models.entry import Entry
+
 Floats: TypeAlias = "NDArray[np.float32]"
+Rows: TypeAlias = "NDArray[np.intp]"
+Mask: TypeAlias = "NDArray[np.bool_]"
 
 
 @runtime_checkable
@@ -32,4 +40,54 @@ class Reranker(Protocol):
     """Reads a query together with each text. Must be safe to call from several threads."""
 
     def score(self, query: str, texts: Sequence[str]) -> Floats:
-        """One logit for each text; higher is more relevant."""
+        """One logit for each text, higher for more relevant; or none at all, to abstain."""
+
+
+class BankReader(Protocol):
+    """One bank's ledger at one moment."""
+
+    def entries(self, ids: Collection[str]) -> dict[str, Entry]:
+        """Those of the ids that exist."""
+
+    def documents(self, ids: Collection[str]) -> dict[str, DocumentHead]: ...
+
+    def of_documents(self, ids: Collection[str]) -> list[Entry]:
+        """Every memory of the documents, in order of arrival."""
+
+    def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Those pairs of document id and message id that were retained before."""
+
+
+@dataclass(frozen=True)
+class Hits:
+    """What an index found, and how much of it each engine gave."""
+
+    found: Rows
+    served_by: dict[str, int]
+
+
+class BankSearch(Protocol):
+    """One bank's indexes, caught up with the ledger and still for as long as the caller holds them."""
+
+    @property
+    def table(self) -> BankTable: ...
+
+    def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
+        """The `count` rows of the mask that are closest to the vector, closest first."""
+
+    def edges_from(self, nodes: Rows) -> Hits:
+        """Every edge that leaves the nodes, as sorted rows of start, kind and end. Ends may be dead."""
+
+
+class SearchableBank(Protocol):
+    """One bank as recall sees it."""
+
+    @property
+    def id(self) -> str:
+        """Only to label results with."""
+
+    def search(self) -> AbstractContextManager[BankSearch]:
+        """Other recalls on the bank wait while this is held, so call no model inside it."""
+
+    def entries(self, ids: Collection[str]) -> dict[str, Entry]:
+        """From the ledger as it is now, against which every index hit is checked."""

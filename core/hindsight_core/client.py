@@ -1,0 +1,189 @@
+"""`Hindsight`: the verbs, and the nouns under which everything else is managed."""
+
+import functools
+import os
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+
+from hindsight_core.config import IN_MEMORY, store_folder
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.requests import RecallRequest, RetainItem
+from hindsight_core.models.results import RecallResult, RetainResult
+from hindsight_core.models.values import (
+    Budget,
+    Kind,
+    MemoryType,
+    TagsMatch,
+    TimeLike,
+    Trust,
+    Visibility,
+    check_id,
+)
+from hindsight_core.ports import Embedder, Reranker
+from hindsight_core.providers.local import DEFAULT_RERANKER
+from hindsight_core.resources.banks import Banks
+from hindsight_core.resources.documents import Documents
+from hindsight_core.resources.entities import Entities
+from hindsight_core.resources.memories import Memories
+from hindsight_core.resources.operations import Operations
+from hindsight_core.runtime import Runtime
+from hindsight_core.wiring import Setup
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _twin(
+    verb: Callable[Concatenate["Hindsight", P], R], *, slow: bool = False
+) -> Callable[Concatenate["Hindsight", P], Coroutine[Any, Any, R]]:
+    """The async form of a verb: the same code, on one of our threads."""
+
+    @functools.wraps(verb)
+    async def twin(self: "Hindsight", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        call: Callable[[], R] = functools.partial(getattr(self, verb.__name__), *args, **kwargs)
+        return await self._runtime.off_loop(call, slow=slow)
+
+    twin.__name__ = f"a{verb.__name__}"
+    return twin
+
+
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A verb's `locals()`, less what is not part of its request."""
+    return {name: value for name, value in arguments.items() if name not in ("self", "bank_id")}
+
+
+class Hindsight:
+    """Long-term memory in a folder. Safe to share between threads.
+
+    >>> with Hindsight("./memory") as memory:
+    ...     memory.retain("alice", "I moved to Ghent last week", speaker="Alice")
+    ...     print(memory.recall("alice", "Where does Alice live?").to_prompt_string())
+
+    Args:
+        path: A folder, by default `HINDSIGHT_MEMORY_HOME` or else the user's data folder.
+            `":memory:"` keeps nothing.
+        embedder: A local model (hub name, folder or `"multilingual"`), an `Embedder`, or a function
+            from texts to vectors. By default, the one that the store has recorded.
+        reranker: A local cross-encoder or a `Reranker`; None turns reranking off.
+        clock: A function that returns the time, for tests and simulations.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        llm: object = None,
+        embedder: str | os.PathLike[str] | Embedder | Callable[[list[str]], Any] | None = None,
+        reranker: str | os.PathLike[str] | Reranker | None = DEFAULT_RERANKER,
+        database_url: str | None = None,
+        chroma_url: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        if database_url or chroma_url:
+            raise InvalidInputError(
+                "database_url and chroma_url are not supported yet; give a folder as path"
+            )
+        self._folder = store_folder(path)
+        self._runtime = Runtime(Setup(self._folder, llm, embedder, reranker, clock))
+        self.banks = Banks(self._runtime)
+        self.memories = Memories(self._runtime)
+        self.documents = Documents(self._runtime)
+        self.entities = Entities(self._runtime)
+        self.operations = Operations(self._runtime)
+
+    @property
+    def path(self) -> Path | None:
+        """The store's folder, or None if it keeps nothing."""
+        return self._folder
+
+    def retain(
+        self,
+        bank_id: str,
+        content: str | Sequence[Mapping[str, Any]],
+        *,
+        speaker: str | None = None,
+        role: str | None = None,
+        timestamp: TimeLike | None = None,
+        session_id: str | None = None,
+        document_id: str | None = None,
+        update_mode: Literal["replace", "append"] = "replace",
+        context: str | None = None,
+        tags: Iterable[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        entities: Iterable[str] | None = None,
+        source: str | None = None,
+        trust: Trust | None = None,
+        agent_id: str | None = None,
+        visibility: Visibility | None = None,
+        importance: float | None = None,
+        kind: Kind | None = None,
+        expires_at: TimeLike | None = None,
+    ) -> RetainResult:
+        """Remember text or chat messages. It is on disk and recallable when this returns.
+
+        The same content under the same `document_id` adds nothing, and other content replaces the
+        document. `update_mode="append"` adds to it, skipping messages whose `id` it has seen.
+        """
+        item = RetainItem.of(_given(locals()))
+        return self._runtime.engine.retain(check_id(bank_id), [item])[0]
+
+    def retain_batch(self, bank_id: str, items: Iterable[Mapping[str, Any]]) -> list[RetainResult]:
+        """Retain dicts of `retain`'s arguments, in order: all of them or, on an error, none."""
+        if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+            raise InvalidInputError(f"items must be a list of dicts, not {type(items).__name__}")
+        checked = [RetainItem.of(item, f"items[{position}]: ") for position, item in enumerate(items)]
+        return self._runtime.engine.retain(check_id(bank_id), checked)
+
+    def recall(
+        self,
+        bank_id: str | Sequence[str],
+        query: str,
+        *,
+        limit: int | None = None,
+        max_tokens: int = 4096,
+        budget: Budget = "mid",
+        types: Iterable[MemoryType] | None = None,
+        tags: Iterable[str] | None = None,
+        tags_match: TagsMatch = "any",
+        metadata: Mapping[str, Any] | None = None,
+        entities: Iterable[str] | None = None,
+        after: TimeLike | None = None,
+        before: TimeLike | None = None,
+        agent_id: str | None = None,
+        query_timestamp: TimeLike | None = None,
+        as_of: TimeLike | None = None,
+        min_score: float | None = None,
+        trace: bool = False,
+    ) -> RecallResult:
+        """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
+        request = RecallRequest.of(_given(locals()))
+        bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
+        return self._runtime.engine.recall(list(dict.fromkeys(map(check_id, bank_ids))), request)
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
+        return self._runtime.worker.flush(timeout)
+
+    def close(self) -> None:
+        """Stop background work and free the folder. What is left undone goes on at the next opening."""
+        self._runtime.close()
+
+    aretain = _twin(retain)
+    aretain_batch = _twin(retain_batch, slow=True)
+    arecall = _twin(recall)
+    aflush = _twin(flush, slow=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Hindsight({str(self._folder or IN_MEMORY)!r})"
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Frameworks copy the objects that hold a client; they should all share the one."""
+        return self

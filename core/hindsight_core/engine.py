@@ -1,0 +1,100 @@
+"""Joins pipelines to storage: each verb's steps, written once and synchronously."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from hindsight_core.errors import InvalidInputError, TryLaterError
+from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.requests import RecallRequest, RetainItem
+from hindsight_core.models.results import RecallResult, RetainResult
+from hindsight_core.models.values import RESERVED_PREFIX
+from hindsight_core.ports import Reranker
+from hindsight_core.recall.pipeline import recall
+from hindsight_core.retain.pipeline import Retention
+from hindsight_core.storage.bound import BoundBank
+from hindsight_core.storage.indexes import Indexes
+from hindsight_core.storage.jobs import Claim, JobQueue
+from hindsight_core.storage.ledger import Ledger
+from hindsight_core.storage.reader import NO_BANK, Reader
+from hindsight_core.storage.vector_space import VectorSpace
+
+INDEX = "index"
+
+
+@dataclass(frozen=True)
+class Engine:
+    ledger: Ledger
+    indexes: Indexes
+    queue: JobQueue
+    embedder: VectorSpace
+    reranker: Reranker | None
+    now: Callable[[], datetime]
+
+    def bank(self, bank_id: str) -> BoundBank:
+        return BoundBank(bank_id, self.ledger, self.indexes)
+
+    def retain(
+        self,
+        bank_id: str,
+        items: Sequence[RetainItem],
+        *,
+        also: Callable[[ChangeSet], None] | None = None,
+    ) -> list[RetainResult]:
+        """`also` adds to the change set, so that a stored item and its memories commit together."""
+        if also is None and bank_id.startswith(RESERVED_PREFIX):
+            raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
+        retention = Retention(items, self.now())
+
+        def plan(reader: Reader) -> ChangeSet:
+            changes = retention.plan(reader)
+            if any(entry.vector is None for entry in changes.added.values()):
+                # Another writer changed the document since we looked.
+                retention.embed(self.embedder, changes)
+                changes = retention.plan(reader)
+            if changes.added:
+                changes.jobs.append(NewJob(INDEX, retention.operation_id))
+            if also is not None:
+                also(changes)
+            return changes
+
+        expected = None
+        if retention.may_be_known:
+            with self.ledger.read(bank_id) as reader:
+                expected = retention.plan(reader)
+            if not expected and also is None:
+                return retention.results
+        retention.embed(self.embedder, expected)
+        self.ledger.write(bank_id, plan)
+        self.indexes.chroma.want(bank_id)
+        return retention.results
+
+    def recall(self, bank_ids: Sequence[str], request: RecallRequest) -> RecallResult:
+        banks = [bank for bank in map(self.bank, bank_ids) if bank.exists()]
+        return recall(banks, request, self.embedder, self.reranker, self.now())
+
+    def delete_document(self, bank_id: str, document_id: str) -> bool:
+        def plan(reader: Reader) -> ChangeSet:
+            if not reader.documents([document_id]):
+                return ChangeSet()
+            removed = {entry.id for entry in reader.of_documents([document_id])}
+            return ChangeSet(removed=removed, removed_documents={document_id}, erases=True)
+
+        return bool(self.ledger.write(bank_id, plan))
+
+    def delete_bank(self, bank_id: str) -> bool:
+        state = self.ledger.delete_bank(bank_id)
+        self.indexes.drop(bank_id)
+        return state is not NO_BANK
+
+    def run_index(self, claim: Claim) -> None:
+        """Whichever process gets here indexes the write, should its writer have exited first."""
+        self.indexes.chroma.want(claim.bank_id)
+        self.queue.finish(claim)
+
+    def run_scrub(self, claim: Claim) -> None:
+        if not all([self.indexes.chroma.discard_outdated(epoch) for epoch in claim.ids]):  # noqa: C419
+            raise TryLaterError("another process still has the bank's old index open", 0.5)
+        if not self.ledger.database.scrub():
+            raise TryLaterError("a reader still holds old pages of the ledger", 0.5)
+        self.queue.finish(claim)

@@ -1,0 +1,1 @@
+"""One bank in memory, as numpy arrays: pure data structures that storage fills and recall reads."""

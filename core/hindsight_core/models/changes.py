@@ -1,0 +1,67 @@
+"""What a pipeline wants changed in a bank. The ledger commits it whole or not at all."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hindsight_core.models.entry import Entry
+
+
+@dataclass(slots=True, kw_only=True)
+class DocumentHead:
+    """A document without its text, which lives in its passages."""
+
+    id: str
+    fingerprint: str = ""
+    trail: str = ""
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class NewItem:
+    """A value to keep exactly. It goes when its document does."""
+
+    namespace: tuple[str, ...]
+    key: str
+    value: dict[str, Any]
+    document_id: str
+    lifetime_micros: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NewJob:
+    """Background work. A payload holds ids and never text, so there is nothing in it to erase."""
+
+    kind: str
+    operation_id: str
+    ids: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class ChangeSet:
+    added: dict[str, Entry] = field(default_factory=dict)
+    changed: dict[str, Entry] = field(default_factory=dict)
+    removed: set[str] = field(default_factory=set)
+    documents: dict[str, DocumentHead] = field(default_factory=dict)
+    removed_documents: set[str] = field(default_factory=set)
+    # Pairs of document id and message id. They outlive erasure, so that a replay brings nothing back.
+    seen: set[tuple[str, str]] = field(default_factory=set)
+    unseen_documents: set[str] = field(default_factory=set)
+    items: list[NewItem] = field(default_factory=list)
+    jobs: list[NewJob] = field(default_factory=list)
+    # What was removed must also leave the files of the ledger and the indexes.
+    erases: bool = False
+
+    def add(self, entry: Entry) -> None:
+        self.added[entry.id] = entry
+
+    def change(self, entry: Entry) -> None:
+        (self.added if entry.id in self.added else self.changed)[entry.id] = entry
+
+    def remove(self, memory_id: str) -> None:
+        self.changed.pop(memory_id, None)
+        if self.added.pop(memory_id, None) is None:
+            self.removed.add(memory_id)
+
+    def __bool__(self) -> bool:
+        return any(getattr(self, name) for name in self.__slots__)

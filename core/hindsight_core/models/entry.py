@@ -1,0 +1,91 @@
+"""A memory as the ledger keeps it, which is more than callers see."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+from hindsight_core.models.records import Evidence
+from hindsight_core.models.values import Kind, MemoryType, Role, Status, Trust, Visibility
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Form: TypeAlias = Literal["passage", "fact", "belief"]
+LinkKind: TypeAlias = Literal["supports", "causes", "borrows"]
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+class Link(NamedTuple):
+    """`other` supports or causes the entry that holds the link, or stood in the prompt that wrote it."""
+
+    kind: LinkKind
+    other: str
+    quote: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Entry:
+    text: str
+    type: MemoryType
+    mentioned_at: datetime
+    id: str = field(default_factory=new_id)
+    form: Form = "passage"
+    speaker: str | None = None
+    role: Role | None = None
+    session_id: str | None = None
+    document_id: str | None = None
+    # What stands before this passage in its document. Passages are the only copy of a document's
+    # text, so erasing one erases it there too.
+    lead: str = ""
+    context: str | None = None
+    occurred_start: datetime | None = None
+    occurred_end: datetime | None = None
+    names: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    trust: Trust = "user"
+    agent_id: str | None = None
+    visibility: Visibility = "shared"
+    importance: float = 0.5
+    kind: Kind = "episodic"
+    status: Status = "current"
+    superseded_by: str | None = None
+    superseded_at: datetime | None = None
+    expires_at: datetime | None = None
+    proof_count: int = 1
+    confidence: float = 1.0
+    links: tuple[Link, ...] = ()
+    # Goes up when the text changes, which is when indexes must drop what they hold of it.
+    revision: int = 0
+    terms: str = ""
+    shape: int = 0
+    # Set only on the way into the ledger.
+    vector: NDArray[np.float32] | None = None
+
+    @property
+    def private_to(self) -> str | None:
+        return self.agent_id if self.visibility == "private" else None
+
+    def public_fields(self, bank_id: str) -> dict[str, Any]:
+        """The fields of a `Memory`."""
+        return {name: getattr(self, name) for name in _SHOWN_AS_IS} | {
+            "bank_id": bank_id,
+            "entities": list(self.names),
+            "tags": list(self.tags),
+            "evidence": [Evidence(id=x.other, quote=x.quote) for x in self.links if x.kind == "supports"],
+        }
+
+
+_SHOWN_AS_IS = (
+    *("id", "text", "type", "speaker", "role", "session_id", "document_id", "context", "mentioned_at"),
+    *("occurred_start", "occurred_end", "metadata", "source", "trust", "agent_id", "visibility"),
+    *("importance", "kind", "status", "superseded_at", "expires_at", "proof_count", "confidence"),
+)

@@ -1,0 +1,119 @@
+"""One request model for each verb, shared by every surface."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+
+from hindsight_core.models.values import (
+    Budget,
+    Count,
+    Fraction,
+    Id,
+    Kind,
+    MemoryType,
+    Metadata,
+    Request,
+    Status,
+    Strings,
+    TagsMatch,
+    Text,
+    Time,
+    Trust,
+    Visibility,
+)
+from hindsight_core.models.where import Where
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _names(value: object) -> object:
+    """Entities may also come as `{"name": ...}` or `{"text": ...}`."""
+    if not isinstance(value, list | tuple):
+        return value
+    return [item.get("name", item.get("text")) if isinstance(item, Mapping) else item for item in value]
+
+
+Types = Annotated[tuple[MemoryType, ...], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class RetainItem(Request):
+    content: Any
+    speaker: Id | None = None
+    role: Id | None = None
+    timestamp: Time | None = None
+    session_id: Id | None = None
+    document_id: Id | None = None
+    update_mode: Literal["replace", "append"] = "replace"
+    context: Text | None = None
+    tags: Strings = ()
+    metadata: Metadata = Field(default_factory=dict)
+    entities: Annotated[Strings, BeforeValidator(_names)] = ()
+    source: Text | None = None
+    trust: Trust | None = None
+    agent_id: Id | None = None
+    visibility: Visibility = "shared"
+    importance: Fraction | None = None
+    kind: Kind | None = None
+    expires_at: Time | None = None
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.visibility == "private" and self.agent_id is None:
+            raise ValueError('visibility="private" needs an agent_id, or no call could see the memory')
+        if self.update_mode == "append" and self.document_id is None:
+            raise ValueError('update_mode="append" needs the document_id to append to')
+        return self
+
+
+class Scope(Request):
+    """What a caller may see: memories whose tags match, and private ones only of `agent_id`."""
+
+    tags: Strings | None = None
+    tags_match: TagsMatch = "any"
+    agent_id: Id | None = None
+
+    def admits(self, tags: Collection[str], private_to: str | None) -> bool:
+        if private_to is not None and private_to != self.agent_id:
+            return False
+        if self.tags_match == "exact":
+            return self.tags is None or set(self.tags) == set(tags)
+        if not self.tags:
+            return True
+        if not tags:
+            return not self.tags_match.endswith("strict")
+        test = any if self.tags_match.startswith("any") else all
+        return test(tag in tags for tag in self.tags)
+
+
+class Filters(Scope):
+    types: Types | None = None
+    metadata: Annotated[Where, PlainValidator(Where, json_schema_input_type=dict[str, Any])] | None = None
+    entities: Strings = ()
+    after: Time | None = None
+    before: Time | None = None
+    as_of: Time | None = None
+
+
+class RecallRequest(Filters):
+    query: Text
+    limit: Count | None = None
+    max_tokens: Count = 4096
+    budget: Budget = "mid"
+    query_timestamp: Time | None = None
+    min_score: Fraction = 0.0
+    trace: bool = False
+
+
+class Page(Request):
+    limit: Count | None = None
+    offset: Count = 0
+
+
+class Listing(Page):
+    types: Types | None = None
+    status: Status | None = None
+    document_id: Id | None = None
+    session_id: Id | None = None

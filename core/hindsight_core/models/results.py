@@ -1,0 +1,78 @@
+"""What the verbs return."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import overload
+
+from hindsight_core.models.block import block_of
+from hindsight_core.models.records import Memory, Record
+
+
+class RetainResult(Record):
+    document_id: str
+    memory_ids: list[str]
+    # None when the call brought nothing new, so that there is no background work.
+    operation_id: str | None
+
+
+class RecalledMemory(Memory):
+    """A memory with its relevance to the query, from 0 to 1."""
+
+    score: float
+
+
+class ArmTrace(Record):
+    """How many candidates each engine of one arm gave, such as `{"chroma": 48, "scan": 2}`."""
+
+    served_by: dict[str, int]
+    milliseconds: float
+
+
+class ResultTrace(Record):
+    """Why one result stands where it does."""
+
+    id: str
+    # Its place, from 1, in each arm that nominated it.
+    arms: dict[str, int]
+    # What each feature added to its relevance.
+    features: dict[str, float]
+    relevance: float
+
+
+class RecallTrace(Record):
+    """The workings of one recall. Names of features and their values may change between releases."""
+
+    terms: list[str]
+    names: list[str]
+    window: tuple[datetime, datetime] | None
+    arms: dict[str, ArmTrace]
+    candidates: int
+    reranked: int
+    results: list[ResultTrace]
+    milliseconds: float
+
+
+@dataclass(frozen=True)
+class RecallResult:
+    """Recalled memories, best first."""
+
+    results: list[RecalledMemory]
+    trace: RecallTrace | None = None
+
+    def to_prompt_string(self) -> str:
+        """A delimited timeline that fits `max_tokens`; empty when nothing was recalled."""
+        return block_of(self.results)
+
+    def __iter__(self) -> Iterator[RecalledMemory]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    @overload
+    def __getitem__(self, index: int) -> RecalledMemory: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[RecalledMemory]: ...
+    def __getitem__(self, index: int | slice) -> RecalledMemory | list[RecalledMemory]:
+        return self.results[index]

@@ -1,0 +1,74 @@
+"""From ranked candidates to results: no repeats, and no more than the budgets allow."""
+
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from hindsight_core.models.block import CLOSING, OPENING, line_of
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.requests import RecallRequest
+from hindsight_core.models.results import RecalledMemory
+from hindsight_core.text.shape import Shape
+from hindsight_core.text.tokens import count_tokens
+
+_CLAUSE_PUNCTUATION = re.compile(r"[.,!;]+(?=\s|$)|[。，！；]+")
+# A long memory that doesn't fit leaves room for shorter ones, but not for a long way down the list.
+_MOST_SKIPPED = 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    bank_id: str
+    entry: Entry
+    score: float
+
+
+class Texts:
+    """Loads entries from the ledger once each. What the ledger no longer has is left out."""
+
+    def __init__(self, load: Callable[[Collection[str]], dict[str, Entry]]) -> None:
+        self._load = load
+        self._known: dict[str, Entry | None] = {}
+
+    def get(self, ids: Sequence[str]) -> dict[str, Entry]:
+        if missing := [memory_id for memory_id in ids if memory_id not in self._known]:
+            self._known |= dict.fromkeys(missing) | self._load(missing)
+        return {memory_id: entry for memory_id in ids if (entry := self._known[memory_id])}
+
+
+def in_order(bank_id: str, ids: list[str], scores: list[float], texts: Texts, page: int) -> Iterator[Scored]:
+    """Reads the ledger only as far as the caller goes."""
+    for start in range(0, len(ids), page):
+        entries = texts.get(ids[start : start + page])
+        for memory_id, score in zip(ids[start : start + page], scores[start : start + page], strict=True):
+            if memory_id in entries:
+                yield Scored(bank_id, entries[memory_id], score)
+
+
+def pack(candidates: Iterable[Scored], request: RecallRequest) -> list[RecalledMemory]:
+    results: list[RecalledMemory] = []
+    room = request.max_tokens - count_tokens(f"{OPENING}\n{CLOSING}")
+    said: set[Hashable] = set()
+    skipped = 0
+    for candidate in candidates if request.limit != 0 else ():
+        if candidate.score < request.min_score or skipped > _MOST_SKIPPED:
+            break
+        if (statement := _statement(candidate.entry)) in said:
+            continue
+        said.add(statement)
+        memory = RecalledMemory(**candidate.entry.public_fields(candidate.bank_id), score=candidate.score)
+        if (cost := count_tokens(line_of(memory)) + 1) > room:
+            skipped += 1
+            continue
+        room -= cost
+        results.append(memory)
+        if len(results) == request.limit:
+            break
+    return results
+
+
+def _statement(entry: Entry) -> Hashable:
+    """Equal for the same words by the same speaker, unless they tell of events on different days."""
+    words = " ".join(_CLAUSE_PUNCTUATION.sub(" ", entry.text.casefold()).split())
+    day = entry.occurred_start or (entry.mentioned_at if entry.shape & Shape.PAST_TENSE else None)
+    return entry.speaker, entry.type == "experience", words, day and day.date()

@@ -1,0 +1,56 @@
+"""`memory.banks`"""
+
+from collections.abc import Callable
+
+from hindsight_core.errors import InvalidInputError, NotFoundError
+from hindsight_core.models.records import Bank, BankStats
+from hindsight_core.models.values import check_id
+from hindsight_core.providers.embedders import resolve_embedder
+from hindsight_core.resources.base import Resource, page
+from hindsight_core.storage import catalog
+from hindsight_core.storage.reader import NO_BANK, Reader
+
+
+class Banks(Resource):
+    def list(self, *, limit: int | None = None, offset: int = 0) -> list[Bank]:
+        with self._engine.ledger.database.read() as connection:
+            return catalog.list_banks(connection, page(limit, offset))
+
+    def get(self, bank_id: str) -> Bank:
+        with self._read(bank_id) as reader:
+            return catalog.bank_of(_existing(reader).state)
+
+    def stats(self, bank_id: str) -> BankStats:
+        with self._read(bank_id) as reader:
+            return catalog.stats(_existing(reader))
+
+    def delete(self, bank_id: str) -> bool:
+        """Erase the bank and everything in it. False if there was none."""
+        return self._engine.delete_bank(check_id(bank_id))
+
+    def reindex(
+        self,
+        bank_id: str | None = None,
+        *,
+        embedder: object = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        """Rebuild the indexes of one bank, or of all, from the ledger.
+
+        With `embedder`, move the whole store to it, calling `progress(done, total)` on the way.
+        Other writers wait meanwhile, and an interruption leaves the store as it was.
+        """
+        if embedder is None:
+            for name in [self.get(bank_id).id] if bank_id is not None else [bank.id for bank in self.list()]:
+                self._engine.ledger.renew_epoch(name)
+                self._engine.indexes.chroma.want(name)
+        elif bank_id is None or [bank.id for bank in self.list(limit=2)] == [bank_id]:
+            self._engine.embedder.move_to(resolve_embedder(embedder), progress or (lambda done, total: None))
+        else:
+            raise InvalidInputError("a store's banks share one embedder; leave bank_id out to move them all")
+
+
+def _existing(reader: Reader) -> Reader:
+    if reader.state is NO_BANK:
+        raise NotFoundError(f"there is no bank {reader.bank_id!r}; a bank is made by its first retain")
+    return reader

@@ -1,0 +1,35 @@
+"""What every resource shares."""
+
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from hindsight_core.engine import Engine
+from hindsight_core.errors import NotFoundError
+from hindsight_core.models.requests import Page
+from hindsight_core.models.values import check_id
+from hindsight_core.runtime import Runtime
+from hindsight_core.storage.reader import Reader
+
+T = TypeVar("T")
+
+
+class Resource:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    @property
+    def _engine(self) -> Engine:
+        return self._runtime.engine
+
+    def _read(self, bank_id: str) -> AbstractContextManager[Reader]:
+        return self._engine.ledger.read(check_id(bank_id))
+
+
+def page(limit: int | None = None, offset: int = 0) -> Page:
+    return Page.of({"limit": limit, "offset": offset})
+
+
+def only(found: list[T], noun: str, wanted: str, bank_id: str) -> T:
+    if not found:
+        raise NotFoundError(f"bank {bank_id!r} has no {noun} {wanted!r}; list them to see what it has")
+    return found[0]

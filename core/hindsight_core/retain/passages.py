@@ -1,0 +1,79 @@
+"""From a turn to its passages, each with speaker, time, names and dates."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.requests import RetainItem
+from hindsight_core.models.values import mend
+from hindsight_core.retain.messages import Turn
+from hindsight_core.text.chunks import split_passages
+from hindsight_core.text.dates import find_times, has_time_phrase
+from hindsight_core.text.indexing import keyword_text
+from hindsight_core.text.names import find_names, name_key
+from hindsight_core.text.shape import Shape, shape_of
+
+ROLE_NAMES = ("user", "assistant", "tool")
+# Dates further apart than this are separate events, and the first one dates the passage.
+_ONE_EVENT = timedelta(days=45)
+
+
+def passages_of(item: RetainItem, turn: Turn, now: datetime) -> tuple[list[Entry], str]:
+    """The passages, and the white space that follows the last."""
+    entries, done = [], 0
+    for start, end in split_passages(turn.text):
+        entry = Entry(
+            text=turn.text[start:end],
+            lead=turn.text[done:start],
+            type="experience" if turn.role == "assistant" else "world",
+            speaker=turn.speaker,
+            role=turn.role,
+            trust=turn.trust,
+            mentioned_at=turn.timestamp or now,
+            session_id=item.session_id,
+            document_id=item.document_id,
+            context=item.context,
+            tags=item.tags,
+            metadata=item.metadata,
+            source=item.source,
+            agent_id=item.agent_id,
+            visibility=item.visibility,
+            importance=0.5 if item.importance is None else item.importance,
+            kind=item.kind or "episodic",
+            expires_at=item.expires_at,
+        )
+        entries.append(analyse(entry, item.entities))
+        done = end
+    if entries and turn.is_message:
+        entries[0].lead = f"{turn.speaker}: {entries[0].lead}"
+    return entries, turn.text[done:]
+
+
+def analyse(entry: Entry, given_names: Iterable[str] = ()) -> Entry:
+    """Fill in what rules can read from the text."""
+    text = entry.text
+    entry.occurred_start, entry.occurred_end = when(text, entry.mentioned_at)
+    shape = shape_of(text)
+    if entry.occurred_start or has_time_phrase(text):
+        shape |= Shape.TIME_PHRASE
+    entry.shape = int(shape)
+    # "I" mentions the speaker.
+    speaker = [entry.speaker] if entry.speaker and shape & Shape.FIRST_PERSON else []
+    entry.names = distinct([*given_names, *find_names(text), *(x for x in speaker if x not in ROLE_NAMES)])
+    entry.terms = keyword_text(text, entry.context)
+    return entry
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    by_key: dict[str, str] = {}
+    for name in map(mend, names):
+        by_key.setdefault(name_key(name), name)
+    return tuple(name for key, name in by_key.items() if key)
+
+
+def when(text: str, said_at: datetime) -> tuple[datetime | None, datetime | None]:
+    if not (spans := find_times(text, said_at)):
+        return None, None
+    first = spans[0]
+    near = [x for x in spans if max(abs(x.start - first.start), abs(x.end - first.end)) <= _ONE_EVENT]
+    return min(span.start for span in near), max(span.end for span in near)

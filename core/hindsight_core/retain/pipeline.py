@@ -1,0 +1,169 @@
+"""Retain: validate, split into passages, embed, and plan the commit."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from hindsight_core.models.changes import ChangeSet, DocumentHead
+from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.requests import RetainItem
+from hindsight_core.models.results import RetainResult
+from hindsight_core.ports import BankReader, Embedder
+from hindsight_core.retain.messages import Turn, turns_of
+from hindsight_core.retain.passages import passages_of
+from hindsight_core.text.indexing import embedding_text
+
+# What a repeated retain may change about a document without replacing it.
+_TAKEN_OVER = (
+    "tags",
+    "metadata",
+    "source",
+    "trust",
+    "agent_id",
+    "visibility",
+    "importance",
+    "kind",
+    "expires_at",
+)
+_EMBED_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class _Piece:
+    turn: Turn
+    passages: list[Entry]
+    trail: str
+
+
+class Retention:
+    """One call's items, split and ready to be planned against a bank, as if retained one after another."""
+
+    def __init__(self, items: Sequence[RetainItem], now: datetime) -> None:
+        self._named = {item.document_id for item in items if item.document_id}
+        turns = [self._turns(item, position, len(items)) for position, item in enumerate(items)]
+        self._items = [x if x.document_id else x.model_copy(update={"document_id": new_id()}) for x in items]
+        self._pieces = [
+            [_Piece(turn, *passages_of(item, turn, now)) for turn in its_turns]
+            for item, its_turns in zip(self._items, turns, strict=True)
+        ]
+        self._passages = {x.id: x for pieces in self._pieces for piece in pieces for x in piece.passages}
+        self.operation_id = new_id()
+        self.results: list[RetainResult] = []
+
+    @property
+    def may_be_known(self) -> bool:
+        """Whether the bank could hold some of this already, which is worth knowing before embedding."""
+        return bool(self._named)
+
+    def embed(self, embedder: Embedder, only: ChangeSet | None = None) -> None:
+        wanted = self._passages if only is None else only.added
+        missing = [x for x in self._passages.values() if x.vector is None and x.id in wanted]
+        for start in range(0, len(missing), _EMBED_AT_ONCE):
+            batch = missing[start : start + _EMBED_AT_ONCE]
+            vectors = embedder.embed_passages([embedding_text(entry) for entry in batch])
+            for entry, vector in zip(batch, vectors, strict=True):
+                entry.vector = vector
+
+    def plan(self, reader: BankReader) -> ChangeSet:
+        state = _Documents(reader, self._items, self._pieces, self._named)
+        outcomes = [state.apply(item, pieces) for item, pieces in zip(self._items, self._pieces, strict=True)]
+        changes = state.changes
+        self.results = [
+            RetainResult(
+                document_id=item.document_id or "",
+                memory_ids=ids,
+                operation_id=self.operation_id if changes.added else None,
+            )
+            for item, ids in zip(self._items, outcomes, strict=True)
+        ]
+        return changes
+
+    @staticmethod
+    def _turns(item: RetainItem, position: int, count: int) -> list[Turn]:
+        try:
+            return turns_of(item)
+        except ValueError as error:
+            if count > 1:
+                error.args = (f"items[{position}]: {error}",)
+            raise
+
+
+class _Documents:
+    """The documents that a call touches, as they stand after the items applied so far."""
+
+    def __init__(
+        self, reader: BankReader, items: list[RetainItem], pieces: list[list[_Piece]], named: set[str]
+    ) -> None:
+        self.changes = ChangeSet()
+        self._heads = reader.documents(named)
+        self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+        replaced = {x.document_id or "" for x in items if x.update_mode == "replace"} & self._heads.keys()
+        for entry in reader.of_documents(replaced):
+            self._entries[entry.document_id or ""][entry.id] = entry
+        self._seen = reader.seen(
+            {
+                (item.document_id or "", piece.turn.message_id)
+                for item, its_pieces in zip(items, pieces, strict=True)
+                for piece in its_pieces
+                if piece.turn.message_id and item.update_mode == "append"
+            }
+        )
+
+    def apply(self, item: RetainItem, pieces: list[_Piece]) -> list[str]:
+        name = item.document_id or ""
+        head = self._heads.get(name)
+        if item.update_mode == "append" or not pieces:
+            return self._append(item, head or DocumentHead(id=name), pieces)
+        if head is not None and head.fingerprint == _fingerprint("", pieces):
+            return self._take_over(item, head)
+        for memory_id in self._entries.pop(name, {}):
+            self.changes.remove(memory_id)
+        if head is not None:
+            self.changes.unseen_documents.add(name)
+            for known in (self._seen, self.changes.seen):
+                known -= {pair for pair in known if pair[0] == name}
+        return self._append(item, DocumentHead(id=name), pieces)
+
+    def _append(self, item: RetainItem, head: DocumentHead, pieces: list[_Piece]) -> list[str]:
+        added = []
+        for piece in pieces:
+            if piece.turn.message_id:
+                if item.update_mode == "append" and (head.id, piece.turn.message_id) in self._seen:
+                    continue
+                self._seen.add((head.id, piece.turn.message_id))
+                self.changes.seen.add((head.id, piece.turn.message_id))
+            first, *rest = piece.passages
+            gap = head.trail or ("\n" if head.fingerprint else "")
+            for entry in (replace(first, lead=gap + first.lead), *rest):
+                self.changes.add(entry)
+                self._entries[head.id][entry.id] = entry
+                added.append(entry.id)
+            head = replace(head, fingerprint=_fingerprint(head.fingerprint, [piece]), trail=piece.trail)
+        if added:
+            self._keep(item, head)
+        return added
+
+    def _take_over(self, item: RetainItem, head: DocumentHead) -> list[str]:
+        given = {name: getattr(item, name) for name in _TAKEN_OVER if name in item.model_fields_set}
+        entries = self._entries[head.id]
+        for entry in list(entries.values()):
+            if any(getattr(entry, name) != value for name, value in given.items()):
+                entries[entry.id] = replace(entry, **given)
+                self.changes.change(entries[entry.id])
+                self._keep(item, head)
+        return [entry.id for entry in entries.values() if entry.form == "passage"]
+
+    def _keep(self, item: RetainItem, head: DocumentHead) -> None:
+        given = {name: getattr(item, name) for name in ("tags", "metadata") if name in item.model_fields_set}
+        self._heads[head.id] = self.changes.documents[head.id] = replace(head, **given)
+
+
+def _fingerprint(so_far: str, pieces: list[_Piece]) -> str:
+    """A chain, so that a document built by appending equals the same turns given at once."""
+    for piece in pieces:
+        turn = piece.turn
+        said = (so_far, turn.role, turn.speaker, turn.timestamp and turn.timestamp.isoformat(), turn.text)
+        so_far = hashlib.blake2b(ascii(said).encode(), digest_size=16).hexdigest()
+    return so_far

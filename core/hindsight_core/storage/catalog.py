@@ -1,0 +1,114 @@
+"""Listing what a store holds, as the records that callers see."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, func, select
+
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.records import Bank, BankStats, Document, Entity, Operation, Usage
+from hindsight_core.models.requests import Listing, Page
+from hindsight_core.models.times import from_micros
+from hindsight_core.storage.codec import digest
+from hindsight_core.storage.reader import STATES, BankState, Reader
+from hindsight_core.storage.schema import banks, documents, jobs, memories, mentions
+
+# The status of an operation is the first of these that any of its jobs has.
+_OPERATION_STATUSES = ("running", "pending", "failed", "cancelled", "completed")
+
+
+def _paged(statement: Any, page: Page) -> Any:
+    return statement.limit(page.limit).offset(page.offset)
+
+
+def bank_of(state: BankState) -> Bank:
+    return Bank(id=state.id, created_at=from_micros(state.created_at), settings=json.loads(state.settings))
+
+
+def list_banks(connection: Connection, page: Page) -> list[Bank]:
+    return [bank_of(BankState(*row)) for row in connection.execute(_paged(STATES.order_by(banks.c.pk), page))]
+
+
+def stats(reader: Reader) -> BankStats:
+    def count(table: Table, what: Any, *conditions: Any) -> int:
+        statement = select(func.count(what.distinct())).where(table.c.bank == reader.state.pk, *conditions)
+        return reader.connection.scalar(statement) or 0
+
+    grouped = select(memories.c.type, func.count()).where(memories.c.bank == reader.state.pk)
+    by_type = {row[0]: row[1] for row in reader.connection.execute(grouped.group_by(memories.c.type))}
+    return BankStats(
+        memories=sum(by_type.values()),
+        by_type=by_type,
+        documents=count(documents, documents.c.id),
+        entities=count(mentions, mentions.c.key),
+        pending_operations=count(jobs, jobs.c.operation_id, jobs.c.status.in_(("pending", "running"))),
+        failed_operations=count(jobs, jobs.c.operation_id, jobs.c.status == "failed"),
+    )
+
+
+def list_entries(reader: Reader, listing: Listing) -> list[Entry]:
+    wanted = {name: getattr(listing, name) for name in ("status", "document_id", "session_id")}
+    conditions = [memories.c[name] == value for name, value in wanted.items() if value is not None]
+    if listing.types is not None:
+        conditions.append(memories.c.type.in_(listing.types))
+    return reader.entries_where(*conditions, limit=listing.limit, offset=listing.offset)
+
+
+def list_documents(reader: Reader, page: Page, only: str | None = None) -> list[Document]:
+    statement = select(documents).where(documents.c.bank == reader.state.pk)
+    if only is not None:
+        statement = statement.where(documents.c.id == only)
+    rows = reader.connection.execute(_paged(statement.order_by(documents.c.seq, documents.c.id), page)).all()
+    passages: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in reader.of_documents([row.id for row in rows]):
+        if entry.form == "passage":
+            passages[entry.document_id].append(entry)
+    return [
+        Document(
+            id=row.id,
+            bank_id=reader.bank_id,
+            text="".join(entry.lead + entry.text for entry in passages[row.id]) + row.trail,
+            tags=json.loads(row.tags),
+            metadata=json.loads(row.metadata),
+            memory_ids=[entry.id for entry in passages[row.id]],
+            created_at=from_micros(row.created_at),
+            updated_at=from_micros(row.updated_at),
+        )
+        for row in rows
+    ]
+
+
+def list_entities(reader: Reader, page: Page, keys: Collection[str] | None = None) -> list[Entity]:
+    """Most mentioned first. An entity exists for as long as a memory mentions it."""
+    statement = select(mentions.c.key, func.min(mentions.c.name), func.count())
+    statement = statement.where(mentions.c.bank == reader.state.pk).group_by(mentions.c.key)
+    if keys is not None:
+        statement = statement.where(mentions.c.key.in_(keys))
+    rows = reader.connection.execute(_paged(statement.order_by(func.count().desc(), mentions.c.key), page))
+    return [Entity(id=digest(key), name=name, aliases=[], mention_count=count) for key, name, count in rows]
+
+
+def list_operations(reader: Reader, page: Page, only: str | None = None) -> list[Operation]:
+    """Newest first."""
+    names = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk)
+    if only is not None:
+        names = names.where(jobs.c.operation_id == only)
+    names = _paged(names.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk).desc()), page)
+    statement = select(jobs).where(jobs.c.bank == reader.state.pk, jobs.c.operation_id.in_(names))
+    grouped: dict[str, list[Row[Any]]] = defaultdict(list)
+    for row in reader.connection.execute(statement.order_by(jobs.c.pk)):
+        grouped[row.operation_id].append(row)
+    return [_operation(reader.bank_id, rows) for rows in reversed(grouped.values())]
+
+
+def _operation(bank_id: str, rows: list[Row[Any]]) -> Operation:
+    return Operation(
+        id=rows[0].operation_id,
+        bank_id=bank_id,
+        status=min((row.status for row in rows), key=_OPERATION_STATUSES.index),
+        error=next((row.error for row in rows if row.error), None),
+        usage=sum((Usage.model_validate_json(row.usage) for row in rows if row.usage), Usage()),
+        created_at=from_micros(rows[0].created_at),
+    )

@@ -1,0 +1,136 @@
+"""One bank's vectors in Chroma: ids and vectors, never text."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hindsight_core.models.entry import new_id
+from hindsight_core.storage.forks import no_fork
+
+if TYPE_CHECKING:
+    from hindsight_core.ports import Floats
+    from hindsight_core.storage.reader import Reader
+
+_BATCH = 256
+_MARK_FILE = "mark.json"
+# Vectors have unit length, so the inner product is the cosine.
+_HNSW: Any = {"hnsw": {"space": "ip", "ef_search": 128, "num_threads": 1}}
+
+_loaded = False
+_forked_after_use = False
+
+
+def usable() -> bool:
+    """Chroma hangs in a child of a process that has used it, so such a child scans."""
+    return not _forked_after_use
+
+
+def loaded() -> bool:
+    return _loaded
+
+
+def load() -> Any:
+    """The import takes a second, which is why no verb waits for it."""
+    global _loaded
+    with no_fork():
+        import chromadb
+
+    _loaded = True
+    return chromadb
+
+
+def _after_fork() -> None:
+    global _forked_after_use
+    _forked_after_use = _forked_after_use or "chromadb_rust_bindings" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+class Mark(NamedTuple):
+    """How far the index has come: every row up to `arrival` is in, and every removal up to `seq` is out."""
+
+    arrival: int = 0
+    seq: int = 0
+    size: int = 0
+
+
+class Batch(NamedTuple):
+    ids: list[str]
+    vectors: list[Floats]
+    removed: list[str]
+    arrival: int
+    seq: int
+    is_last: bool
+
+
+class ChromaIndex:
+    """`folder=None` keeps it in memory. The caller sees to it that one thread of one process uses it."""
+
+    def __init__(self, folder: Path | None) -> None:
+        chromadb = load()
+        settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)
+        self._folder = folder
+        self._name = "memories" if folder else f"memories-{new_id()}"
+        self._client = (
+            chromadb.PersistentClient(folder, settings) if folder else chromadb.EphemeralClient(settings)
+        )
+        try:
+            self._collection = self._client.get_or_create_collection(
+                self._name, embedding_function=None, configuration=_HNSW
+            )
+            self.mark = self._read_mark()
+        except BaseException:
+            self._client.close()
+            raise
+
+    def nearest(self, vector: Floats, count: int) -> list[str]:
+        reply = self._collection.query(query_embeddings=vector[None], n_results=count, include=[])
+        return list(reply["ids"][0])
+
+    def next_batch(self, reader: Reader) -> Batch:
+        rows = reader.vectors_after(self.mark.arrival, _BATCH)
+        return Batch(
+            ids=[row.id for row in rows],
+            vectors=[np.frombuffer(row.vector, "<f4") for row in rows],
+            removed=reader.removed_since(self.mark.seq) if self.mark.arrival else [],
+            arrival=rows[-1].pk if rows else self.mark.arrival,
+            seq=reader.state.seq,
+            is_last=len(rows) < _BATCH,
+        )
+
+    def apply(self, batch: Batch) -> None:
+        for start in range(0, len(batch.removed), _BATCH):
+            self._collection.delete(ids=batch.removed[start : start + _BATCH])
+        if batch.ids:
+            self._collection.upsert(ids=batch.ids, embeddings=batch.vectors)
+        changed = bool(batch.ids or batch.removed)
+        self.mark = Mark(batch.arrival, batch.seq, self._collection.count() if changed else self.mark.size)
+        if changed and self._folder is not None:
+            draft = self._folder / f"{_MARK_FILE}.new"
+            draft.write_text(json.dumps(self.mark))
+            draft.replace(self._folder / _MARK_FILE)
+
+    def is_intact(self) -> bool:
+        """False once someone has deleted the folder under us."""
+        return self._folder is None or not self.mark.size or (self._folder / _MARK_FILE).exists()
+
+    def close(self) -> None:
+        if self._folder is None:
+            self._client.delete_collection(self._name)
+        self._client.close()
+
+    def _read_mark(self) -> Mark:
+        if self._folder is None or not (self._folder / _MARK_FILE).exists():
+            return Mark()
+        mark = Mark(*json.loads((self._folder / _MARK_FILE).read_text()))
+        if self._collection.count() < mark.size:
+            raise ValueError("the index holds fewer vectors than its mark says")
+        return mark

@@ -1,0 +1,245 @@
+"""Which banks have their Chroma index open here, and keeping those caught up.
+
+Two processes must never have one Chroma folder open, so a file lock makes one of them the owner.
+Everyone else, and the owner whenever its index is busy, behind or broken, scans the vectors.
+"""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from hindsight_core.errors import StorageError
+from hindsight_core.ports import Floats
+from hindsight_core.storage import chroma
+from hindsight_core.storage.chroma import ChromaIndex
+from hindsight_core.storage.ledger import Ledger
+from hindsight_core.storage.reader import NO_BANK, BankState
+
+log = logging.getLogger("hindsight_memory")
+
+# An open index costs about 11 descriptors and 6 threads, and macOS gives a process 256 descriptors.
+_MOST_OPEN = 8
+# A bank in use isn't closed for another: scanning is cheaper than opening and closing by turns.
+_IDLE_SECONDS = 10
+_RETRY_SECONDS = 30
+
+
+@dataclass
+class _Slot:
+    state: BankState
+    ownership: BaseFileLock | None
+    index: ChromaIndex
+    synced_seq: int = -1
+    used_at: float = field(default_factory=time.monotonic)
+    broken: bool = False
+    turn: threading.Lock = field(default_factory=threading.Lock)
+
+
+class ChromaPool:
+    def __init__(self, ledger: Ledger, folder: Path | None) -> None:
+        self._ledger = ledger
+        self._root = folder / "chroma" if folder else None
+        self._slots: dict[str, _Slot] = {}  # by epoch
+        self._wanted: dict[str, None] = {}  # bank ids, most recent last
+        self._wanting = threading.Lock()
+        self._failed_at: dict[str, float] = {}
+        self._tending = threading.RLock()
+        self._closed = False
+
+    def want(self, bank_id: str) -> None:
+        with self._wanting:
+            self._wanted.pop(bank_id, None)
+            self._wanted[bank_id] = None
+            if len(self._wanted) > _MOST_OPEN:
+                del self._wanted[next(iter(self._wanted))]
+
+    def nearest(self, state: BankState, vector: Floats, count: int) -> tuple[list[str], int]:
+        """Chroma's hits and the ledger row up to which they are complete, or 0 if it can't serve now."""
+        slot = self._slots.get(state.epoch) or self._open_if_quick(state)
+        if slot is None or slot.state.erasures != state.erasures or not slot.turn.acquire(blocking=False):
+            self.want(state.id)
+            return [], 0
+        try:
+            slot.used_at = time.monotonic()
+            if not slot.broken and slot.index.mark.size:
+                with self._guarded(slot):
+                    return slot.index.nearest(vector, count), slot.index.mark.arrival
+            return [], 0
+        finally:
+            slot.turn.release()
+
+    def tend(self, *, urgent: bool = False) -> bool:
+        """One round of upkeep, with at most one batch for each bank. True when there is more to do."""
+        with self._tending:
+            if self._closed or not chroma.usable():
+                return False
+            states = self._ledger.states(list(self._slots)) if self._slots else {}
+            for epoch, slot in list(self._slots.items()):
+                state = states.get(epoch, NO_BANK)
+                if state is NO_BANK or state.erasures != slot.state.erasures:
+                    self._close(slot, discard=True)
+                elif slot.broken or not slot.index.is_intact():
+                    self._close(slot, discard=True)
+                    self.want(state.id)
+                else:
+                    slot.state = state
+            self._open_wanted(urgent)
+            behind = [slot for slot in self._slots.values() if slot.synced_seq != slot.state.seq]
+            return any([self._advance(slot) for slot in behind])  # noqa: C419 - every bank gets its batch
+
+    def discard_outdated(self, epoch: str) -> bool:
+        """Remove index files from before the bank's last erasure. False while another process owns them."""
+        with self._tending:
+            state = self._ledger.states([epoch]).get(epoch, NO_BANK)
+            slot = self._slots.get(epoch)
+            if slot is not None and (state is NO_BANK or slot.state.erasures != state.erasures):
+                self._close(slot, discard=True)
+            if self._root is None or not self._outdated(epoch, state):
+                return True
+            if (ownership := self._own(epoch)) is None:
+                return False
+            try:
+                for folder in self._outdated(epoch, state):
+                    shutil.rmtree(folder)
+            finally:
+                self._disown(ownership)
+            return True
+
+    def close(self) -> None:
+        with self._tending:
+            self._closed = True
+            for slot in list(self._slots.values()):
+                self._close(slot, discard=slot.broken)
+
+    def _open_if_quick(self, state: BankState) -> _Slot | None:
+        quick = chroma.loaded() and chroma.usable() and len(self._slots) < _MOST_OPEN
+        folder = self._folder(state)
+        if not (quick and folder and folder.exists() and self._tending.acquire(blocking=False)):
+            return None
+        try:
+            return None if self._closed else self._slots.get(state.epoch) or self._open(state)
+        finally:
+            self._tending.release()
+
+    def _open_wanted(self, urgent: bool) -> None:
+        with self._wanting:
+            wanted, self._wanted = list(self._wanted), {}
+        for bank_id in wanted:
+            with self._ledger.read(bank_id) as reader:
+                state = reader.state
+            if state.epoch in self._slots:
+                self._slots[state.epoch].used_at = time.monotonic()
+            elif state is not NO_BANK and self._make_room(urgent):
+                self._open(state)
+
+    def _make_room(self, urgent: bool) -> bool:
+        if len(self._slots) >= _MOST_OPEN:
+            oldest = min(self._slots.values(), key=lambda slot: slot.used_at)
+            if not urgent and time.monotonic() - oldest.used_at < _IDLE_SECONDS:
+                return False
+            self._close(oldest, discard=False)
+        return True
+
+    def _open(self, state: BankState) -> _Slot | None:
+        if time.monotonic() < self._failed_at.get(state.epoch, float("-inf")) + _RETRY_SECONDS:
+            return None
+        folder, ownership = self._folder(state), None
+        try:
+            if folder is not None and (ownership := self._own(state.epoch)) is None:
+                return None
+            for outdated in self._outdated(state.epoch, state):
+                shutil.rmtree(outdated)
+            index = self._open_or_rebuild(folder)
+        except BaseException as error:
+            self._disown(ownership)
+            _report(error, "can't be opened")
+            self._failed_at[state.epoch] = time.monotonic()
+            return None
+        self._slots[state.epoch] = slot = _Slot(state, ownership, index)
+        return slot
+
+    def _open_or_rebuild(self, folder: Path | None) -> ChromaIndex:
+        try:
+            return ChromaIndex(folder)
+        except BaseException as error:
+            _report(error, "is damaged and will be rebuilt")
+        if folder is not None:
+            shutil.rmtree(folder)
+        return ChromaIndex(folder)
+
+    def _advance(self, slot: _Slot) -> bool:
+        with self._ledger.read(slot.state.id) as reader:
+            if reader.state.epoch != slot.state.epoch:
+                return True
+            batch = slot.index.next_batch(reader)
+        with slot.turn, self._guarded(slot):
+            slot.index.apply(batch)
+            slot.synced_seq = batch.seq if batch.is_last else -1
+        if slot.broken and not slot.index.mark.arrival:
+            # Even a new index can't be written, as on a full disk: don't try again at once.
+            self._failed_at[slot.state.epoch] = time.monotonic()
+        return slot.broken or not batch.is_last
+
+    @contextmanager
+    def _guarded(self, slot: _Slot) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            _report(error, "failed and will be rebuilt")
+            slot.broken = True
+
+    def _close(self, slot: _Slot, *, discard: bool) -> None:
+        del self._slots[slot.state.epoch]
+        with slot.turn:
+            with self._guarded(slot):
+                slot.index.close()
+            slot.broken = True  # for a recall that still holds the slot
+        if discard and (folder := self._folder(slot.state)):
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                folder.parent.rmdir()
+        self._disown(slot.ownership)
+
+    def _folder(self, state: BankState) -> Path | None:
+        return self._root / state.epoch / str(state.erasures) if self._root else None
+
+    def _outdated(self, epoch: str, state: BankState) -> list[Path]:
+        if self._root is None or not (self._root / epoch).is_dir():
+            return []
+        if state is NO_BANK:
+            return [self._root / epoch]
+        return [
+            x for x in (self._root / epoch).glob("*") if x.name.isdecimal() and int(x.name) < state.erasures
+        ]
+
+    def _own(self, epoch: str) -> BaseFileLock | None:
+        # Locks live outside the Chroma folder, so that deleting that folder never makes two owners.
+        assert self._root is not None
+        locks = self._root.with_name("locks")
+        for folder in (self._root, locks):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        ownership = FileLock(locks / f"{epoch}.lock", thread_local=False, mode=0o600)
+        try:
+            ownership.acquire(blocking=False)
+        except Timeout:
+            return None
+        return ownership
+
+    def _disown(self, ownership: BaseFileLock | None) -> None:
+        if ownership is not None:
+            ownership.release()
+
+
+def _report(error: BaseException, what: str) -> None:
+    """Log a fault of Chroma's. A panic in its Rust core is not an `Exception`, but is one for us."""
+    ours = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+    if not ours or isinstance(error, StorageError):
+        raise error
+    log.warning("A Chroma index %s; recall scans the vectors meanwhile. Cause: %r", what, error)

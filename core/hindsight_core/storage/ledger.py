@@ -1,0 +1,70 @@
+"""The ledger: read a bank, or plan and commit a change to it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from sqlalchemy import delete
+
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.times import to_micros
+from hindsight_core.storage import jobs
+from hindsight_core.storage.codec import in_batches
+from hindsight_core.storage.commit import commit, renew_epoch
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.reader import NO_BANK, STATES, BankState, Reader
+from hindsight_core.storage.schema import OF_A_BANK, banks
+from hindsight_core.storage.vector_space import VectorSpace
+
+
+class Ledger:
+    def __init__(self, database: Database, space: VectorSpace, now: Callable[[], datetime]) -> None:
+        self.database = database
+        self._space = space
+        self._now = now
+
+    @contextmanager
+    def read(self, bank_id: str) -> Iterator[Reader]:
+        with self.database.read() as connection:
+            yield Reader(connection, bank_id)
+
+    def write(
+        self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.Claim | None = None
+    ) -> ChangeSet:
+        """Run `plan` with other writers shut out, and commit what it returns.
+
+        Slow work belongs before the call. The plan then checks that what that work was based on
+        still stands, so that nothing forgotten in the meantime comes back.
+        """
+        with self.database.write() as connection:
+            if claim is not None:
+                jobs.finish(connection, claim)
+            reader = Reader(connection, bank_id)
+            changes = plan(reader)
+            if changes.added or any(entry.vector is not None for entry in changes.changed.values()):
+                self._space.admit(connection)
+            if changes:
+                commit(reader, changes, to_micros(self._now()))
+        return changes
+
+    def states(self, epochs: Collection[str]) -> dict[str, BankState]:
+        """The banks that are still in these epochs."""
+        with self.database.read() as connection:
+            found = (
+                connection.execute(STATES.where(banks.c.epoch.in_(batch))) for batch in in_batches(epochs)
+            )
+            return {row.epoch: BankState(*row) for rows in found for row in rows}
+
+    def renew_epoch(self, bank_id: str) -> None:
+        with self.database.write() as connection:
+            renew_epoch(connection, Reader(connection, bank_id).state.epoch)
+
+    def delete_bank(self, bank_id: str) -> BankState:
+        with self.database.write() as connection:
+            state = Reader(connection, bank_id).state
+            if state is not NO_BANK:
+                for table in OF_A_BANK:
+                    connection.execute(delete(table).where(table.c.bank == state.pk))
+                connection.execute(delete(banks).where(banks.c.pk == state.pk))
+                jobs.enqueue_scrub(connection, state.epoch)
+        return state

@@ -1,0 +1,168 @@
+"""The ledger's tables as they are today. Times are microseconds since 1970, UTC."""
+
+import re
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff\uffff]")
+_ESCAPED = re.compile("\uffff([0-9a-f]{4})")
+
+
+class AnyText(TypeDecorator[str]):
+    """Any Python string. What a database can't hold is kept as U+FFFF and four hex digits."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and _UNSTORABLE.sub(lambda found: f"\uffff{ord(found[0]):04x}", value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        if value is None or "\uffff" not in value:
+            return value
+        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+
+
+def _serial() -> Column[int]:
+    return Column("pk", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=True)
+
+
+def _key(name: str, kind: Any = AnyText) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
+tables = MetaData()
+
+facts_of_store = Table("store", tables, _key("key", Text), *_required(AnyText, "value"))
+
+banks = Table(
+    "banks",
+    tables,
+    _serial(),
+    Column("id", AnyText, nullable=False, unique=True),
+    # A new epoch means that nothing an index holds of this bank is valid.
+    Column("epoch", Text, nullable=False, unique=True),
+    # `seq` counts commits; `erasures` counts those after which index files must be made anew.
+    *_required(BigInteger, "seq", "erasures", "created_at"),
+    *_required(AnyText, "settings"),
+    sqlite_autoincrement=True,
+)
+
+documents = Table(
+    "documents",
+    tables,
+    _key("bank", BigInteger),
+    _key("id"),
+    *_required(AnyText, "fingerprint", "trail", "tags", "metadata"),
+    *_required(BigInteger, "seq", "created_at", "updated_at"),
+)
+
+memories = Table(
+    "memories",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank", "seq"),
+    *_required(Text, "id", "type", "form", "status", "trust", "visibility", "kind"),
+    *_optional(Text, "role", "superseded_by"),
+    *_optional(AnyText, "speaker", "session_id", "document_id", "source", "agent_id"),
+    *_required(BigInteger, "mentioned_at"),
+    *_optional(BigInteger, "occurred_start", "occurred_end", "superseded_at", "expires_at"),
+    *_required(Integer, "utc_offset", "proof_count", "revision", "shape"),
+    *_required(Double, "importance", "confidence"),
+    *_required(AnyText, "text", "lead", "terms", "names", "tags", "metadata", "links"),
+    *_optional(AnyText, "context"),
+    *_required(LargeBinary, "vector"),
+    Index("memories_by_id", "bank", "id", unique=True),
+    Index("memories_by_arrival", "bank", "pk"),
+    Index("memories_by_change", "bank", "seq"),
+    Index("memories_by_document", "bank", "document_id"),
+    sqlite_autoincrement=True,
+)
+
+# With `memories.seq`, this is the log from which indexes catch up.
+removals = Table("removals", tables, _key("bank", BigInteger), _key("seq", BigInteger), _key("id", Text))
+
+# `mentions` and `links` turn `memories.names` and `memories.links` round, for look-ups from the other end.
+mentions = Table(
+    "mentions",
+    tables,
+    _key("bank", BigInteger),
+    _key("memory", Text),
+    _key("key"),
+    *_required(AnyText, "name"),
+    Index("mentions_by_key", "bank", "key"),
+    sqlite_with_rowid=False,
+)
+
+links = Table(
+    "links",
+    tables,
+    _key("bank", BigInteger),
+    _key("memory", Text),
+    _key("other", Text),
+    Index("links_by_other", "bank", "other"),
+    sqlite_with_rowid=False,
+)
+
+# Digests of ids, since these rows outlive what they stand for.
+seen = Table(
+    "seen",
+    tables,
+    _key("bank", BigInteger),
+    _key("document", Text),
+    _key("message", Text),
+    sqlite_with_rowid=False,
+)
+
+items = Table(
+    "items",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank", "created_at", "updated_at"),
+    *_required(AnyText, "namespace", "key", "document_id", "value"),
+    *_optional(BigInteger, "lifetime", "expires_at"),
+    Index("items_by_document", "bank", "document_id", unique=True),
+    Index("items_by_namespace", "namespace"),
+    Index("items_by_expiry", "expires_at"),
+    sqlite_autoincrement=True,
+)
+
+jobs = Table(
+    "jobs",
+    tables,
+    _serial(),
+    # None for work that outlives its bank.
+    *_optional(BigInteger, "bank"),
+    *_required(Text, "operation_id", "kind", "ids", "status"),
+    *_required(Integer, "attempts", "delays"),
+    # When it may next be claimed: the end of its back-off or, while it runs, of its lease.
+    *_required(BigInteger, "due_at", "created_at"),
+    *_optional(Text, "lease", "usage"),
+    *_optional(AnyText, "error"),
+    Index("jobs_by_status", "status", "kind", "due_at"),
+    Index("jobs_by_operation", "bank", "operation_id"),
+    sqlite_autoincrement=True,
+)
+
+OF_A_BANK = tuple(table for table in tables.sorted_tables if "bank" in table.c)

@@ -1,0 +1,23 @@
+"""What of a memory the semantic and keyword arms see."""
+
+from typing import Protocol
+
+from hindsight_core.text.terms import terms
+
+
+class Spoken(Protocol):
+    @property
+    def text(self) -> str: ...
+    @property
+    def speaker(self) -> str | None: ...
+    @property
+    def form(self) -> str: ...
+
+
+def embedding_text(memory: Spoken) -> str:
+    """A passage says "I", so its speaker goes with it. Derived memories name their subject themselves."""
+    return f"{memory.speaker}: {memory.text}" if memory.speaker and memory.form == "passage" else memory.text
+
+
+def keyword_text(text: str, context: str | None) -> str:
+    return " ".join(terms(text) + terms(context[:500]) if context else terms(text))

@@ -1,0 +1,93 @@
+"""The only place that chooses implementations."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hindsight_core.engine import INDEX, Engine
+from hindsight_core.errors import InvalidInputError, ModelError
+from hindsight_core.models.times import parse_time
+from hindsight_core.ports import Embedder, Floats, Reranker
+from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
+from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.indexes import Indexes
+from hindsight_core.storage.jobs import SCRUB, Batching, JobQueue
+from hindsight_core.storage.ledger import Ledger
+from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.worker import Handler, Lane, Worker
+
+log = logging.getLogger("hindsight_memory")
+
+
+@dataclass(frozen=True, repr=False)
+class Setup:
+    """The constructor's arguments, kept so that a forked child can wire itself afresh."""
+
+    folder: Path | None
+    llm: Any
+    embedder: Any
+    reranker: Any
+    clock: Any
+
+
+def wire(setup: Setup) -> tuple[Engine, Worker]:
+    now = _clock(setup.clock)
+    given = None if setup.embedder is None else resolve_embedder(setup.embedder)
+    reranker = _reranker(setup.reranker)
+    database = Database(setup.folder)
+    try:
+        space = VectorSpace(database, given, _embedder_by_name)
+    except BaseException:
+        database.close()
+        raise
+    ledger, queue = Ledger(database, space, now), JobQueue(database)
+    engine = Engine(ledger, Indexes(ledger, space, setup.folder), queue, space, reranker, now)
+    local = {
+        SCRUB: Handler(engine.run_scrub, Batching(size=200, seconds=0.5)),
+        INDEX: Handler(engine.run_index, Batching(size=200, seconds=0.5)),
+    }
+    return engine, Worker(queue, [Lane(local)], engine.indexes.tend)
+
+
+def _embedder_by_name(name: str | None) -> Embedder:
+    return resolve_embedder(name or DEFAULT_EMBEDDER)
+
+
+def _clock(clock: Any) -> Callable[[], datetime]:
+    if clock is None:
+        return lambda: datetime.now(UTC)
+    read = clock if callable(clock) else getattr(clock, "now", None)
+    if not callable(read):
+        raise InvalidInputError(
+            f"clock must be a function that returns a datetime, not {type(clock).__name__}"
+        )
+    return lambda: parse_time(read())
+
+
+def _reranker(spec: Any) -> Reranker | None:
+    if spec is None:
+        return None
+    return _IfAvailable(resolve_reranker(spec)) if spec == DEFAULT_RERANKER else resolve_reranker(spec)
+
+
+class _IfAvailable:
+    """The default reranker is a refinement that nobody asked for, so recall goes on if it can't be had."""
+
+    def __init__(self, reranker: Reranker) -> None:
+        self._reranker: Reranker | None = reranker
+        self.name = DEFAULT_RERANKER
+
+    def score(self, query: str, texts: Sequence[str]) -> Floats:
+        if (reranker := self._reranker) is not None:
+            try:
+                return reranker.score(query, texts)
+            except ModelError as error:
+                log.warning("Recall goes on without the reranker; reranker=None silences this. %s", error)
+                self._reranker = None
+        return np.zeros(0, np.float32)
