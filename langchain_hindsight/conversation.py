@@ -1,0 +1,119 @@
+"""One conversation's latest messages, kept in step with the bank."""
+
+import re
+import threading
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from itertools import islice
+from typing import NamedTuple, Self
+
+from hindsight_core import Binding, Memory
+
+
+class Said(NamedTuple):
+    role: str
+    text: str
+
+
+class Conversation:
+    """Holds its own copy of the messages, so that a chat keeps its thread while the store is failing.
+
+    The copy is read afresh whenever something else has added to the conversation or erased from it.
+    """
+
+    def __init__(self, binding: Binding, bank_id: str, session_id: str, size: int) -> None:
+        self.bank_id = bank_id
+        self.session_id = session_id
+        self._binding = binding
+        self._size = size
+        self._latest: list[Said] = []
+        self._ids: list[str] = []
+        self._cleared: set[str] = set()
+        self._lock = threading.Lock()
+
+    def latest(self) -> list[Said]:
+        with self._lock:
+            self._catch_up()
+            return self._latest
+
+    def add(self, messages: list[Said], speaker: str | None) -> None:
+        with self._lock:
+            self._catch_up()
+            self._binding.remember(
+                self.bank_id,
+                [{"role": said.role, "content": said.text} for said in messages],
+                session_id=self.session_id,
+                speaker=speaker,
+            )
+            self._latest = [*self._latest, *messages][-self._size :] if self._size else []
+            with self._binding.guard("read the conversation"):
+                self._ids += self._added() or []
+
+    def clear(self) -> None:
+        with self._lock:
+            self._catch_up()
+            self._cleared.update(self._ids)
+            self._latest = []
+
+    def _catch_up(self) -> None:
+        with self._binding.guard("read the conversation"):
+            if self._added() != []:
+                memories = self._stored()
+                shown = [x for x in memories if x.id not in self._cleared and self._may_show(x)]
+                self._latest = [*islice(self._newest_first(shown), self._size)][::-1]
+                self._ids = [memory.id for memory in memories]
+
+    def _added(self) -> list[str] | None:
+        """The ids past those we know, or None if one we know is gone. Reads only the conversation's end."""
+        last = self._ids[-1:]
+        tail = [memory.id for memory in self._stored(offset=len(self._ids) - len(last))]
+        return tail[len(last) :] if tail[: len(last)] == last else None
+
+    def _stored(self, offset: int = 0) -> list[Memory]:
+        return self._binding.client.memories.list(self.bank_id, session_id=self.session_id, offset=offset)
+
+    def _may_show(self, memory: Memory) -> bool:
+        """A listing, unlike recall, applies no scope and includes what was derived from the messages."""
+        scope = self._binding.scope
+        return (
+            memory.role in ("user", "assistant")
+            and memory.type != "observation"
+            and not memory.evidence
+            and memory.status in ("current", "superseded")
+            and (memory.expires_at is None or memory.expires_at > datetime.now(UTC))
+            and set(scope["tags"] or ()) <= set(memory.tags)
+            and (memory.visibility == "shared" or memory.agent_id == scope["agent_id"])
+        )
+
+    def _newest_first(self, passages: list[Memory]) -> Iterator[Said]:
+        """A long message is stored as several passages; its document has the space between them."""
+
+        @cache
+        def document(document_id: str) -> str:
+            return self._binding.client.documents.get(self.bank_id, document_id).text
+
+        def gap(first: Memory, second: Memory) -> str | None:
+            if not first.document_id or _origin(first) != _origin(second):
+                return None
+            pattern = rf"{re.escape(first.text)}(\s*){re.escape(second.text)}"
+            found = re.search(pattern, document(first.document_id))
+            return found[1] if found else None
+
+        text = ""
+        for position in reversed(range(len(passages))):
+            passage = passages[position]
+            text = passage.text + text
+            if position and (space := gap(passages[position - 1], passage)) is not None:
+                text = space + text
+            else:
+                yield Said(str(passage.role), text)
+                text = ""
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Copies of a chain talk in the same conversation, and a lock can't be copied."""
+        return self
+
+
+def _origin(memory: Memory) -> tuple[object, ...]:
+    return memory.document_id, memory.role, memory.mentioned_at

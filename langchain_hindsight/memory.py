@@ -1,0 +1,133 @@
+"""`HindsightMemory`: long-term memory for chains and `AgentExecutor`."""
+
+from typing import Any
+from uuid import uuid4
+
+from pydantic import ConfigDict, Field, PrivateAttr
+
+from hindsight_core import Binding, Hindsight, InvalidInputError, Memory, RecallResult
+
+try:
+    from langchain_classic.base_memory import BaseMemory
+    from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
+except ImportError as error:
+    raise ImportError(
+        "HindsightMemory needs langchain-classic: pip install 'hindsight-memory[langchain]'"
+    ) from error
+
+from langchain_hindsight.chain_values import answer_in, question_in
+from langchain_hindsight.conversation import Conversation, Said
+
+
+class HindsightMemory(BaseMemory):
+    """Gives a chain the memories that bear on its input and the last few turns, and retains each turn.
+
+    >>> memory = HindsightMemory(client=Hindsight("./memory"), bank_id="alice", session_id="support-7")
+    >>> ConversationChain(llm=llm, memory=memory).invoke("What should I cook tonight?")
+
+    Args:
+        bank_id: Whose memory this is. Required: a chain doesn't show its memory the run's config.
+        session_id: Names the conversation, so that its last turns survive a restart.
+        speaker: The user's name.
+        recent_turns: How many questions, each with its answer, are given word for word.
+        return_messages: Give a list of messages, for a `MessagesPlaceholder`, instead of text.
+        input_key, output_key: Where the question and the answer are, if the chain has several candidates.
+        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`, `on_error`.
+    """
+
+    model_config = ConfigDict(extra="forbid", validate_assignment=True)
+
+    bank_id: str = Field(min_length=1)
+    session_id: str | None = Field(default=None, min_length=1)
+    speaker: str | None = Field(default=None, min_length=1)
+    recent_turns: int = Field(default=4, ge=0, frozen=True)
+    memory_key: str = "history"
+    return_messages: bool = False
+    input_key: str | None = None
+    output_key: str | None = None
+
+    _binding: Binding = PrivateAttr()
+    _unnamed_session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
+    _current: Conversation | None = PrivateAttr(default=None)
+
+    def __init__(
+        self,
+        *,
+        client: Hindsight,
+        bank_id: str,
+        session_id: str | None = None,
+        speaker: str | None = None,
+        recent_turns: int = 4,
+        memory_key: str = "history",
+        return_messages: bool = False,
+        input_key: str | None = None,
+        output_key: str | None = None,
+        **options: Any,
+    ) -> None:
+        binding = Binding(client, bank_id=bank_id, **options)
+        if bank_id is None:
+            raise InvalidInputError("HindsightMemory needs a bank_id, such as the user's id")
+        fields: dict[str, Any] = {
+            "bank_id": bank_id,
+            "session_id": session_id,
+            "speaker": speaker,
+            "recent_turns": recent_turns,
+            "memory_key": memory_key,
+            "return_messages": return_messages,
+            "input_key": input_key,
+            "output_key": output_key,
+        }
+        super().__init__(**fields)
+        self._binding = binding
+
+    @property
+    def memory_variables(self) -> list[str]:
+        return [self.memory_key]
+
+    def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The recalled block, then the last turns. With no inputs, only the turns."""
+        question = question_in(inputs, self.input_key, self.memory_key)
+        conversation = self._conversation()
+        latest = conversation.latest()
+        block = self._recall(conversation, question, latest) if question.strip() else ""
+        messages: list[BaseMessage] = [
+            HumanMessage(said.text) if said.role == "user" else AIMessage(said.text) for said in latest
+        ]
+        if self.return_messages:
+            return {self.memory_key: [SystemMessage(block), *messages] if block else messages}
+        return {self.memory_key: "\n".join(filter(None, [block, get_buffer_string(messages)]))}
+
+    def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        """Retain the question and the answer, and nothing else that the chain passes."""
+        turn = [
+            Said("user", question_in(inputs, self.input_key, self.memory_key)),
+            Said("assistant", answer_in(outputs, self.output_key)),
+        ]
+        self._conversation().add([said for said in turn if said.text.strip()], self.speaker)
+
+    def clear(self) -> None:
+        """Drop the last turns from the prompt. The bank keeps them, and they can still be recalled."""
+        self._conversation().clear()
+
+    def _conversation(self) -> Conversation:
+        """Follows `bank_id` and `session_id`, so that nothing carries over to another user."""
+        wanted = (self.bank_id, self.session_id or self._unnamed_session)
+        current = self._current
+        if current is None or (current.bank_id, current.session_id) != wanted:
+            current = self._current = Conversation(self._binding, *wanted, size=2 * self.recent_turns)
+        return current
+
+    def _recall(self, conversation: Conversation, question: str, latest: list[Said]) -> str:
+        binding = self._binding
+        with binding.guard("recall"):
+            found = binding.client.recall(conversation.bank_id, question, **binding.recall_options)
+            news = [x for x in found if x.session_id != conversation.session_id or _adds_to(latest, x)]
+            return RecallResult(news).to_prompt_string()
+        return ""
+
+
+def _adds_to(latest: list[Said], memory: Memory) -> bool:
+    """A turn that is in the prompt anyway is worth a line only for the note that comes with it."""
+    if memory.occurred_start or memory.status == "superseded":
+        return True
+    return not any(said.role == memory.role and memory.text in said.text for said in latest)

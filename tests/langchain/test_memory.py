@@ -1,0 +1,264 @@
+import copy
+
+import pytest
+from langchain_classic.agents import AgentExecutor, create_tool_calling_agent
+from langchain_classic.chains import ConversationChain, LLMChain
+from langchain_core.language_models import BaseChatModel
+from langchain_core.load import dumpd
+from langchain_core.messages import AIMessage, HumanMessage, get_buffer_string
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from langchain_core.tools import tool
+
+from hindsight_core import HindsightError, InvalidInputError
+from hindsight_core.testing import FixedClock, HashEmbedder
+from langchain_hindsight import HindsightMemory
+
+pytestmark = pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
+
+
+class Model(BaseChatModel):
+    """Gives its replies in order, then "Noted.", and keeps its prompts."""
+
+    replies: list
+    prompts: list
+
+    @property
+    def _llm_type(self):
+        return "scripted"
+
+    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
+        self.prompts.append(get_buffer_string(messages))
+        reply = self.replies.pop(0) if self.replies else AIMessage("Noted.")
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    def bind_tools(self, tools, **kwargs):
+        return self
+
+
+def model(*replies):
+    return Model(replies=list(replies), prompts=[])
+
+
+def chat(client, bank_id="alice", **options):
+    return ConversationChain(llm=model(), memory=HindsightMemory(client=client, bank_id=bank_id, **options))
+
+
+def texts(client, bank_id="alice"):
+    return [memory.text for memory in client.memories.list(bank_id)]
+
+
+def latest(memory):
+    return memory.load_memory_variables({})["history"]
+
+
+async def run(runnable, style, inputs):
+    if style == "invoke":
+        return runnable.invoke(inputs)
+    if style == "ainvoke":
+        return await runnable.ainvoke(inputs)
+    if style == "stream":
+        return list(runnable.stream(inputs))
+    return [chunk async for chunk in runnable.astream(inputs)]
+
+
+styles = pytest.mark.parametrize("style", ["invoke", "ainvoke", "stream", "astream"])
+
+
+def test_a_fact_is_in_the_prompt_after_a_restart_and_is_not_stored_again(open_memory):
+    with open_memory() as first:
+        chat(first).invoke("I'm vegetarian")
+    client = open_memory()
+    chain = chat(client)
+    chain.invoke("What should I eat for dinner?")
+    assert "user: I'm vegetarian" in chain.llm.prompts[0]
+    assert texts(client) == ["I'm vegetarian", "Noted.", "What should I eat for dinner?", "Noted."]
+
+
+@styles
+async def test_a_turn_is_retained_once_with_speaker_and_conversation(quick, style):
+    await run(chat(quick, speaker="Alice", session_id="s1"), style, {"input": "I adopted a ferret"})
+    assert [(x.speaker, x.type, x.session_id) for x in quick.memories.list("alice")] == [
+        ("Alice", "world", "s1"),
+        ("assistant", "experience", "s1"),
+    ]
+
+
+@styles
+async def test_an_agent_recalls_once_and_retains_only_question_and_answer(quick, style, monkeypatch):
+    @tool
+    def weather(city: str) -> str:
+        """The weather in a city."""
+        return "drizzle"
+
+    quick.retain("alice", "I hate wet weather in Ghent")
+    recalls, recall = [], quick.recall
+    monkeypatch.setattr(quick, "recall", lambda *args, **kw: recalls.append(args) or recall(*args, **kw))
+    call = {"name": "weather", "args": {"city": "Ghent"}, "id": "1"}
+    llm = model(AIMessage("", tool_calls=[call]), AIMessage("Take a coat."))
+    prompt = ChatPromptTemplate(
+        [
+            ("system", "Be {tone}."),
+            MessagesPlaceholder("history"),
+            ("human", "{input}"),
+            MessagesPlaceholder("agent_scratchpad"),
+        ]
+    )
+    executor = AgentExecutor(
+        agent=create_tool_calling_agent(llm, [weather], prompt),
+        tools=[weather],
+        memory=HindsightMemory(client=quick, bank_id="alice", return_messages=True, min_score=0),
+        return_intermediate_steps=True,
+    )
+    await run(executor, style, {"tone": "brief", "input": "Weather in Ghent?"})
+    assert ["I hate wet weather" in prompt for prompt in llm.prompts] == [True, True]
+    assert len(recalls) == 1
+    assert texts(quick)[1:] == ["Weather in Ghent?", "Take a coat."]
+
+
+def test_inputs_that_could_each_be_the_question_need_an_input_key(quick):
+    def chain(**options):
+        memory = HindsightMemory(client=quick, bank_id="alice", **options)
+        return LLMChain(llm=model(), prompt=PromptTemplate.from_template("{history}{a}{b}"), memory=memory)
+
+    for options in ({}, {"input_key": "c"}):
+        with pytest.raises(InvalidInputError, match="input_key"):
+            chain(**options).invoke({"a": "one", "b": "two"})
+    chain(input_key="b").invoke({"a": "one", "b": "two"})
+    assert texts(quick) == ["two", "Noted."]
+
+
+def test_only_the_text_of_the_newest_message_is_retained(quick):
+    parts = [{"type": "text", "text": "My cat"}, {"type": "image_url", "image_url": {"url": "cat.png"}}]
+    HindsightMemory(client=quick, bank_id="alice").save_context(
+        {"messages": [HumanMessage("Earlier"), HumanMessage(parts)]},
+        {"output": [{"type": "thinking", "thinking": "Hmm"}, {"type": "text", "text": "Lovely"}]},
+    )
+    assert texts(quick) == ["My cat", "Lovely"]
+
+
+def test_a_relative_date_is_resolved_and_found_by_a_date_query(open_memory):
+    clock = FixedClock("2025-06-11T09:00")
+    client = open_memory(clock=clock)
+    chat(client).invoke("The kiln cracked two days ago")
+    assert str(client.memories.list("alice")[0].occurred_start.date()) == "2025-06-09"
+    clock.advance(days=20)
+    history = chat(client).invoke("What happened on 9 June 2025?")["history"]
+    assert "The kiln cracked two days ago (refers to 2025-06-09)" in history
+
+
+def test_our_own_block_is_never_retained(quick):
+    quick.retain("alice", "Orla keeps bees")
+    block = quick.recall("alice", "bees").to_prompt_string()
+    chain = chat(quick, min_score=0)
+    for _ in range(10):
+        chain.invoke(f"{block}\nthanks")
+    chain.memory.save_context({"input": "thanks"}, {"output": {"context": block}})
+    assert [text for text in texts(quick) if "bees" in text or "hindsight" in text] == ["Orla keeps bees"]
+
+
+def test_the_last_turns_are_given_once_whether_or_not_they_match(quick):
+    chain = chat(quick, recent_turns=2, min_score=0)
+    for word in ("apples", "bricks", "clouds"):
+        chain.invoke(word)
+    history = chain.invoke("apples or bricks {input}")["history"]
+    assert history.endswith("</hindsight_memory>\nHuman: bricks\nAI: Noted.\nHuman: clouds\nAI: Noted.")
+    assert (history.count("apples"), history.count("bricks")) == (1, 1)
+
+
+def test_no_recent_turns_leaves_only_recall(quick):
+    chain = chat(quick, recent_turns=0)
+    chain.invoke("apples")
+    assert latest(chain.memory) == ""
+
+
+def test_a_named_conversation_resumes_word_for_word(open_memory):
+    essay = "\n\n".join(f"Step {n}:\n    mix the glaze slowly. Then {{wait}} a while." for n in range(80))
+    with open_memory(embedder=HashEmbedder(), reranker=None) as first:
+        memory = HindsightMemory(client=first, bank_id="alice", session_id="s1")
+        for question, answer in [("Hi", "Hello"), ("How?", essay), ("Thanks", "Any time")]:
+            memory.save_context({"input": question}, {"output": answer})
+    client = open_memory(embedder=HashEmbedder(), reranker=None)
+    resumed = HindsightMemory(
+        client=client, bank_id="alice", session_id="s1", recent_turns=2, return_messages=True
+    )
+    assert latest(resumed) == [
+        HumanMessage("How?"),
+        AIMessage(essay),
+        HumanMessage("Thanks"),
+        AIMessage("Any time"),
+    ]
+    assert latest(HindsightMemory(client=client, bank_id="alice")) == ""
+
+
+def test_the_last_turns_follow_other_writers_and_erasure(quick):
+    one, other = chat(quick, session_id="s1"), chat(quick, session_id="s1")
+    one.invoke("apples")
+    other.invoke("bricks")
+    assert latest(one.memory) == "Human: apples\nAI: Noted.\nHuman: bricks\nAI: Noted."
+    quick.documents.delete("alice", "chat:s1")
+    assert latest(one.memory) == ""
+    one.invoke("clouds")
+    quick.banks.delete("alice")
+    assert latest(one.memory) == ""
+
+
+async def test_clear_drops_the_last_turns_and_keeps_the_bank(quick):
+    chain = chat(quick, session_id="s1", min_score=0)
+    chain.invoke("I collect maps")
+    await chain.memory.aclear()
+    assert latest(chain.memory) == ""
+    chat(quick, session_id="s1").invoke("bricks")
+    assert latest(chain.memory) == "Human: bricks\nAI: Noted."
+    assert "I collect maps" in chain.invoke("maps")["history"]
+
+
+def test_banks_are_isolated_even_through_one_object(quick):
+    chain = chat(quick, "p", session_id="s1", min_score=0)
+    chain.invoke("I collect maps")
+    assert chat(quick, "q", session_id="s1", min_score=0).invoke("maps")["history"] == ""
+    assert latest(chain.memory.model_copy(update={"bank_id": "r"})) == ""
+    chain.memory.bank_id = "s"
+    assert chain.invoke("maps")["history"] == ""
+    assert texts(quick, "p") == ["I collect maps", "Noted."]
+
+
+def test_the_scope_binds_recall_and_the_last_turns(quick):
+    chat(quick, session_id="s1", tags=["home"]).invoke("Gift is a telescope")
+    quick.retain("alice", "Untagged gift", session_id="s1")
+    quick.retain("alice", "Secret gift", session_id="s1", tags=["work"], agent_id="x", visibility="private")
+    assert chat(quick, session_id="s1", tags=["work"], min_score=0).invoke("gift")["history"] == ""
+
+
+def test_a_chat_keeps_its_thread_while_the_store_fails(quick, caplog):
+    chain, strict = chat(quick), chat(quick, on_error="raise")
+    quick.close()
+    chain.invoke("apples")
+    assert chain.invoke("bricks")["history"] == "Human: apples\nAI: Noted."
+    assert "Memory failed" in caplog.text
+    with pytest.raises(HindsightError):
+        strict.invoke("apples")
+
+
+def test_a_chain_can_be_batched_copied_and_dumped(quick):
+    chain = chat(quick)
+    chain.batch(["apples", "bricks", "clouds"])
+    assert latest(copy.deepcopy(chain.memory)).count("Human:") == 3
+    assert "apples" not in str(dumpd(chain.memory))
+    assert "client" not in repr(chain.memory)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"tagz": []},
+        {"bank_id": None},
+        {"bank_id": ""},
+        {"session_id": ""},
+        {"recent_turns": -1},
+        {"client": 1},
+    ],
+)
+def test_a_mistake_in_the_arguments_is_refused_by_name(quick, mistake):
+    with pytest.raises((TypeError, ValueError), match=next(iter(mistake))):
+        HindsightMemory(**{"client": quick, "bank_id": "alice", **mistake})
