@@ -31,3 +31,15 @@ class TryLaterError(HindsightError):
     def __init__(self, message: str, seconds: float | None = None) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+
+class LLMError(HindsightError):
+    """The LLM refused a call, or gave no usable reply."""
+
+
+class LLMUnavailableError(LLMError, TryLaterError):
+    """The provider is down, limits our rate or refuses the key, or the day's token cap is reached."""
+
+
+class ReplyCutOffError(LLMError):
+    """The prompt or the reply was too long. The same call would fail again, but a smaller one may not."""

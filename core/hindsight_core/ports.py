@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from hindsight_core.index.table import BankTable
     from hindsight_core.models.changes import DocumentHead
     from hindsight_core.models.entry import Entry
+    from hindsight_core.models.records import Completion, Usage
+    from hindsight_core.models.settings import BankSettings
 
+T = TypeVar("T")
 Floats: TypeAlias = "NDArray[np.float32]"
 Rows: TypeAlias = "NDArray[np.intp]"
 Mask: TypeAlias = "NDArray[np.bool_]"
@@ -43,8 +46,47 @@ class Reranker(Protocol):
         """One logit for each text, higher for more relevant; or none at all, to abstain."""
 
 
+@runtime_checkable
+class LLM(Protocol):
+    """A chat model. Must be safe to call from several threads."""
+
+    def complete(
+        self, messages: Sequence[Mapping[str, str]], *, schema: Mapping[str, Any] | None, max_tokens: int
+    ) -> Completion | str:
+        """Reply to messages of `role` and `content`, with JSON that fits `schema` if there is one."""
+
+
+class Asker(Protocol):
+    """The LLM as pipelines use it: replies are repaired, checked, retried and counted."""
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The most that one call's messages may hold."""
+
+    @property
+    def usage(self) -> Usage:
+        """What has been spent through this object."""
+
+    def ask(
+        self,
+        messages: Sequence[Mapping[str, str]],
+        schema: Mapping[str, Any],
+        parse: Callable[[Any], T],
+        *,
+        max_tokens: int,
+    ) -> T:
+        """`parse` gets the reply's JSON, and refuses it with a ValueError.
+
+        Raises `ReplyCutOffError` at the token limit, `LLMUnavailableError` in an outage, and
+        otherwise `LLMError` once the retries are used up.
+        """
+
+
 class BankReader(Protocol):
     """One bank's ledger at one moment."""
+
+    @property
+    def settings(self) -> BankSettings: ...
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         """Those of the ids that exist."""

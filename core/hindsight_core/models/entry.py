@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Form: TypeAlias = Literal["passage", "fact", "belief"]
-LinkKind: TypeAlias = Literal["supports", "causes", "borrows"]
+# A passage was said; a fact was extracted from one; a belief sums up either; reflect saves an insight.
+Form: TypeAlias = Literal["passage", "fact", "belief", "insight"]
+LinkKind: TypeAlias = Literal["supports", "causes", "borrows", "repeats", "conflicts", "disputes"]
 
 
 def new_id() -> str:
@@ -23,7 +24,14 @@ def new_id() -> str:
 
 
 class Link(NamedTuple):
-    """`other` supports or causes the entry that holds the link, or stood in the prompt that wrote it."""
+    """How `other` bears on the entry that holds the link.
+
+    supports: it is a source, in the words of `quote`.
+    causes: it is a reason for this.
+    borrows: it stood in the prompt that wrote this, so this may hold some of it.
+    repeats, conflicts: a verdict that its statement `quote` says the same as this, or can't hold with it.
+    disputes: it contradicts this belief, but lacks the trust to end it.
+    """
 
     kind: LinkKind
     other: str
@@ -49,6 +57,8 @@ class Entry:
     occurred_end: datetime | None = None
     names: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    # Tags that the model assigned. They filter, but are no part of the scope.
+    labels: tuple[str, ...] = ()
     metadata: dict[str, Any] = field(default_factory=dict)
     source: str | None = None
     trust: Trust = "user"
@@ -62,11 +72,25 @@ class Entry:
     expires_at: datetime | None = None
     proof_count: int = 1
     confidence: float = 1.0
+    last_confirmed_at: datetime | None = None
+    demoted: bool = False
     links: tuple[Link, ...] = ()
+    # Subject, predicate and object; and pairs of another name and the name that it stands for.
+    relations: tuple[tuple[str, str, str], ...] = ()
+    aliases: tuple[tuple[str, str], ...] = ()
+    # Digests under which a belief is found by statements that may repeat or change it.
+    topics: tuple[str, ...] = ()
+    # When the user corrected it, in microseconds, and what it said until then.
+    corrections: tuple[tuple[int, str], ...] = ()
+    # Of a passage: the LLM has read it; it says nothing but what its beliefs say.
+    extracted: bool = False
+    covered: bool = False
     # Goes up when the text changes, which is when indexes must drop what they hold of it.
     revision: int = 0
     terms: str = ""
     shape: int = 0
+    # The ledger's row number, which orders what was said at the same time; 0 until it is stored.
+    arrival: int = 0
     # Set only on the way into the ledger.
     vector: NDArray[np.float32] | None = None
 
@@ -74,12 +98,21 @@ class Entry:
     def private_to(self) -> str | None:
         return self.agent_id if self.visibility == "private" else None
 
+    @property
+    def scope(self) -> tuple[frozenset[str], str | None]:
+        """No prompt and no belief ever spans two of these."""
+        return frozenset(self.tags), self.private_to
+
+    def linked(self, kind: LinkKind) -> list[str]:
+        return [link.other for link in self.links if link.kind == kind]
+
     def public_fields(self, bank_id: str) -> dict[str, Any]:
         """The fields of a `Memory`."""
         return {name: getattr(self, name) for name in _SHOWN_AS_IS} | {
             "bank_id": bank_id,
             "entities": list(self.names),
-            "tags": list(self.tags),
+            "tags": list(dict.fromkeys(self.tags + self.labels)),
+            "last_confirmed_at": self.last_confirmed_at or self.mentioned_at,
             "evidence": [Evidence(id=x.other, quote=x.quote) for x in self.links if x.kind == "supports"],
         }
 

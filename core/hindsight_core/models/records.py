@@ -46,6 +46,7 @@ class Memory(Record):
     status: Status
     superseded_at: datetime | None
     expires_at: datetime | None
+    last_confirmed_at: datetime
     proof_count: int
     confidence: float
     evidence: list[Evidence]
@@ -118,6 +119,14 @@ class Usage(Record):
             output_tokens=self.output_tokens + other.output_tokens,
             cost=sum(priced) if priced else None,
         )
+
+
+class Completion(Record):
+    """An LLM's reply. `cut_off` says that it ended at the token limit."""
+
+    text: str
+    usage: Usage | None = None
+    cut_off: bool = False
 
 
 class Operation(Record):

@@ -14,9 +14,18 @@ from hindsight_core.models.times import from_micros, offset_of, to_micros
 
 T = TypeVar("T")
 
-ENTRY_COLUMNS = tuple(field.name for field in fields(Entry) if field.name != "vector")
-_TIMES = ("mentioned_at", "occurred_start", "occurred_end", "superseded_at", "expires_at")
-_JSON = ("names", "tags", "metadata", "links")
+ENTRY_COLUMNS = tuple(field.name for field in fields(Entry) if field.name not in ("vector", "arrival"))
+_TIMES = (
+    "mentioned_at",
+    "occurred_start",
+    "occurred_end",
+    "superseded_at",
+    "expires_at",
+    "last_confirmed_at",
+)
+_STRINGS = ("names", "tags", "labels", "topics")
+_TUPLES = ("relations", "aliases", "corrections")
+_JSON = (*_STRINGS, *_TUPLES, "metadata", "links")
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -42,8 +51,11 @@ def entry_of(row: RowMapping) -> Entry:
                 values[name] = from_micros(values[name], offset)
             except OverflowError:  # datetime.max as "never", seen from east of Greenwich
                 values[name] = from_micros(values[name], -86399 if values[name] > 0 else 86399)
-    values["names"] = tuple(json.loads(values["names"]))
-    values["tags"] = tuple(json.loads(values["tags"]))
+    for name in _STRINGS:
+        values[name] = () if values[name] == "[]" else tuple(json.loads(values[name]))
+    for name in _TUPLES:
+        values[name] = () if values[name] == "[]" else tuple(map(tuple, json.loads(values[name])))
+    values["arrival"] = values.pop("pk")
     values["metadata"] = json.loads(values["metadata"])
     values["links"] = tuple(Link(*link) for link in json.loads(values["links"]))
     return Entry(**values)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
@@ -10,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
 from hindsight_core.models.entry import Entry
+from hindsight_core.models.settings import BankSettings
 from hindsight_core.storage import schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
 from hindsight_core.storage.schema import banks, documents, memories, removals
@@ -33,7 +35,7 @@ _STATE = STATES.where(banks.c.id == bindparam("id"))
 
 _BANK: Any = bindparam("bank")
 _VALUES: Any = bindparam("values", expanding=True)
-ENTRIES = select(*(memories.c[name] for name in (*ENTRY_COLUMNS, "utc_offset"))).where(
+ENTRIES = select(*(memories.c[name] for name in (*ENTRY_COLUMNS, "utc_offset", "pk"))).where(
     memories.c.bank == _BANK
 )
 _BY_ID = ENTRIES.where(memories.c.id.in_(_VALUES))
@@ -60,6 +62,10 @@ class Reader:
         self.bank_id = bank_id
         row = connection.execute(_STATE, {"id": bank_id}).first()
         self.state = BankState(*row) if row else NO_BANK
+
+    @property
+    def settings(self) -> BankSettings:
+        return _settings(self.state.settings)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, ids)}
@@ -106,6 +112,11 @@ class Reader:
     def _among(self, statement: Select[Any], values: Collection[str], **others: object) -> Iterator[Row[Any]]:
         for batch in in_batches(values):
             yield from self._run(statement, values=batch, **others)
+
+
+@lru_cache(maxsize=64)
+def _settings(stored: str) -> BankSettings:
+    return BankSettings.model_validate(json.loads(stored))
 
 
 def head_of(row: Row[Any]) -> DocumentHead:

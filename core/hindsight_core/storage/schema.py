@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Double,
@@ -91,6 +92,9 @@ memories = Table(
     *_required(Integer, "utc_offset", "proof_count", "revision", "shape"),
     *_required(Double, "importance", "confidence"),
     *_required(AnyText, "text", "lead", "terms", "names", "tags", "metadata", "links"),
+    *_required(AnyText, "labels", "relations", "aliases", "topics", "corrections"),
+    *_required(Boolean, "demoted", "extracted", "covered"),
+    *_optional(BigInteger, "last_confirmed_at"),
     *_optional(AnyText, "context"),
     *_required(LargeBinary, "vector"),
     Index("memories_by_id", "bank", "id", unique=True),
@@ -123,6 +127,86 @@ links = Table(
     _key("other", Text),
     Index("links_by_other", "bank", "other"),
     sqlite_with_rowid=False,
+)
+
+topics = Table(
+    "topics",
+    tables,
+    _key("bank", BigInteger),
+    _key("memory", Text),
+    _key("topic", Text),
+    *_required(BigInteger, "said"),
+    Index("topics_by_topic", "bank", "topic", "said"),
+    sqlite_with_rowid=False,
+)
+
+# `memory` is the fact that gave the alias, or empty for one that the user made by a merge.
+aliases = Table(
+    "aliases",
+    tables,
+    _key("bank", BigInteger),
+    _key("memory", Text),
+    _key("key"),
+    *_required(AnyText, "name", "stands_for"),
+    sqlite_with_rowid=False,
+)
+
+directives = Table(
+    "directives",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank", "created_at"),
+    *_required(Text, "id"),
+    *_required(AnyText, "name", "content", "tags"),
+    *_required(Integer, "priority"),
+    *_required(Boolean, "is_active"),
+    Index("directives_by_id", "bank", "id", unique=True),
+)
+
+mental_models = Table(
+    "mental_models",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank", "created_at"),
+    *_required(AnyText, "id", "name", "source_query", "tags"),
+    *_optional(AnyText, "agent_id"),
+    *_required(Integer, "max_tokens"),
+    *_required(Boolean, "pinned"),
+    # The bank's `seq` at which the page was last found to be up to date.
+    *_required(BigInteger, "checked_seq"),
+    Index("mental_models_by_id", "bank", "id", unique=True),
+)
+
+# What a mental model has said, newest last. A page is erased with any memory that went into it.
+pages = Table(
+    "pages",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank", "model", "created_at"),
+    *_required(AnyText, "content", "based_on", "basis"),
+    *_required(Boolean, "generated"),
+    Index("pages_by_model", "bank", "model"),
+    sqlite_autoincrement=True,
+)
+
+page_sources = Table(
+    "page_sources",
+    tables,
+    _key("bank", BigInteger),
+    _key("memory", Text),
+    _key("page", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# LLM work by bank and UTC day, counted in days since 1970.
+usage = Table(
+    "usage",
+    tables,
+    _key("bank", BigInteger),
+    _key("day", Integer),
+    *_required(BigInteger, "calls", "input_tokens", "output_tokens"),
+    *_optional(Double, "cost"),
+    Index("usage_by_day", "day"),
 )
 
 # Digests of ids, since these rows outlive what they stand for.

@@ -1,0 +1,56 @@
+"""What can be set for a bank."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hindsight_core.models.values import Id, Request, Text
+
+Trait = Annotated[int, Field(ge=1, le=5)]
+
+
+class LabelValue(Request):
+    value: Id
+    description: Text = ""
+
+
+def _label_value(value: object) -> object:
+    return {"value": value} if isinstance(value, str) else value
+
+
+class EntityLabel(Request):
+    """A closed vocabulary. A fact with a value gains the entity `key:value`, and with `tag` that tag."""
+
+    key: Id
+    description: Text = ""
+    type: Literal["value", "multi-values"] = "value"
+    values: tuple[Annotated[LabelValue, BeforeValidator(_label_value)], ...] = Field(min_length=1)
+    optional: bool = True
+    tag: bool = False
+
+
+class Disposition(Request):
+    """How reflect leans, each trait from 1 to 5."""
+
+    skepticism: Trait = 3
+    literalism: Trait = 3
+    empathy: Trait = 3
+
+
+class BankSettings(Request):
+    name: Text | None = None
+    retain_mission: Text | None = None
+    retain_extraction_mode: Literal["concise", "verbose", "custom", "verbatim"] = "concise"
+    retain_custom_instructions: Text | None = None
+    entity_labels: tuple[EntityLabel, ...] = ()
+    observations_mission: Text | None = None
+    reflect_mission: Text | None = None
+    disposition: Disposition = Field(default_factory=Disposition)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.retain_extraction_mode == "custom" and not self.retain_custom_instructions:
+            raise ValueError('retain_extraction_mode="custom" needs retain_custom_instructions')
+        if len({label.key for label in self.entity_labels}) < len(self.entity_labels):
+            raise ValueError("entity_labels: each key may appear once")
+        return self
