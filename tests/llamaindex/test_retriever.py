@@ -4,6 +4,7 @@ import threading
 import pytest
 from llama_index.core.chat_engine import CondensePlusContextChatEngine, ContextChatEngine
 from llama_index.core.llms import MockLLM
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.query_engine import CitationQueryEngine, RetrieverQueryEngine
 from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
 
@@ -31,7 +32,9 @@ def where(*tests, condition="and"):
 
 async def prompt_of(engine, source, style, message):
     """MockLLM answers with its prompt."""
-    method = getattr(engine.from_defaults(source, llm=MockLLM()), style)
+    # The default history opens an aiosqlite connection that outlives the loop of its test.
+    history = ChatMemoryBuffer.from_defaults()
+    method = getattr(engine.from_defaults(source, llm=MockLLM(), memory=history), style)
     if style == "chat":
         return method(message).response
     if style == "achat":
