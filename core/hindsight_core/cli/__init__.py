@@ -1,0 +1,1 @@
+"""The `hindsight-memory` command: parse, call the client, present."""

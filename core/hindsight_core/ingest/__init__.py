@@ -1,0 +1,1 @@
+"""Readers that turn files into retain items, one module per format."""
