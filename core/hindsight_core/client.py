@@ -26,6 +26,7 @@ from hindsight_core.providers.local import DEFAULT_RERANKER
 from hindsight_core.resources.banks import Banks
 from hindsight_core.resources.documents import Documents
 from hindsight_core.resources.entities import Entities
+from hindsight_core.resources.items import Items
 from hindsight_core.resources.memories import Memories
 from hindsight_core.resources.operations import Operations
 from hindsight_core.runtime import Runtime
@@ -92,6 +93,7 @@ class Hindsight:
         self.documents = Documents(self._runtime)
         self.entities = Entities(self._runtime)
         self.operations = Operations(self._runtime)
+        self.items = Items(self._runtime)
 
     @property
     def path(self) -> Path | None:

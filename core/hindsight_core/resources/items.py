@@ -1,0 +1,307 @@
+"""`memory.items`"""
+
+import functools
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+from typing import Any, TypeAlias
+
+from hindsight_core.config import limit as limit_on
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.block import without_blocks
+from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
+from hindsight_core.models.records import Item
+from hindsight_core.models.requests import RecallRequest, RetainItem
+from hindsight_core.models.values import RESERVED_PREFIX, check_id, mend
+from hindsight_core.models.where import Where
+from hindsight_core.ports import SearchableBank
+from hindsight_core.recall.pipeline import recall
+from hindsight_core.resources.base import Resource, page
+from hindsight_core.storage import items as stored
+from hindsight_core.storage.codec import digest, namespace_key
+from hindsight_core.storage.items import StoredItem
+from hindsight_core.storage.reader import Reader
+
+Namespace: TypeAlias = tuple[str, ...]
+BankFor: TypeAlias = Callable[[Namespace], str | None] | None
+
+# Field names that add nothing to the text under them.
+_BLAND = frozenset({"content", "data", "fact", "memory", "note", "text", "value"})
+_LONGEST_TTL = timedelta(days=365_000)
+_FIRST_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class _Write:
+    bank_id: str
+    document_id: str
+    item: NewItem | None = None
+    text: RetainItem | None = None
+
+
+class Items(Resource):
+    """JSON values kept exactly under a namespace and a key, and recallable as text.
+
+    The namespace `("alice",)` is the bank `alice`, and a longer one has a bank of its own, unless
+    `bank_for(namespace)` names another. A call sees only items that are where its `bank_for` puts them.
+
+    >>> memory.items.put(("alice",), "diet", {"text": "I am vegetarian"})
+    >>> memory.items.search(("alice",), query="What do I eat?")
+    """
+
+    def put(
+        self,
+        namespace: Namespace,
+        key: str,
+        value: Mapping[str, Any],
+        *,
+        index: bool | Sequence[Any] = True,
+        ttl: timedelta | None = None,
+        bank_for: BankFor = None,
+    ) -> None:
+        """Store or overwrite an item. `index` is what to remember: all of it, none, or the given parts."""
+        self._commit(self._checked(bank_for, namespace, key, _exact(value), index, ttl))
+
+    def put_batch(self, items: Iterable[Mapping[str, Any]], *, bank_for: BankFor = None) -> None:
+        """Takes dicts of `put`'s arguments, where a value of None deletes. All are checked first."""
+        exact = ({**x, "value": None if x["value"] is None else _exact(x["value"])} for x in items)
+        for write in [self._checked(bank_for, **arguments) for arguments in exact]:
+            self._commit(write)
+
+    def get(
+        self, namespace: Namespace, key: str, *, refresh_ttl: bool = False, bank_for: BankFor = None
+    ) -> Item | None:
+        """The item, or None. `refresh_ttl` starts its lifetime again."""
+        namespace, engine = _labels(namespace), self._engine
+        with engine.ledger.read(_bank(namespace, bank_for)) as reader:
+            found = stored.find(reader, _document(namespace, key), engine.now())
+        return None if found is None else self._hand_out([(found, None)], refresh_ttl)[0]
+
+    def delete(self, namespace: Namespace, key: str, *, bank_for: BankFor = None) -> bool:
+        """Erase the item and its memories. False if there was none."""
+        namespace = _labels(namespace)
+        return self._engine.delete_document(_bank(namespace, bank_for), _document(namespace, key))
+
+    def search(
+        self,
+        prefix: Namespace = (),
+        *,
+        query: str | None = None,
+        filter: Mapping[str, Any] | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        refresh_ttl: bool = False,
+        bank_for: BankFor = None,
+    ) -> list[Item]:
+        """Items under a prefix whose values pass the filter: best first for a query, else newest first."""
+        window, where, home = page(limit, offset), Where(_listed(filter or {})), _homes(bank_for)
+        stop = None if window.limit is None else window.offset + window.limit
+        request = RecallRequest.of({"query": query or "", "max_tokens": 2**61})
+        asks = bool(request.query.strip())
+        with self._engine.ledger.database.read() as connection:
+            everything = stored.under(connection, _labels(prefix), self._engine.now())
+            passing = (x for x in everything if home(x.namespace) == x.bank_id and where.matches(x.value))
+            found = list(passing if asks else islice(passing, stop))
+            scattered = len({item.bank_id for item in found}) > 1
+            rows = stored.memories_of(connection, found, for_index=scattered) if asks else []
+        scores = self._scores(found, rows, scattered, request, stop) if rows else {}
+        found.sort(key=lambda item: -scores.get(item.pk, -1))
+        return self._hand_out([(x, scores.get(x.pk)) for x in found[window.offset : stop]], refresh_ttl)
+
+    def namespaces(self, prefix: Namespace = (), *, bank_for: BankFor = None) -> list[Namespace]:
+        """The namespaces under a prefix that hold an item, sorted."""
+        with self._engine.ledger.database.read() as connection:
+            pairs = stored.namespaces(connection, _labels(prefix), self._engine.now())
+        home = _homes(bank_for)
+        return sorted(namespace for namespace, bank_id in pairs if home(namespace) == bank_id)
+
+    def _checked(
+        self,
+        bank_for: BankFor,
+        namespace: Namespace,
+        key: str,
+        value: dict[str, Any] | None,
+        index: bool | Sequence[Any] = True,
+        ttl: timedelta | None = None,
+    ) -> _Write:
+        namespace = _labels(namespace)
+        bank_id, document_id = _bank(namespace, bank_for), _document(namespace, key)
+        if value is None:
+            return _Write(bank_id, document_id)
+        if not namespace:
+            raise InvalidInputError('namespace is empty; give at least one label, such as ("alice",)')
+        if ttl is not None and not (isinstance(ttl, timedelta) and timedelta() <= ttl <= _LONGEST_TTL):
+            raise InvalidInputError(f"ttl must be a time from zero to 1,000 years, or None; not {ttl!r}")
+        if not isinstance(index, bool | list | tuple):
+            raise InvalidInputError(f"index must be True, False or a list, not {type(index).__name__}")
+        lifetime = None if ttl is None else ttl // timedelta(microseconds=1)
+        item = NewItem(namespace, key, value, document_id, lifetime)
+        text = without_blocks(mend("; ".join(_phrases(value if index is True else index or ()))))
+        if not text.strip():
+            return _Write(bank_id, document_id, item)
+        limit_on("DOCUMENT_BYTES").check(len(text.encode()), "value: the size of its text in bytes")
+        metadata = {"namespace": namespace, "key": key}
+        said = RetainItem.of({"content": text, "document_id": document_id, "metadata": metadata})
+        return _Write(bank_id, document_id, item, said)
+
+    def _commit(self, write: _Write) -> None:
+        engine, item, name = self._engine, write.item, write.document_id
+        if item is None:
+            engine.delete_document(write.bank_id, name)
+        elif write.text is None:
+
+            def without_text(reader: Reader) -> ChangeSet:
+                outdated = {entry.id for entry in reader.of_documents([name])}
+                return ChangeSet(removed=outdated, documents={name: DocumentHead(id=name)}, items=[item])
+
+            engine.ledger.write(write.bank_id, without_text)
+        else:
+            lifetime = item.lifetime_micros
+            end = None if lifetime is None else engine.now() + timedelta(microseconds=lifetime)
+            # Set even when None, so that the same text put again loses an earlier expiry.
+            said = write.text.model_copy(update={"expires_at": end})
+            engine.retain(write.bank_id, [said], also=lambda changes: changes.items.append(item))
+
+    def _scores(
+        self,
+        found: list[StoredItem],
+        rows: list[Any],
+        scattered: bool,
+        request: RecallRequest,
+        wanted: int | None,
+    ) -> dict[int, float]:
+        """For each item that has memories, by `pk`, the score of the best one."""
+        engine = self._engine
+        bank: SearchableBank
+        if scattered:
+            bank_of = {item.pk: item.bank_id for item in found}
+            bank = stored.Gathered(engine.ledger, rows, {row.id: bank_of[row.item] for row in rows})
+        else:
+            bank, request = engine.bank(found[0].bank_id), request.model_copy(update={"metadata": _Of(found)})
+        # Recall shows a statement once, so the items that repeat it take its score.
+        statement = {row.id: row.terms or row.id for row in rows}
+        depth = _FIRST_DEPTH
+        while True:
+            deep = request.model_copy(update={"limit": depth})
+            results = recall([bank], deep, engine.embedder, engine.reranker, engine.now()).results
+            best = {statement[x.id]: x.score for x in reversed(results) if x.id in statement}
+            scores: dict[int, float] = {}
+            for row in rows:
+                if (score := best.get(statement[row.id])) is not None:
+                    scores[row.item] = max(score, scores.get(row.item, 0.0))
+            if depth >= len(rows) or len(scores) >= (len(found) if wanted is None else wanted):
+                return {row.item: 0.0 for row in rows} | scores
+            depth *= 4
+
+    def _hand_out(self, found: list[tuple[StoredItem, float | None]], refresh_ttl: bool) -> list[Item]:
+        if refresh_ttl:
+            stored.renew(self._engine.ledger, (item for item, _ in found), self._engine.now())
+        # Unvalidated, as pydantic refuses some strings that were stored exactly.
+        return [Item.model_construct(**item._asdict(), score=score) for item, score in found]
+
+
+class _Of(Where):
+    """Passes the memories of some items, in a time that doesn't grow with their number."""
+
+    def __init__(self, items: list[StoredItem]) -> None:
+        super().__init__({})
+        self._names = {repr(([*map(mend, item.namespace)], mend(item.key))) for item in items}
+
+    def matches(self, value: Mapping[str, Any]) -> bool:
+        return repr((value.get("namespace"), value.get("key"))) in self._names
+
+
+def _labels(namespace: object) -> Namespace:
+    if not isinstance(namespace, tuple | list) or not all(isinstance(x, str) and x for x in namespace):
+        raise InvalidInputError(
+            f'a namespace is a tuple of non-empty strings, such as ("alice",), not {namespace!r:.60}'
+        )
+    return tuple(namespace)
+
+
+def _document(namespace: Namespace, key: object) -> str:
+    if not isinstance(key, str):
+        raise InvalidInputError(f"key must be a string, not {type(key).__name__}")
+    return f"item:{digest(namespace_key(namespace) + key)}"
+
+
+def _bank(namespace: Namespace, bank_for: BankFor) -> str:
+    if bank_for is not None and (named := bank_for(namespace)) is not None:
+        if check_id(named, "what bank_for returned").startswith(RESERVED_PREFIX):
+            raise InvalidInputError("bank_for returned a reserved form of id; return another, or None")
+        return named
+    if len(namespace) == 1 and not namespace[0].startswith(RESERVED_PREFIX):
+        return check_id(namespace[0], "namespace")
+    return RESERVED_PREFIX + digest(namespace_key(namespace))
+
+
+def _homes(bank_for: BankFor) -> Callable[[Namespace], str | None]:
+    @functools.cache
+    def home(namespace: Namespace) -> str | None:
+        try:
+            return _bank(namespace, bank_for)
+        except (LookupError, ValueError):
+            # `lambda namespace: namespace[1]` meets a shorter namespace that someone else put.
+            return None
+
+    return home
+
+
+def _exact(value: object) -> dict[str, Any]:
+    """A copy of the value, if JSON will give it back as it is."""
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"value must be a dict, not {type(value).__name__}")
+    size, depth = limit_on("DOCUMENT_BYTES"), limit_on("METADATA_DEPTH")
+    spent = 0
+
+    def copy(node: object, path: tuple[object, ...]) -> Any:
+        nonlocal spent
+        spent += len(node) + 1 if isinstance(node, str) else 1
+        size.check(spent, "value: its size in bytes")
+        if node is None or type(node) in (str, int, float, bool):
+            return node
+        depth.check(len(path) + 1, "value: its nesting depth")
+        if isinstance(node, list):
+            return [copy(part, (*path, at)) for at, part in enumerate(node)]
+        if isinstance(node, dict) and all(type(name) is str for name in node):
+            return {copy(name, path): copy(part, (*path, name)) for name, part in node.items()}
+        fault = "has a key that is not a str" if isinstance(node, dict) else f"is a {type(node).__name__}"
+        raise InvalidInputError(
+            f"value{''.join(f'[{step!r}]' for step in path)} {fault}, which JSON can't carry exactly; "
+            "convert it to a dict, list, str, number, bool or None"
+        )
+
+    result: dict[str, Any] = copy(dict(value), ())
+    try:
+        encoded = json.dumps(result, ensure_ascii=False)
+    except ValueError as error:
+        raise InvalidInputError(f"value: {error}") from None
+    size.check(len(encoded.encode("utf-8", "replace")), "value: its size in bytes")
+    return result
+
+
+def _listed(node: Any) -> Any:
+    """A filter with its tuples as lists, which is what stored values hold."""
+    if isinstance(node, Mapping):
+        return {name: _listed(part) for name, part in node.items()}
+    return [_listed(part) for part in node] if isinstance(node, list | tuple) else node
+
+
+def _phrases(node: object, label: str = "") -> Iterator[str]:
+    """A value as a person would read it out: `diet: vegan`, `home city: Ghent`."""
+    if isinstance(node, Mapping):
+        for name, part in node.items():
+            bland = name in _BLAND and isinstance(part, str | Mapping)
+            yield from _phrases(part, label if bland else f"{label} {name}".replace("_", " ").strip())
+    elif isinstance(node, list | tuple):
+        if label and not any(isinstance(part, Mapping | list | tuple) for part in node):
+            yield from _phrases(", ".join(_phrases(node)), label)
+        else:
+            for part in node:
+                yield from _phrases(part, label)
+    elif node is not None and (text := str(node).strip()):
+        is_file = text.startswith("data:") and ";base64," in text[:100]
+        if not is_file:
+            yield f"{label}: {text}" if label else text
