@@ -135,7 +135,7 @@ class Gathered:
         return Hits(rows, {"scan": len(rows)})
 
     def edges_from(self, nodes: Rows) -> Hits:
-        edges = self.table.edges.since(0)
+        edges = self.table.edges.since(0).astype(np.intp)
         edges = edges[np.isin(edges[:, 0], nodes)]
         return Hits(edges[np.lexsort(edges.T[::-1])], {"scan": len(edges)})
 
