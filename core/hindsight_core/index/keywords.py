@@ -13,16 +13,32 @@ class Postings:
     def __init__(self) -> None:
         # Row and count alternate in one array, which halves the objects kept per term.
         self._by_term: dict[str, array[int]] = {}
+        # For each row, the terms that no earlier live row holds.
+        self._introduced: dict[int, list[str]] = {}
 
     def add(self, row: int, terms: list[str]) -> int:
         """Index a row, and say how many of its terms are new to the bank."""
-        known = len(self._by_term)
+        new = []
         for term, count in Counter(terms).items():
             if (pairs := self._by_term.get(term)) is None:
                 pairs = self._by_term[term] = array("i")
+                new.append(term)
             pairs.append(row)
             pairs.append(count)
-        return len(self._by_term) - known
+        if new:
+            self._introduced[row] = new
+        return len(new)
+
+    def drop(self, row: int, alive: NDArray[np.bool_]) -> list[int]:
+        """For each term that a dead row introduced, the row that now does, as if it had never been there."""
+        heirs = []
+        for term in self._introduced.pop(row, ()):
+            if heir := next((other for other in self._by_term[term][::2] if alive[other]), 0):
+                self._introduced.setdefault(heir, []).append(term)
+                heirs.append(heir)
+            else:
+                del self._by_term[term]
+        return heirs
 
     def of(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Rows in rising order, dead ones included, and the term's count in each."""

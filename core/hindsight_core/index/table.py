@@ -191,6 +191,8 @@ class BankTable:
         if (at := self.row_of.pop(memory_id, None)) is None:
             return
         self.alive[at] = False
+        for heir in self.postings.drop(at, self.alive):
+            self.novelty[heir] += 1
         before, after = int(self.previous[at]), int(self.next[at])
         if before:
             self.next[before] = after

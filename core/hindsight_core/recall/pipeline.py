@@ -1,16 +1,26 @@
 """Recall: parse the query, let the arms nominate, score, rerank, drop repeats, and pack."""
 
 import heapq
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from hindsight_core.index.masks import passing
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecallResult
-from hindsight_core.ports import Embedder, Reranker, SearchableBank
-from hindsight_core.recall.query import parse
-from hindsight_core.recall.rank import rank
-from hindsight_core.recall.select import Texts, in_order, pack
+from hindsight_core.ports import Embedder, Floats, Reranker, SearchableBank
+from hindsight_core.recall.budgets import effort_for, wanted
+from hindsight_core.recall.calibrate import bearing, scores
+from hindsight_core.recall.query import Question, parse
+from hindsight_core.recall.rank import Ranking, rank
+from hindsight_core.recall.rerank import rerank
+from hindsight_core.recall.select import Scored, Texts, in_order, pack
+from hindsight_core.recall.trace import trace_of
+from hindsight_core.recall.weights import Weights, weights_for
+
+# When repeats or short lines use up the candidates before the budget, the arms look this much deeper.
+_DEEPER = (1, 4, 16, 64)
 
 
 def recall(
@@ -21,17 +31,52 @@ def recall(
     now: datetime,
 ) -> RecallResult:
     """`banks` are those that hold anything."""
+    started = time.perf_counter()
     question = parse(request.query, request.query_timestamp or request.as_of or now)
     if not banks or not question.text.strip():
-        return RecallResult([])
+        return RecallResult([], trace_of(question, [], [], None, 0) if request.trace else None)
     vector = embedder.embed_query(question.text)
-    streams = []
-    for bank in banks:
-        with bank.search() as search:
-            ranking = rank(
-                search, question, vector, passing(search.table, request, now), max(50, request.limit or 0)
+    search = _Search(request, question, vector, weights_for(embedder.name), reranker, now)
+    candidates = heapq.merge(*map(search.candidates, banks), key=lambda found: -found.score)
+    results = pack(candidates, request)
+    if not request.trace:
+        return RecallResult(results)
+    seconds = time.perf_counter() - started
+    return RecallResult(results, trace_of(question, search.rankings, results, search.weights, seconds))
+
+
+@dataclass(frozen=True)
+class _Search:
+    request: RecallRequest
+    question: Question
+    vector: Floats
+    weights: Weights
+    reranker: Reranker | None
+    now: datetime
+    rankings: list[Ranking] = field(default_factory=list)
+
+    def candidates(self, bank: SearchableBank) -> Iterator[Scored]:
+        """One bank's memories with falling scores, for as long as the caller takes them."""
+        effort, texts = effort_for(self.request), Texts(bank.entries)
+        given: set[str] = set()
+        ceiling = 1.0
+        for factor in _DEEPER:
+            if (ranking := self._rank(bank, effort.depth * factor)) is None:
+                return
+            if self.reranker and effort.reranked and not given:
+                ranking = rerank(ranking, self.question, self.reranker, texts, effort.reranked, self.weights)
+            self.rankings.append(ranking)
+            scored = zip(
+                ranking.ids, scores(ranking.relevance, bearing(ranking.signs, self.weights)), strict=True
             )
-        streams.append(
-            in_order(bank.id, ranking.ids, ranking.scores, Texts(bank.entries), (request.limit or 50) + 2)
-        )
-    return RecallResult(pack(heapq.merge(*streams, key=lambda found: -found.score), request))
+            new = {memory_id: min(score, ceiling) for memory_id, score in scored if memory_id not in given}
+            yield from in_order(bank.id, list(new), list(new.values()), texts, wanted(self.request) + 2)
+            if ranking.complete:
+                return
+            given.update(new)
+            ceiling = min(new.values(), default=ceiling)
+
+    def _rank(self, bank: SearchableBank, depth: int) -> Ranking | None:
+        with bank.search() as search:
+            mask = passing(search.table, self.request, self.now)
+            return rank(search, self.question, self.vector, mask, depth, self.weights) if mask.any() else None

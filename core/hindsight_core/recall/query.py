@@ -1,21 +1,47 @@
 """What a question asks for: its terms, names and time window."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
 from hindsight_core.text.dates import asks_about_past, asks_when, find_times
+from hindsight_core.text.names import candidate_keys
+from hindsight_core.text.shape import Shape, shape_of
 from hindsight_core.text.terms import query_terms
 
 _LONGEST = 1200
+# "Ana's sister", "my manager", "我姐姐": someone is described, not named, so the answer may be a hop away.
+_DESCRIPTION = re.compile(
+    r"\b(?!(?:what|who|where|when|how|that|it|there|here|let|he|she)['’])\w+['’]s\s+(?=(\w+))"
+    r"|\b(?:my|our)\s+(?=(\w+))|\bthe (\w+) (?:of|that|who|where|I)\b|[我的]的?(\w\w)",
+    re.IGNORECASE,
+)
+_SEEKS_ADVICE = re.compile(
+    r"\b(?:should|shall|recommend\w*|suggest\w*|ideas?|advice|tips?|plan|pick|choose|help|best|good)\b"
+    r"|推荐|推薦|建议|建議|应该|應該|适合|適合|[帮幫]我|好[？?呢]",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
     terms: list[str]
+    # Keys of all that might be a name. Only a bank can say which are.
+    name_keys: list[str]
     window: tuple[datetime, datetime] | None
+    # The terms that spell the window: "yesterday" in a memory means another day.
+    window_terms: frozenset[str]
+    # The window isn't over yet, as in "what shall I cook tonight?"
+    looks_ahead: bool
+    shape: Shape
     asks_when: bool
     about_past: bool
+    # The terms that stand in for a name.
+    describing: frozenset[str]
+    seeks_advice: bool
+    # The share of its letters that are not Latin, which an English model can't read.
+    foreign: float
 
 
 def parse(text: str, asked_at: datetime) -> Question:
@@ -23,10 +49,23 @@ def parse(text: str, asked_at: datetime) -> Question:
         # A long message states its wish at the start or at the end.
         text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
     spans = find_times(text, asked_at, query=True)
+    window = (min(x.start for x in spans), max(x.end for x in spans)) if spans else None
+    letters = [] if text.isascii() else [char for char in text if char.isalpha()]
     return Question(
         text=text,
         terms=query_terms(text),
-        window=(min(x.start for x in spans), max(x.end for x in spans)) if spans else None,
+        name_keys=candidate_keys(text),
+        window=window,
+        window_terms=frozenset(term for span in spans for term in query_terms(span.phrase)),
+        looks_ahead=window is not None and window[1] >= asked_at,
+        shape=shape_of(text),
         asks_when=asks_when(text),
         about_past=asks_about_past(text),
+        describing=frozenset(query_terms(" ".join(map("".join, _DESCRIPTION.findall(text))))),
+        seeks_advice=_SEEKS_ADVICE.search(text) is not None,
+        foreign=sum(map(_is_foreign, letters)) / max(len(letters), 1),
     )
+
+
+def _is_foreign(letter: str) -> bool:
+    return letter > "\u036f" and not "\u1e00" <= letter <= "\u1eff"

@@ -1,18 +1,68 @@
 """From a question to candidates in order of relevance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hindsight_core.ports import BankSearch, Floats, Mask
+import numpy as np
+
+from hindsight_core.ports import BankSearch, Floats, Mask, Rows
+from hindsight_core.recall.arms import Nominations, nominate
+from hindsight_core.recall.calibrate import signs_of_bearing
+from hindsight_core.recall.context import Context
+from hindsight_core.recall.evidence import Evidence, best_places
+from hindsight_core.recall.features import Columns, features
 from hindsight_core.recall.query import Question
+from hindsight_core.recall.weights import Weights
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ranking:
+    """Best first. It holds nothing of the bank's table, so it outlives the search."""
+
+    rows: Rows
     ids: list[str]
-    scores: list[float]
+    relevance: Floats
+    # Unweighted. `places` says where in these columns each row is.
+    features: Columns
+    places: Rows
+    # Absolute evidence that the bank bears on the question at all.
+    signs: dict[str, float]
+    nominations: Nominations
+    names: list[str]
+    # Whether every row that passes the filters is here.
+    complete: bool
+    reranked: int = 0
+
+    def reordered(self, relevance: Floats) -> "Ranking":
+        order = best_places(self.rows, relevance, len(self.rows))
+        return replace(
+            self,
+            rows=self.rows[order],
+            ids=[self.ids[at] for at in order.tolist()],
+            relevance=relevance[order],
+            places=self.places[order],
+        )
 
 
-def rank(bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int) -> Ranking:
-    rows = bank.nearest(vector, depth, mask).found
-    cosines = bank.table.vectors[rows] @ vector
-    return Ranking([bank.table.ids[row] for row in rows], cosines.clip(0, 1).tolist())
+def rank(
+    bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
+) -> Ranking:
+    """At least one row must pass the mask."""
+    evidence = Evidence.gather(bank.table, question, vector, mask)
+    nominations = nominate(bank, evidence, depth)
+    context = Context(evidence, nominations.rows())
+    columns = features(evidence, context, nominations)
+    coefficients = np.array([weights.relevance.get(name, 0) for name in columns], np.float32)
+    relevance = coefficients @ np.array(list(columns.values()), np.float32)
+    order = best_places(context.candidates, relevance, len(relevance))
+    rows = context.candidates[order]
+    return Ranking(
+        rows=rows,
+        ids=[bank.table.ids[row] for row in rows.tolist()],
+        relevance=relevance[order],
+        features=columns,
+        places=order,
+        signs=signs_of_bearing(evidence, context, order),
+        nominations=nominations,
+        names=evidence.subjects.keys,
+        complete=len(rows) == np.count_nonzero(mask),
+    )

@@ -1,0 +1,206 @@
+"""Fits recall's weights on the fitting splits, and writes them into the package.
+
+python benchmarks/fit_ranker.py LOCOMO_FOLDER              # fit and write
+python benchmarks/fit_ranker.py LOCOMO_FOLDER --validate   # cross-validate; writes nothing
+"""
+
+import argparse
+import json
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import corpora
+import numpy as np
+from corpora import SMALL_SIZES, Asked, Corpus, cut
+from probes import Memo, Outcome, Probe, run
+from regression import Choice, fit_logistic, fit_softmax, matrix
+from two_hop import two_hop
+
+from hindsight_core.providers.local import DEFAULT_EMBEDDER
+from hindsight_core.recall.budgets import EFFORTS
+from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
+from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, Weights
+
+# The weights for any embedder are fitted on these together.
+POOLED = (DEFAULT_EMBEDDER, "sentence-transformers/all-MiniLM-L6-v2", "hash")
+# These measure one embedder's scale or its languages, so they don't carry over to another.
+PARTICULAR = ("cosine_absolute", "foreign_topic")
+# What one question counts for. The small sets stand for most real use.
+IMPORTANCE = {
+    "locomo": 1,
+    "notes": 0.4,
+    "assistant": 4,
+    "messaging": 3,
+    "chinese": 3,
+    "implicit": 2,
+    "two-hop": 0.7,
+}
+# A rule, not a tendency: enough to outweigh all else.
+FIXED = {"exact": 20.0}
+PENALTY = 2.0
+UNFITTED = Weights({}, {}, {}, {}, "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("locomo", type=Path)
+    parser.add_argument("--embedder", action="append", help=f'a hub name, or "{ANY_EMBEDDER}"; may repeat')
+    parser.add_argument("--validate", action="store_true")
+    parser.add_argument("--cache", type=Path, default=corpora.CACHE)
+    arguments = parser.parse_args()
+    sets = fitting_sets(arguments.locomo)
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+    memo = Memo(arguments.cache / "outputs.pickle")
+    try:
+        for name in arguments.embedder or (DEFAULT_EMBEDDER, ANY_EMBEDDER):
+            fitting = Fitting(name, sets, arguments.cache, memo)
+            if arguments.validate:
+                validate(fitting)
+            else:
+                write(name, fitting.fit())
+    finally:
+        memo.save()
+
+
+def fitting_sets(locomo: Path) -> list[Corpus]:
+    sets = corpora.locomo(locomo, "fit") + corpora.notes(locomo, "fit") + corpora.invented("fit")
+    return [*sets, corpora.implicit("fit"), *two_hop("fit")]
+
+
+class Fitting:
+    def __init__(self, name: str, sets: list[Corpus], cache: Path, memo: Memo) -> None:
+        self.name, self.sets, self.cache, self.memo = name, sets, cache, memo
+        self.embedders = POOLED if name == ANY_EMBEDDER else (name,)
+        self.left_out = PARTICULAR if name == ANY_EMBEDDER else ()
+        self.questions = [Probe(corpus, asked) for corpus in sets for asked in corpus.questions]
+
+    def outcomes(self, probes: Sequence[Probe], weights: Weights, embedder: str) -> list[Outcome]:
+        with corpora.open_store(self.cache, embedder, self.sets) as memory:
+            return list(run(memory, probes, weights, self.memo))
+
+    def pooled(self, probes: Sequence[Probe], weights: Weights) -> list[Outcome]:
+        """The embedders take turns, so that pooling them costs no more than one."""
+        count = len(self.embedders)
+        return [
+            x for n, name in enumerate(self.embedders) for x in self.outcomes(probes[n::count], weights, name)
+        ]
+
+    def fit(self) -> Weights:
+        seen = [x for name in self.embedders for x in self.outcomes(self.questions, UNFITTED, name)]
+        weights = replace(UNFITTED, relevance=self.relevance(seen), reranker=self.memo.name)
+        spoken = [probe for probe in self.questions if probe.corpus.group != "notes"]
+        weights = replace(weights, blend=self.blend(self.pooled(spoken, weights)))
+        examples = self.pooled(calibration_probes(self.sets), weights)
+        signs = [x.ranking.signs for x in examples]
+        reranked = [x.ranking.signs | reranker_signs(x.question, self.logits(x, LEADERS)) for x in examples]
+        return replace(
+            weights, bearing=self.bearing(examples, signs), bearing_reranked=self.bearing(examples, reranked)
+        )
+
+    def relevance(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
+        names = sorted({name for x in outcomes for name in x.ranking.features} - {*FIXED, *self.left_out})
+        choices = [
+            Choice(features_of(x, names), x.right, IMPORTANCE[x.probe.corpus.group] / len(self.embedders))
+            for x in outcomes
+        ]
+        return dict(zip(names, fit_softmax(choices, PENALTY).tolist(), strict=True)) | FIXED
+
+    def blend(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
+        count = EFFORTS["mid"].reranked
+        choices, names = [], []
+        for x in outcomes:
+            columns = {"relevance": x.ranking.relevance[:count]} | blend_columns(
+                x.question, self.logits(x, count)
+            )
+            names = list(columns)
+            choices.append(Choice(matrix(columns, names), x.right[:count], IMPORTANCE[x.probe.corpus.group]))
+        relevance, *rest = fit_softmax(choices, PENALTY).tolist()
+        return {name: max(weight / relevance, 0) for name, weight in zip(names[1:], rest, strict=True)}
+
+    def bearing(self, examples: Sequence[Outcome], signs: Sequence[dict[str, float]]) -> dict[str, float]:
+        names = [name for name in signs[0] if name not in self.left_out]
+        features = np.array([[row[name] for name in names] for row in signs])
+        labels = np.array([float(bool(x.probe.asked.evidence)) for x in examples])
+        # Someone else's question may well touch on this bank, so it counts for less.
+        importance = np.array([0.3 if x.probe.asked.kind == "another's" else 1.0 for x in examples])
+        return dict(zip(names, fit_logistic(features, labels, importance, PENALTY).tolist(), strict=True))
+
+    def logits(self, outcome: Outcome, count: int) -> np.ndarray:
+        return read_with(self.memo, outcome.question, outcome.entries[:count])
+
+
+def features_of(outcome: Outcome, names: Sequence[str]) -> np.ndarray:
+    return matrix(outcome.ranking.features, names)[outcome.ranking.places]
+
+
+def calibration_probes(sets: Sequence[Corpus]) -> list[Probe]:
+    """Questions that a bank bears on and ones that it doesn't, about evenly, for banks of every size."""
+    chance = random.Random(0)
+    off_topic = [Asked(text, frozenset(), "off-topic") for text in corpora.off_topic("fit")]
+    probes = []
+    for corpus in (corpus for corpus in sets if corpus.group != "two-hop"):
+        is_large = corpus.group in ("locomo", "notes")
+        others = [x for other in sets if other.name != corpus.name for x in other.questions[:35]]
+        for size in (None, *SMALL_SIZES):
+            count = (60 if size is None else 8) if is_large else (35 if size else 70)
+            count *= 2 if corpus.group == "implicit" else 1
+            asked = (chance.sample(corpus.questions, len(corpus.questions)) * 5)[:count]
+            asked += chance.sample(off_topic, min(count, len(off_topic)))
+            asked += [Asked(x.text, frozenset(), "another's") for x in chance.sample(others, count // 4)]
+            probes += [Probe(corpus, x, size and cut(corpus, size, x.evidence, chance)) for x in asked]
+    return probes
+
+
+def validate(fitting: Fitting) -> None:
+    """Five folds. LoCoMo's and the generated banks are held out whole; the others, by question."""
+    seen = {name: fitting.outcomes(fitting.questions, UNFITTED, name) for name in fitting.embedders}
+    banks = {name: n for n, name in enumerate(dict.fromkeys(x.name for x in fitting.sets))}
+
+    def fold_of(number: int, outcome: Outcome) -> int:
+        corpus = outcome.probe.corpus
+        return (banks[corpus.name] if corpus.group in ("locomo", "notes", "two-hop") else number) % 5
+
+    found: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+    for fold in range(5):
+        weights = fitting.relevance(
+            [x for xs in seen.values() for n, x in enumerate(xs) if fold_of(n, x) != fold]
+        )
+        for embedder, outcomes in seen.items():
+            for x in (x for n, x in enumerate(outcomes) if fold_of(n, x) == fold):
+                relevance = features_of(x, list(weights)) @ np.array(list(weights.values()))
+                figures = (*(x.recall_at(k, relevance) for k in (3, 10, 20)), x.recall_at(10, fusion(x)))
+                found[embedder, x.probe.corpus.group].append(figures)
+                if x.probe.corpus.group == "locomo":
+                    found[embedder, f"locomo {x.probe.asked.kind}"].append(figures)
+    print(f"{'':62}    @3    @10    @20  fusion@10")
+    for (embedder, group), rows in sorted(found.items()):
+        print(f"{embedder:40} {group:20}", *(f"{100 * mean:6.1f}" for mean in np.mean(rows, axis=0)))
+
+
+def fusion(outcome: Outcome) -> np.ndarray:
+    """Reciprocal rank fusion of the arms: the baseline."""
+    fused: dict[int, float] = defaultdict(float)
+    for hits in outcome.ranking.nominations.hits.values():
+        for place, row in enumerate(hits.found.tolist()):
+            fused[row] += 1 / (61 + place)
+    return np.array([fused[row] for row in outcome.ranking.rows.tolist()])
+
+
+def write(name: str, weights: Weights) -> None:
+    fitted = json.loads(FILE.read_text("utf-8"))
+    fitted[name] = {
+        part: {key: round(x, 4) for key, x in value.items()} if isinstance(value, dict) else value
+        for part, value in asdict(weights).items()
+    }
+    # Whole or not at all, for whoever is recalling meanwhile.
+    draft = FILE.with_suffix(".tmp")
+    draft.write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
+    draft.replace(FILE)
+    print(f"Wrote the weights for {name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""The four arms, each of which nominates candidates in its own order."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hindsight_core.models.times import to_micros
+from hindsight_core.ports import BankSearch, Hits, Rows
+from hindsight_core.recall.evidence import Evidence, best
+from hindsight_core.recall.graph import Hop, walk
+
+DAY = 86_400_000_000
+# People tell of things afterwards.
+_TOLD_WITHIN = 7 * DAY
+_MOST_IN_WINDOW = 2000
+
+
+@dataclass
+class Nominations:
+    hits: dict[str, Hits] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    hops: list[Hop] = field(default_factory=list)
+
+    def rows(self) -> Rows:
+        return np.unique(np.concatenate([hits.found for hits in self.hits.values()]))
+
+    @contextmanager
+    def timing(self, arm: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[arm] = time.perf_counter() - started
+
+
+def nominate(bank: BankSearch, evidence: Evidence, depth: int) -> Nominations:
+    found = Nominations()
+    with found.timing("semantic"):
+        found.hits["semantic"] = bank.nearest(evidence.vector, depth, evidence.mask)
+    with found.timing("keyword"):
+        found.hits["keyword"] = _by_keyword(evidence, depth)
+    with found.timing("temporal"):
+        found.hits["temporal"] = _by_time(evidence, depth)
+    with found.timing("graph"):
+        found.hits["graph"], found.hops = walk(bank, evidence, found.rows(), depth)
+    return found
+
+
+def _by_keyword(evidence: Evidence, depth: int) -> Hits:
+    scores = evidence.keywords.scores
+    rows = np.flatnonzero(scores)
+    # Many rows share the commoner words, and those of the speaker in question go first.
+    lift = 1 + 0.3 * evidence.subjects.spoke[rows] + 10 * evidence.keywords.exact[rows]
+    rows = best(rows, (scores[rows] * lift).astype(np.float32), depth)
+    return Hits(rows, {"bm25": len(rows)})
+
+
+def _by_time(evidence: Evidence, depth: int) -> Hits:
+    if evidence.question.window is None:
+        return Hits(np.zeros(0, np.intp), {"window": 0})
+    table = evidence.table
+    first, last = map(to_micros, evidence.question.window)
+    inside = (table.start <= last) & (table.end >= first)
+    rows = np.flatnonzero(
+        evidence.mask & (inside | ((table.said >= first) & (table.said <= last + _TOLD_WITHIN)))
+    )
+    rows = best(rows, evidence.keywords.scores[rows] + inside[rows], _MOST_IN_WINDOW)
+    closeness = (inside[rows] * (2 + table.dated[rows])).astype(np.float32)
+    rows = best(rows, evidence.rough(rows) + closeness, depth)
+    return Hits(rows, {"window": len(rows)})

@@ -1,0 +1,82 @@
+"""From relevance, which only orders one question's candidates, to a score that compares across questions.
+
+A score is the chance that the bank bears on the question at all, less for a candidate that trails the best.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from hindsight_core.models.times import to_micros
+from hindsight_core.ports import Floats, Rows
+from hindsight_core.recall.context import Context
+from hindsight_core.recall.evidence import Evidence
+from hindsight_core.recall.weights import Weights
+from hindsight_core.text.shape import Shape
+
+_LEADERS = 10
+# Gentle, so that a floor decides whether to recall and leaves how much to `limit` and `max_tokens`.
+_FALL = 0.12
+# Whatever the vectors say, a memory with this share of the question's words is worth a look.
+_PLAIN_MATCH = 0.3
+_PLAIN_MATCH_BEARING = 0.3
+_EXACT_BEARING = 0.9
+
+
+def signs_of_bearing(evidence: Evidence, context: Context, order: Rows) -> dict[str, float]:
+    """Measures that mean the same for every question. `order` puts the candidates best first."""
+    question, keywords = evidence.question, evidence.keywords
+    rows, own = context.candidates[order[:_LEADERS]], context.own[order[:_LEADERS]]
+    shares = keywords.rarity / max(float(keywords.rarity.sum()), 1e-6)
+    cosine = float(evidence.meaning.cosines(rows).max())
+    # Near 0 for a few memories, whose statistics say nothing, and near 1 for many.
+    passing = int(np.count_nonzero(evidence.mask))
+    size = passing / (passing + 20)
+    readable = 1 - question.foreign
+    coverage = float((context.held[own] @ shares).max())
+    return {
+        "bias": 1.0,
+        "size": size,
+        "log_size": math.log(passing),
+        "cosine_absolute": cosine,
+        "lead": (cosine - evidence.meaning.usual) / max(1 - evidence.meaning.usual, 0.05),
+        "topic": size * readable * float(context.topic[own].max()),
+        "coverage": coverage,
+        "matched": math.log1p(float((context.held[own] @ keywords.rarity).max())),
+        "known_terms": size * float(shares @ keywords.known),
+        "terms": math.log1p(min(len(keywords.terms), 12)),
+        "no_terms": float(not keywords.terms),
+        "exact": float(keywords.exact[rows].any()),
+        "names": float(bool(evidence.subjects.keys)),
+        "names_speaker": float(bool(evidence.subjects.speaker_terms)),
+        "first_person": float(bool(question.shape & Shape.FIRST_PERSON)),
+        "asks": float(bool(question.shape & Shape.QUESTION)),
+        "asks_of_self": float(Shape.QUESTION | Shape.FIRST_PERSON in question.shape),
+        "seeks_advice": float(question.seeks_advice),
+        "window": float(question.window is not None),
+        "in_window": float(_in_window(evidence, rows)),
+        "foreign": question.foreign,
+        "foreign_coverage": question.foreign * coverage,
+    }
+
+
+def bearing(signs: Mapping[str, float], weights: Weights) -> float:
+    fitted = weights.bearing_reranked if "reranker" in signs else weights.bearing
+    logit = sum(weight * signs[name] for name, weight in fitted.items())
+    least = _EXACT_BEARING if signs["exact"] else _PLAIN_MATCH_BEARING * (signs["coverage"] >= _PLAIN_MATCH)
+    return max(0.5 + 0.5 * math.tanh(logit / 2), least)
+
+
+def scores(relevance: Floats, chance: float) -> list[float]:
+    """`relevance` is best first."""
+    falling = np.minimum.accumulate(relevance.astype(np.float64))
+    result: list[float] = (chance * np.exp(_FALL * (falling - falling[0]))).tolist()
+    return result
+
+
+def _in_window(evidence: Evidence, rows: Rows) -> bool:
+    if evidence.question.window is None:
+        return False
+    first, last = map(to_micros, evidence.question.window)
+    return bool(((evidence.table.start[rows] <= last) & (evidence.table.end[rows] >= first)).any())

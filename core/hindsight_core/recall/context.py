@@ -1,0 +1,51 @@
+"""The candidates with the turns around them, and the evidence of all those rows in one small table."""
+
+import numpy as np
+
+from hindsight_core.ports import Floats, Rows
+from hindsight_core.recall.evidence import Evidence
+
+REACH = 4
+
+
+class Context:
+    """`around[REACH + n]` is the place in `rows` of each candidate's nth next turn.
+
+    Place 0 is nobody. It has no evidence, and stands in for every row that the filters hide.
+    """
+
+    def __init__(self, evidence: Evidence, nominated: Rows) -> None:
+        table, mask = evidence.table, evidence.mask
+        # An answer often shares no word with the question, while the turn beside it does.
+        beside = np.unique(np.concatenate([nominated, table.previous[nominated], table.next[nominated]]))
+        self.candidates: Rows = beside[mask[beside]]
+        around = np.empty((2 * REACH + 1, len(self.candidates)), np.intp)
+        around[REACH] = self.candidates
+        for step in range(1, REACH + 1):
+            around[REACH - step] = table.previous[around[REACH - step + 1]]
+            around[REACH + step] = table.next[around[REACH + step - 1]]
+        around *= mask[around]
+
+        place = np.zeros(len(table), np.intp)
+        place[around] = place[0] = 1
+        self.rows: Rows = np.flatnonzero(place)
+        place[self.rows] = np.arange(len(self.rows))
+        self.place: Rows = place
+        self.around: Rows = place[around]
+        self.own: Rows = self.around[REACH]
+
+        scores = evidence.keywords.scores[self.rows]
+        self.keyword: Floats = scores / max(float(scores.max()), 1e-6)
+        self.held: Floats = evidence.keywords.held(self.rows)
+        self.topics: Floats = evidence.meaning.topics(self.rows)
+        # In a large bank of look-alikes, one outlier could outweigh every other feature.
+        self.cosine: Floats = evidence.meaning.standard(self.rows).clip(-4, 8)
+        self.topic: Floats = evidence.meaning.standard_topic(self.topics).clip(-4, 8)
+        self.cosine[0] = self.topic[0] = 0
+
+    def at(self, offset: int) -> Rows:
+        places: Rows = self.around[REACH + offset]
+        return places
+
+    def within(self, reach: int) -> Rows:
+        return self.around[REACH - reach : REACH + reach + 1]

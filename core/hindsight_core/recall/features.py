@@ -1,0 +1,187 @@
+"""What the learned score knows of each candidate. Each function is one group of named columns."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight_core.models.times import to_micros
+from hindsight_core.ports import Floats, Rows
+from hindsight_core.recall.arms import DAY, Nominations
+from hindsight_core.recall.context import REACH, Context
+from hindsight_core.recall.evidence import Evidence, best_places
+from hindsight_core.text.shape import Shape
+
+# A column that would be all zeros for this question may be left out.
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+_FEEDBACK_ROWS = 5
+
+
+def features(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+    return {
+        **_match(evidence, context),
+        **_neighbours(evidence, context),
+        **_conversation(evidence, context),
+        **_shape(evidence, context),
+        **_people(evidence, context),
+        **_time(evidence, context),
+        **_graph(evidence, context, nominations),
+        **_feedback(evidence, context),
+    }
+
+
+def _match(evidence: Evidence, context: Context) -> Columns:
+    own, rows = context.own, context.candidates
+    keyword, cosine, topic = context.keyword[own], context.cosine[own], context.topic[own]
+    # A note has no neighbours to speak for it, so its own evidence counts for more.
+    alone = (context.at(-1) == 0) & (context.at(1) == 0)
+    columns: Columns = {
+        "keyword": keyword,
+        "keyword_coverage": context.held[own] @ _shares(evidence),
+        "cosine": cosine,
+        "topic": topic,
+        "alone_keyword": alone * keyword,
+        "alone_cosine": alone * cosine,
+        "alone_topic": alone * topic,
+        "exact": evidence.keywords.exact[rows],
+    }
+    if foreign := evidence.question.foreign:
+        columns |= {"foreign_keyword": foreign * keyword, "foreign_topic": foreign * (cosine + topic)}
+    return columns
+
+
+def _neighbours(evidence: Evidence, context: Context) -> Columns:
+    table, shares = evidence.table, _shares(evidence)
+    columns: Columns = {}
+    for name, offset in (("before2", -2), ("before", -1), ("after", 1), ("after2", 2)):
+        columns[f"keyword_{name}"] = context.keyword[context.at(offset)]
+        columns[f"topic_{name}"] = context.topic[context.at(offset)]
+    before = context.rows[context.at(-1)]
+    answers = table.shape[before] & Shape.QUESTION.value > 0
+    continues = (before > 0) & (table.speaker[before] == table.speaker[context.candidates])
+    return columns | {
+        "answers": answers,
+        "keyword_asked": answers * columns["keyword_before"],
+        "topic_asked": answers * columns["topic_before"],
+        "keyword_continued": continues * columns["keyword_before"],
+        "topic_continued": continues * columns["topic_before"],
+        "coverage_near": context.held[context.within(1)].max(axis=0) @ shares,
+        "coverage_wide": context.held[context.within(REACH)].max(axis=0) @ shares,
+        "topic_near": context.topic[context.within(2)].max(axis=0),
+        "topic_wide": context.topic[context.within(REACH)].mean(axis=0),
+        # The first turn to bring a subject up is usually the one that tells of it.
+        "keyword_first": (context.held[context.own] > context.held[context.around[:REACH]].max(axis=0))
+        @ shares,
+    }
+
+
+def _conversation(evidence: Evidence, context: Context) -> Columns:
+    table, own = evidence.table, context.own
+    groups, group = np.unique(table.conversation[context.candidates], return_inverse=True)
+    counts = evidence.keywords.counts_by(table.conversation, groups)
+    shares = _shares(evidence)
+    keyword = (2 * counts / (counts + 1)) @ shares
+    topic = np.full(len(groups), -4, np.float32)
+    np.maximum.at(topic, group, context.topic[own])
+    has_one = groups[group] > 0
+    return {
+        "conversation_keyword": np.where(has_one, keyword[group], context.held[own] @ shares),
+        "conversation_topic": np.where(has_one, topic[group], context.topic[own]),
+    }
+
+
+def _shape(evidence: Evidence, context: Context) -> Columns:
+    table, rows = evidence.table, context.candidates
+    shape = table.shape[rows]
+    columns: Columns = {str(flag.name).lower(): shape & flag.value > 0 for flag in Shape}
+    columns |= {
+        "length": np.log1p(table.length[rows].clip(max=40)),
+        "novelty": np.log1p(table.novelty[rows].clip(max=15)),
+        "opens": (context.at(-1) == 0) & (context.at(1) > 0),
+        "early": (context.at(-REACH) == 0) & (context.at(1) > 0),
+    }
+    if evidence.question.asks_when:
+        columns |= {"when_time_phrase": columns["time_phrase"], "when_dated": table.dated[rows]}
+    if evidence.question.shape & Shape.PAST_TENSE:
+        columns["both_past"] = columns["past_tense"]
+    return columns
+
+
+def _people(evidence: Evidence, context: Context) -> Columns:
+    table, rows, asked = evidence.table, context.candidates, evidence.question.shape
+    spoke, assistant = evidence.subjects.spoke[rows], table.is_assistant[rows]
+    first_person = table.shape[rows] & Shape.FIRST_PERSON.value > 0
+    columns: Columns = {
+        "named_speaker": spoke,
+        "named_speaker_on_self": spoke & first_person,
+        "named_speaker_topic": spoke * context.topic[context.own],
+        "mentions_named": evidence.subjects.mentioned[rows] & (table.speaker[rows] == 0),
+        "speaks_of_named": evidence.subjects.mentioned[rows] & (table.speaker[rows] > 0) & ~spoke,
+        "assistant": assistant,
+    }
+    if asked & Shape.SECOND_PERSON and asked & Shape.PAST_TENSE:
+        # "What did you recommend?", but not "can you recommend one?"
+        columns["you_are_assistant"] = assistant
+    elif asked & Shape.FIRST_PERSON:
+        columns |= {"i_am_not_assistant": assistant, "i_on_self": first_person & ~assistant}
+    return columns
+
+
+def _time(evidence: Evidence, context: Context) -> Columns:
+    if evidence.question.window is None:
+        return {}
+    table, rows = evidence.table, context.candidates
+    first, last = map(to_micros, evidence.question.window)
+    start, end, said = table.start[rows], table.end[rows], table.said[rows]
+    inside = (start <= last) & (end >= first)
+    # "Last year" overlaps the day in question, but hardly points to it.
+    precision = inside * np.minimum((last - first + DAY) / (end - start + DAY), 1) * table.dated[rows]
+    if evidence.question.looks_ahead:
+        return {"ahead_in_window": inside, "ahead_dated_in_window": precision}
+    return {
+        "in_window": inside,
+        "dated_in_window": precision,
+        "said_in_window": (said >= first) & (said <= last),
+        "said_soon_after": (said > last) * np.exp(-np.abs(said - last) / (7 * DAY)),
+    }
+
+
+def _graph(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+    if not nominations.hops:
+        return {}
+    shares = _shares(evidence)
+    reached, completes, closest = np.zeros((3, len(context.rows)), np.float32)
+    for hop in nominations.hops:
+        at: Rows = context.place[hop.rows]
+        if not len(at := at[at > 0]):
+            continue
+        reached[at] = np.maximum(reached[at], hop.strength / len(hop.rows) ** 0.5)
+        # The second hop should bring the words that the first one lacks.
+        lacking = shares * (1 - context.held[context.place[hop.seed]])
+        completes[at] = np.maximum(completes[at], hop.strength * context.held[at] @ lacking)
+        closeness = np.exp(context.topic[at] - context.topic[at].max())
+        closest[at] = np.maximum(closest[at], hop.strength * closeness)
+    prefix = "described" if evidence.question.describing else "graph"
+    own = context.own
+    return {
+        f"{prefix}_hop": reached[own],
+        f"{prefix}_hop_completes": completes[own],
+        f"{prefix}_hop_closest": closest[own],
+    }
+
+
+def _feedback(evidence: Evidence, context: Context) -> Columns:
+    """Likeness to the best first hits, which finds more of a kind under other words."""
+    rows, topics = context.candidates, context.topics[context.own]
+    top = best_places(rows, evidence.rough(rows), _FEEDBACK_ROWS)
+    likeness = topics @ topics[top].T
+    likeness[top, np.arange(len(top))] = 0
+    return {"like_the_best": likeness.mean(axis=1), "like_one_of_the_best": likeness.max(axis=1)}
+
+
+def _shares(evidence: Evidence) -> Floats:
+    """Each term's part in what the bank could match of the question."""
+    rarity = evidence.keywords.rarity * evidence.keywords.known
+    shares: Floats = rarity / max(float(rarity.sum()), 1e-6)
+    return shares

@@ -1,0 +1,64 @@
+"""The vector evidence of a row, on a scale that is the same for every embedder and bank."""
+
+import numpy as np
+
+from hindsight_core.index.table import BankTable
+from hindsight_core.ports import Floats, Mask, Rows
+
+_SAMPLE = 256
+# The spread of two or three cosines means nothing, so a few typical ones are counted with them.
+_PRIOR_ROWS = 3
+_PRIOR_SPREAD = 0.03
+
+
+class Meaning:
+    """Standardises against an even sample of the rows that pass, which every process draws alike."""
+
+    def __init__(self, table: BankTable, vector: Floats, mask: Mask) -> None:
+        self._table = table
+        self._vector = vector
+        passing = np.flatnonzero(mask)
+        sample = passing[np.arange(_SAMPLE) * len(passing) // _SAMPLE] if len(passing) > _SAMPLE else passing
+        vectors = table.vectors[sample]
+        cosines = vectors @ vector
+        self.usual, self._spread = _centre_and_spread(cosines)
+
+        # Each speaker's mean vector is their manner and name, which says nothing of the topic.
+        speakers, speaker_at = np.unique(table.speaker[sample], return_inverse=True)
+        members = (speaker_at == np.arange(len(speakers))[:, None]).astype(np.float32)
+        sums = members @ vectors
+        mean = sums.sum(axis=0) / (len(sample) + 1)
+        self._means = np.vstack([(sums + mean) / (members.sum(axis=1, keepdims=True) + 1), mean])
+        self._mean_of_speaker = np.full(len(table.speakers.values), len(speakers))
+        self._mean_of_speaker[speakers] = np.arange(len(speakers))
+        self._topic = _unit(vector - mean * (vector @ mean) / max(float(mean @ mean), 1e-6))
+        self._topic_usual, self._topic_spread = _centre_and_spread(self.topics(sample) @ self._topic)
+
+    def cosines(self, rows: Rows) -> Floats:
+        cosines: Floats = self._table.vectors[rows] @ self._vector
+        return cosines
+
+    def standard(self, rows: Rows) -> Floats:
+        """The cosine, in standard deviations above the bank's usual."""
+        return (self.cosines(rows) - self.usual) / self._spread
+
+    def topics(self, rows: Rows) -> Floats:
+        """The rows' vectors without their speakers' means."""
+        topics: Floats = self._table.vectors[rows]
+        topics -= self._means[self._mean_of_speaker[self._table.speaker[rows]]]
+        topics /= np.sqrt(np.einsum("ij,ij->i", topics, topics) + 1e-4).astype(np.float32)[:, None]
+        return topics
+
+    def standard_topic(self, topics: Floats) -> Floats:
+        standard: Floats = (topics @ self._topic - self._topic_usual) / self._topic_spread
+        return standard
+
+
+def _centre_and_spread(values: Floats) -> tuple[float, float]:
+    centre = float(values.mean())
+    squares = float(np.square(values - centre).sum()) + _PRIOR_ROWS * _PRIOR_SPREAD**2
+    return centre, (squares / (len(values) + _PRIOR_ROWS)) ** 0.5
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / max(float(np.linalg.norm(vector)), 1e-6)

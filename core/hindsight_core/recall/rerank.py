@@ -1,0 +1,60 @@
+"""The cross-encoder's word on the best few. It is blended in: left to order them alone, it does worse."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hindsight_core.models.entry import Entry
+from hindsight_core.ports import Floats, Reranker
+from hindsight_core.recall.query import Question
+from hindsight_core.recall.rank import Ranking
+from hindsight_core.recall.select import Texts
+from hindsight_core.recall.weights import Weights
+from hindsight_core.text.indexing import embedding_text
+
+# The span of the logits that the blend was fitted on. A reranker with a wider one is scaled down to it.
+_WIDEST = 24.0
+# Every budget reranks at least these, so a score means the same in all.
+LEADERS = 8
+
+
+def rerank(
+    ranking: Ranking, question: Question, reranker: Reranker, texts: Texts, count: int, weights: Weights
+) -> Ranking:
+    entries = texts.get(ranking.ids[:count])
+    read = [at for at, memory_id in enumerate(ranking.ids[:count]) if memory_id in entries]
+    logits = read_with(reranker, question, list(entries.values()))
+    if not len(logits):
+        return ranking
+    columns, added = {}, np.zeros(len(ranking.rows), np.float32)
+    for name, values in blend_columns(question, logits).items():
+        columns[name] = np.zeros_like(added)
+        columns[name][ranking.places[read]] = values
+        added[read] += weights.blend[name] * values
+    is_calibrated = getattr(reranker, "name", None) == weights.reranker
+    return replace(
+        ranking,
+        features=ranking.features | columns,
+        signs=ranking.signs | (reranker_signs(question, logits) if is_calibrated else {}),
+        reranked=len(read),
+    ).reordered(ranking.relevance + added)
+
+
+def read_with(reranker: Reranker, question: Question, entries: Sequence[Entry]) -> Floats:
+    if not entries:
+        return np.zeros(0, np.float32)
+    return reranker.score(question.text, [embedding_text(entry) for entry in entries])
+
+
+def blend_columns(question: Question, logits: Floats) -> dict[str, Floats]:
+    # Never negative, so that no candidate gains by having gone unread.
+    lift = logits.astype(np.float64) - logits.min()
+    scaled = (lift * _WIDEST / max(float(lift.max()), _WIDEST)).astype(np.float32)
+    return {"reranker": scaled * (1 - question.foreign), "foreign_reranker": scaled * question.foreign}
+
+
+def reranker_signs(question: Question, logits: Floats) -> dict[str, float]:
+    # The logit of an unrelated text is about -11, and a little above that already counts.
+    above = max(float(logits[:LEADERS].max()) + 11.5, 0.0)
+    return {"reranker": (1 - question.foreign) * float(np.log1p(above))}

@@ -1,0 +1,60 @@
+"""The workings of a recall, put together only for a caller who asks."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hindsight_core.models.results import ArmTrace, RecalledMemory, RecallTrace, ResultTrace
+from hindsight_core.recall.query import Question
+from hindsight_core.recall.rank import Ranking
+from hindsight_core.recall.weights import Weights
+
+
+def trace_of(
+    question: Question,
+    rankings: Sequence[Ranking],
+    results: Sequence[RecalledMemory],
+    weights: Weights | None,
+    seconds: float,
+) -> RecallTrace:
+    """There is one ranking for each bank, and another each time that a bank was searched deeper."""
+    coefficients = {**weights.relevance, **weights.blend} if weights else {}
+    found = {
+        memory_id: (ranking, at) for ranking in reversed(rankings) for at, memory_id in enumerate(ranking.ids)
+    }
+    arms = dict.fromkeys(arm for ranking in rankings for arm in ranking.nominations.hits)
+    return RecallTrace(
+        terms=question.terms,
+        names=list(dict.fromkeys(name for ranking in rankings for name in ranking.names)),
+        window=question.window,
+        arms={arm: _arm(arm, rankings) for arm in arms},
+        candidates=len(found),
+        reranked=sum(ranking.reranked for ranking in rankings),
+        results=[_result(*found[memory.id], coefficients) for memory in results],
+        milliseconds=1000 * seconds,
+    )
+
+
+def _arm(arm: str, rankings: Sequence[Ranking]) -> ArmTrace:
+    served_by: Counter[str] = Counter()
+    for ranking in rankings:
+        served_by.update(ranking.nominations.hits[arm].served_by)
+    seconds = sum(ranking.nominations.seconds[arm] for ranking in rankings)
+    return ArmTrace(served_by=dict(served_by), milliseconds=1000 * seconds)
+
+
+def _result(ranking: Ranking, at: int, coefficients: Mapping[str, float]) -> ResultTrace:
+    places = {
+        arm: np.flatnonzero(hits.found == ranking.rows[at]) for arm, hits in ranking.nominations.hits.items()
+    }
+    added = {
+        name: coefficients.get(name, 0) * float(column[ranking.places[at]])
+        for name, column in ranking.features.items()
+    }
+    return ResultTrace(
+        id=ranking.ids[at],
+        arms={arm: int(place[0]) + 1 for arm, place in places.items() if len(place)},
+        features={name: added[name] for name in sorted(added, key=lambda x: -abs(added[x])) if added[name]},
+        relevance=float(ranking.relevance[at]),
+    )
