@@ -1,0 +1,1 @@
+"""The extraction pipeline: from passages, through the LLM, to checked facts."""

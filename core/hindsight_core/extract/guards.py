@@ -1,0 +1,103 @@
+"""Which verdicts two statements admit, whatever the model says. In doubt, none."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from hindsight_core.extract.copies import fold, holds_name, mention, words
+from hindsight_core.models.entry import LinkKind
+from hindsight_core.text.claims import details
+from hindsight_core.text.names import find_names, name_key
+
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
+# "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
+_SOMEONE_ELSE = re.compile(
+    r"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??"
+    r"((?:grand|step)?(?:mother|father|mum|mom|dad|parent|son|daughter|child|ma|pa)|sister|brother|wife|"
+    r"husband|partner|kid|aunt|uncle|cousin|niece|nephew|(?:boy|girl)?friend|boss|manager|colleague|"
+    r"neighbou?r|(?:room|flat)mate|dog|cat)s?\b"
+    r"|(妈|爸|母亲|父亲|哥|姐|弟|妹|儿子|女儿|老公|老婆|丈夫|妻子|朋友|同事|老板|室友|爷爷|奶奶)"
+)
+# A number that tells things apart has a noun before it and more to come: "locker 417 holds skis".
+_NUMBERED = re.compile(r"\b([^\W\d]{2,}) #?([a-z]{0,3}-?\d[\w-]*)(?=(?:'s)? \w)")
+_NUMBERED_IN_CHINESE = re.compile(r"([a-z]?\d+) ?(号)(?=\w\w)")
+_TAKES_AN_AMOUNT = re.compile(
+    r"is|are|was|were|has|have|had|now|at|on|in|to|of|for|by|from|about|only|just|the|every|\w+(?:s|ed)"
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    speaker: str
+    quote: str = ""
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return find_names(self.text)
+
+    @cached_property
+    def is_firm(self) -> bool:
+        """The quote counts too, since a model may drop a "might"."""
+        return not details(self.text).hedged and not details(self.quote).hedged
+
+
+def admissible(subject: str, new: Statement, old: Statement) -> tuple[LinkKind, ...]:
+    if not (new.is_firm and old.is_firm and _same_subject(subject, new, old)):
+        return ()
+    ours, theirs = details(new.text), details(old.text)
+    same_details = set(ours.numbers) == set(theirs.numbers) and ours.negated == theirs.negated
+    if same_details and _has_names_of(new, old) and _has_names_of(old, new):
+        return "repeats", "conflicts"
+    return ("conflicts",)
+
+
+def _same_subject(subject: str, new: Statement, old: Statement) -> bool:
+    if not (_is_about(subject, new) and _is_about(subject, old)):
+        return False
+    if set(_SOMEONE_ELSE.findall(new.folded)) != set(_SOMEONE_ELSE.findall(old.folded)):
+        return False
+    ours, theirs = _numbered(new), _numbered(old)
+    return all(ours[noun] == theirs[noun] for noun in ours.keys() & theirs.keys())
+
+
+def _is_about(subject: str, statement: Statement) -> bool:
+    """The subject is mentioned, and nobody else before it."""
+    text = statement.folded
+    if first_person := _FIRST_PERSON.search(text):
+        text = f"{text[: first_person.start()]} {fold(statement.speaker)} {text[first_person.end() :]}"
+    parts = [part for word in words(subject) if word != "the" for part in word.split("的") if part]
+    found = [span for part in parts if (span := mention(part, text))]
+    if not parts or len(found) < len(parts):
+        return False
+    start = min(found)[0]
+    for name in (*statement.names, statement.speaker):
+        span = mention(name, text)
+        # A longer name that begins like the subject is someone else: Ann Lee is not known to be Ann.
+        if span and span[0] <= start and not holds_name(fold(subject), name) and not _leads_in(text, span):
+            return False
+    return True
+
+
+def _leads_in(text: str, span: tuple[int, int]) -> bool:
+    """A place or time may come first: "In Ghent, Ana cycles" is about Ana."""
+    return re.fullmatch(r"(?:in|at|on|since) ", text[: span[0]]) is not None
+
+
+def _numbered(statement: Statement) -> dict[str, set[str]]:
+    pairs = _NUMBERED.findall(statement.folded)
+    pairs += [(noun, number) for number, noun in _NUMBERED_IN_CHINESE.findall(statement.folded)]
+    found: dict[str, set[str]] = {}
+    for noun, number in pairs:
+        if not _TAKES_AN_AMOUNT.fullmatch(noun):
+            found.setdefault(noun, set()).add(number)
+    return found
+
+
+def _has_names_of(one: Statement, other: Statement) -> bool:
+    known = f"{one.folded} {name_key(one.speaker)}"
+    return all(holds_name(known, name) for name in other.names)

@@ -1,0 +1,71 @@
+"""What one prompt yielded, and the plan that commits it if its sources still stand."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from hindsight_core.extract.facts import Fact
+from hindsight_core.extract.packing import is_unread, may_be_shown
+from hindsight_core.extract.prompt import Prompt
+from hindsight_core.extract.verdicts import Verdict
+from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.entry import Entry
+from hindsight_core.ports import BankReader
+
+_INHERITED = (
+    *("type", "speaker", "role", "mentioned_at", "session_id", "document_id", "context", "tags"),
+    *("metadata", "source", "trust", "agent_id", "visibility", "importance", "expires_at", "demoted"),
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prompt: Prompt
+    facts: Sequence[Fact]
+    verdicts: Sequence[Verdict] = ()
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def plan(self, reader: BankReader, now: datetime, again: NewJob) -> ChangeSet:
+        """`again` is the job, but for its ids, in which passages are read anew if the prompt is outdated."""
+        judged = {verdict.pair.other.source.id for verdict in self.verdicts}
+        stored = reader.entries({entry.id for entry in self.prompt.shown} | judged)
+        passages = (stored[x.id] for x in self.prompt.passages if x.id in stored)
+        unread = {passage.id: passage for passage in passages if is_unread(passage, now)}
+        if not all(_stands(entry, stored.get(entry.id), now) for entry in self.prompt.shown):
+            jobs = [replace(again, ids=tuple(unread))] if unread else []
+            return ChangeSet(jobs=jobs, notes=Counter(outdated_prompts=1))
+        if not unread:
+            return ChangeSet()
+
+        facts = [fact for fact in self.facts if fact.passage.id in unread]
+        new = {fact.entry.id for fact in facts}
+        verdicts = [
+            verdict
+            for verdict in self.verdicts
+            if verdict.pair.fact.entry.id in new
+            and (
+                (source := verdict.pair.other.source).id in new or _stands(source, stored.get(source.id), now)
+            )
+        ]
+        changes = ChangeSet(notes=self.notes + Counter(facts=len(facts), verdicts=len(verdicts)))
+        for fact in facts:
+            links = [link for link in fact.entry.links if link.other in new or link.other in stored]
+            links += [verdict.link for verdict in verdicts if verdict.pair.fact is fact]
+            entry = inheriting(fact.entry, unread[fact.passage.id])
+            changes.add(replace(entry, links=tuple(dict.fromkeys(links))))
+        for passage in unread.values():
+            changes.change(replace(passage, extracted=True))
+        return changes
+
+
+def inheriting(fact: Entry, passage: Entry) -> Entry:
+    # A passage is episodic unless the caller said otherwise, and the caller's word beats the model's.
+    kind = fact.kind if passage.kind == "episodic" else passage.kind
+    return replace(fact, kind=kind, **{name: getattr(passage, name) for name in _INHERITED})
+
+
+def _stands(then: Entry, stored: Entry | None, now: datetime) -> bool:
+    if stored is None or not may_be_shown(stored, now):
+        return False
+    return (stored.revision, stored.scope, stored.visibility) == (then.revision, then.scope, then.visibility)

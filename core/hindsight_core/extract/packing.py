@@ -1,0 +1,63 @@
+"""Which passages go into one prompt."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import zip_longest
+
+from hindsight_core.errors import LLMError
+from hindsight_core.extract.prompt import Prompt, conversation_of
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.settings import BankSettings
+
+_EARLIER_TURNS = 3
+_EARLIER_TOKENS = 500
+
+
+def may_be_shown(entry: Entry, now: datetime) -> bool:
+    return entry.status in ("current", "superseded") and (entry.expires_at is None or entry.expires_at > now)
+
+
+def is_unread(entry: Entry, now: datetime) -> bool:
+    return entry.form == "passage" and not entry.extracted and may_be_shown(entry, now)
+
+
+def openers(passages: Iterable[Entry]) -> list[Entry]:
+    """The first passage of each conversation."""
+    first: dict[object, Entry] = {}
+    for passage in passages:
+        first.setdefault(conversation_of(passage), passage)
+    return list(first.values())
+
+
+def fill(settings: BankSettings, passages: Sequence[Entry], budget: int, *, brief: bool) -> Prompt:
+    """The first passage, and as many more of its scope as leave some room for earlier turns."""
+    prompt = Prompt(settings, (passages[0],), brief=brief)
+    if prompt.tokens > budget:
+        raise LLMError(
+            f"one passage and the instructions take {prompt.tokens} tokens, but the LLM's prompts may hold "
+            f"{budget}; raise its prompt_tokens, or shorten the bank's mission, instructions or labels"
+        )
+    room = budget - min(_EARLIER_TOKENS, budget // 8)
+    for passage in (x for x in passages[1:] if x.scope == passages[0].scope):
+        fuller = replace(prompt, passages=(*prompt.passages, passage))
+        if fuller.tokens > room:
+            break
+        prompt = fuller
+    return prompt
+
+
+def with_earlier(prompt: Prompt, before: Mapping[str, Sequence[Entry]], budget: int, now: datetime) -> Prompt:
+    """`before` has what precedes each opener, latest first. Conversations take turns at the room left."""
+    scope = prompt.passages[0].scope
+    usable = [
+        [entry for entry in entries if entry.scope == scope and may_be_shown(entry, now)][:_EARLIER_TURNS]
+        for entries in before.values()
+    ]
+    room = min(budget, prompt.tokens + _EARLIER_TOKENS)
+    for entry in (entry for rank in zip_longest(*usable) for entry in rank if entry is not None):
+        fuller = replace(prompt, earlier=(entry, *prompt.earlier))
+        if fuller.tokens > room:
+            break
+        prompt = fuller
+    return prompt
