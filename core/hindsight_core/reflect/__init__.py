@@ -1,0 +1,1 @@
+"""Reasoning from what a bank holds, and the pages of mental models."""

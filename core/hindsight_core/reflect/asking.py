@@ -1,0 +1,58 @@
+"""One call to the model, with as much material as its prompt has room for."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from hindsight_core.errors import InvalidInputError, ReplyCutOffError
+from hindsight_core.ports import Asker
+from hindsight_core.reflect.material import Item, fitting
+from hindsight_core.reflect.prompt import Stance, messages
+from hindsight_core.text.tokens import count_tokens
+
+T = TypeVar("T")
+
+# For the headings of the block and the framing of each message.
+_FRAMING_TOKENS = 48
+
+
+@dataclass
+class Inquiry:
+    asker: Asker
+    stance: Stance
+    material_tokens: int
+    reply_tokens: int
+    # What the latest prompt held, and what any did.
+    last_shown: list[Item] = field(default_factory=list)
+    shown: dict[Item, None] = field(default_factory=dict)
+
+    def ask(
+        self,
+        task: str,
+        question: str,
+        items: Sequence[Item],
+        schema: Mapping[str, Any],
+        parse: Callable[[Any], T],
+    ) -> T:
+        """`items` are in order of worth."""
+        bare = sum(count_tokens(message["content"]) for message in messages(self.stance, task, [], question))
+        # A provider with no structured output is told the schema in the prompt.
+        left = self.asker.prompt_tokens - bare - count_tokens(json.dumps(schema)) - _FRAMING_TOKENS
+        chosen = fitting(items, min(left, self.material_tokens))
+        if left < 0 or (items and not chosen):
+            raise InvalidInputError(
+                f"the LLM's prompt of {self.asker.prompt_tokens} tokens has no room left for memories; "
+                "shorten the directives, reflect_mission or response_schema, or raise its prompt_tokens"
+            )
+
+        def attempt(some: list[Item], task: str) -> T:
+            self.last_shown = some
+            self.shown |= dict.fromkeys(some)
+            prompt = messages(self.stance, task, some, question)
+            return self.asker.ask(prompt, schema, parse, max_tokens=self.reply_tokens)
+
+        try:
+            return attempt(chosen, task)
+        except ReplyCutOffError:
+            return attempt(chosen[: (len(chosen) + 1) // 2], f"{task}\nBe brief.")

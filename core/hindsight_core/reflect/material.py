@@ -1,0 +1,101 @@
+"""What an answer may draw on: memories and mental models as lines of data, and the citing of them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hindsight_core.models.block import line_of, one_line
+from hindsight_core.models.records import Memory
+from hindsight_core.models.reflection import Citation, MentalModel
+from hindsight_core.text.terms import terms
+from hindsight_core.text.tokens import count_tokens, truncate_tokens
+
+_WRAPPING = " \"'“”‘’「」"
+_WORD_CHARACTER = re.compile(r"[0-9A-Za-zÀ-ӿ]")
+# An agent's or a user's words need no warning; these came from elsewhere.
+_ORIGINS = {"tool": " (from a tool)", "web": " (from the web)"}
+
+
+@dataclass(frozen=True)
+class Item:
+    citation: Citation
+    line: str
+    # The part of the line that is the item's own text.
+    body: str
+
+    @property
+    def id(self) -> str:
+        return self.citation.id
+
+
+class Quoted(NamedTuple):
+    citation: Citation
+    quote: str
+
+
+def item_of(memory: Memory) -> Item:
+    line = line_of(memory) + _ORIGINS.get(memory.trust, "")
+    return Item(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
+
+
+def item_of_model(model: MentalModel, max_tokens: int) -> Item:
+    body = truncate_tokens(one_line(model.content), max_tokens)
+    day = f"[{model.refreshed_at.date()}] " if model.refreshed_at else ""
+    note = " (stale: newer memories may overrule it)" if model.is_stale else ""
+    line = f"- {day}{one_line(model.name[:80])}{note}: {body}"
+    return Item(Citation(id=model.id, text=model.content, type="mental_model"), line, body)
+
+
+def fitting(items: Iterable[Item], room: int) -> list[Item]:
+    """As many as fit, in the order given; a long one leaves its room to shorter ones."""
+    kept = []
+    for item in dict.fromkeys(items):
+        if (cost := count_tokens(item.line) + 1) <= room:
+            kept.append(item)
+            room -= cost
+    return kept
+
+
+def cite(quotes: Iterable[str], items: Sequence[Item]) -> tuple[list[Quoted], int]:
+    """The items that the quotes were copied from, and how many quotes were copied from none.
+
+    The match is exact but for white space, as a near match is how a swapped name would get through.
+    """
+    found: dict[Citation, str] = {}
+    dropped = 0
+    for quote in quotes:
+        quote = _tidy(quote).strip(_WRAPPING)
+        matches = [(item, words) for item in items if (words := _copied(quote, item))]
+        if not matches:
+            dropped += 1
+            continue
+        # A page repeats its sources, and a long memory may hold a short one: the closest is the source.
+        item, words = min(matches, key=lambda x: (x[0].citation.type == "mental_model", len(x[0].body)))
+        found.setdefault(item.citation, words if words in item.citation.text else item.citation.text)
+    return [Quoted(*pair) for pair in found.items()], dropped
+
+
+def _copied(quote: str, item: Item) -> str:
+    """What of the item's text the quote holds. It may run into the line's date, speaker and notes."""
+    line, body = _tidy(item.line), _tidy(item.body)
+    opens = line.rfind(body)
+    for match in re.finditer(re.escape(quote), line) if quote else ():
+        start, end = match.span()
+        words = line[max(start, opens) : min(end, opens + len(body))].strip()
+        # One word is found almost anywhere, and proves nothing unless it is all there is.
+        enough = words.strip(_WRAPPING + ".。") == body.strip(_WRAPPING + ".。") or (
+            bool(terms(words)) and (" " in words or len(terms(words)) > 1)
+        )
+        if enough and not _splits_word(line, start) and not _splits_word(line, end):
+            return words
+    return ""
+
+
+def _splits_word(text: str, position: int) -> bool:
+    """So that "the budget is 500" is no quote of "the budget is 5000"."""
+    return position > 0 and len(_WORD_CHARACTER.findall(text[position - 1 : position + 1])) == 2
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())

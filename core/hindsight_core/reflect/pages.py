@@ -1,0 +1,72 @@
+"""The page of a mental model: a digest of memories, or the LLM's account of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hindsight_core.models.block import one_line
+from hindsight_core.models.records import Memory
+from hindsight_core.models.reflection import Citation, MentalModelRequest
+from hindsight_core.ports import Asker
+from hindsight_core.reflect import prompt
+from hindsight_core.reflect.asking import Inquiry
+from hindsight_core.reflect.material import Item, cite, fitting, item_of
+from hindsight_core.text.tokens import count_tokens, truncate_tokens
+
+_QUOTE_TOKENS = 24
+_ID_TOKENS = 16
+# Beside the page, a reply holds its evidence.
+_EVIDENCE_TOKENS = 500
+
+
+@dataclass(frozen=True)
+class Draft:
+    content: str
+    based_on: list[Citation]
+    # Ids of the memories whose words the content may hold.
+    shown: list[str]
+    generated: bool
+
+
+def cited_line(item: Item) -> str:
+    return f"{item.line} [{one_line(item.id)}]"
+
+
+def digest(memories: Sequence[Memory], max_tokens: int) -> Draft:
+    """The best memories that fit, as a timeline. What still holds gets its room before what is outdated."""
+    items = [item_of(x) for x in sorted(memories, key=lambda memory: memory.status != "current")]
+    lines = [replace(x, line=cited_line(_shortened(x, max_tokens - _ID_TOKENS - 8))) for x in items]
+    dates = {memory.id: memory.mentioned_at for memory in memories}
+    kept = sorted(fitting(lines, max_tokens), key=lambda item: dates[item.id])
+    return Draft("\n".join(x.line for x in kept), [x.citation for x in kept], [x.id for x in kept], False)
+
+
+def write(
+    model: MentalModelRequest, memories: Sequence[Memory], stance: prompt.Stance, asker: Asker
+) -> Draft | None:
+    """None if the model had nothing to say, or nothing that it could back with a quote."""
+    room = model.max_tokens * 2 // 3
+    inquiry = Inquiry(asker, stance, max(2048, 4 * model.max_tokens), room + _EVIDENCE_TOKENS)
+    task = prompt.answer_task(prompt.PAGE.format(words=room // 2), may_search=False)
+    question = prompt.question_text(truncate_tokens(model.source_query, asker.prompt_tokens // 8), None)
+    items = [*map(item_of, memories)]
+    reply = inquiry.ask(task, question, items, prompt.reply_schema(may_search=False), prompt.parse_reply)
+    cited, _ = cite(reply.evidence, inquiry.last_shown)
+    if not reply.answer or not cited:
+        return None
+    content = f"{_cut(reply.answer, room)}\n\nSources:"
+    for citation, quote in cited:
+        quoted = f'\n- "{_cut(one_line(quote), _QUOTE_TOKENS)}" [{citation.id}]'
+        lines = (quoted, f"\n- [{citation.id}]")
+        content += next((x for x in lines if count_tokens(content + x) <= model.max_tokens), "")
+    return Draft(content, [x.citation for x in cited], [item.id for item in inquiry.shown], True)
+
+
+def _shortened(item: Item, max_tokens: int) -> Item:
+    """The text gives way, and not the note that it is outdated."""
+    if (excess := count_tokens(item.line) - max_tokens) <= 0:
+        return item
+    return replace(item, line=item.line.replace(item.body, _cut(item.body, count_tokens(item.body) - excess)))
+
+
+def _cut(text: str, max_tokens: int) -> str:
+    return text if count_tokens(text) <= max_tokens else truncate_tokens(text, max_tokens - 2).rstrip() + "…"

@@ -1,0 +1,142 @@
+"""Reflect: gather mental models, observations and what was said; answer; search again if need be."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from typing import Any
+
+from hindsight_core.models.records import Memory
+from hindsight_core.models.reflection import MentalModel, ReflectRequest
+from hindsight_core.models.values import MemoryType
+from hindsight_core.ports import Asker
+from hindsight_core.reflect import prompt
+from hindsight_core.reflect.asking import Inquiry
+from hindsight_core.reflect.material import Item, Quoted, cite, fitting, item_of, item_of_model
+from hindsight_core.reflect.pages import cited_line
+from hindsight_core.reflect.structure import Structure
+from hindsight_core.text.tokens import truncate_tokens
+
+UNKNOWN = "I don't know. Nothing in memory answers this."
+_SEARCH_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Effort:
+    steps: int
+    # How many memories of each kind a search gives, and how many tokens all of them may fill.
+    results: int
+    material_tokens: int
+    reply_tokens: int
+
+
+EFFORTS = {
+    "low": Effort(2, 12, 2048, 800),
+    "mid": Effort(3, 25, 4096, 1000),
+    "high": Effort(5, 50, 8192, 1500),
+}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Searches that are already bound to one bank and one scope. Each gives what is relevant, best first."""
+
+    models: Callable[[str], Sequence[MentalModel]]
+    memories: Callable[[str, tuple[MemoryType, ...]], Sequence[Memory]]
+
+
+@dataclass
+class Outcome:
+    searches: list[str]
+    text: str = UNKNOWN
+    generated: bool = False
+    cited: list[Quoted] = field(default_factory=list)
+    shown: list[Item] = field(default_factory=list)
+    dropped: int = 0
+    structured: Any = None
+
+
+def reflect(
+    request: ReflectRequest,
+    sources: Sources,
+    stance: prompt.Stance,
+    asker: Asker | None,
+    structure: Structure | None,
+) -> Outcome:
+    effort = EFFORTS[request.budget]
+    room = min(effort.material_tokens, asker.prompt_tokens // 2) if asker else effort.material_tokens
+    outcome = Outcome([request.query])
+    models, memories = sources.models(request.query), _memories(sources, request.query)
+    if not models and not memories:
+        return outcome
+    if asker is None:
+        return _briefing(outcome, models, memories, room)
+
+    # Summaries go first, but may not crowd out the newer memories that could overrule them.
+    items = [item_of_model(model, room // 3 // len(models)) for model in models] + [*map(item_of, memories)]
+    share = asker.prompt_tokens // 8
+    context = request.context and truncate_tokens(request.context, share)
+    question = prompt.question_text(truncate_tokens(request.query, share), context)
+    inquiry = Inquiry(asker, stance, effort.material_tokens, effort.reply_tokens)
+    for steps_left in reversed(range(effort.steps)):
+        may_search = steps_left > 0
+        task, schema = prompt.answer_task(prompt.DIRECT, may_search), prompt.reply_schema(may_search)
+        reply = inquiry.ask(task, question, items, schema, prompt.parse_reply)
+        cited, dropped = cite(reply.evidence, inquiry.last_shown)
+        outcome.dropped += dropped
+        used = [item for item in items if any(item.citation == x.citation for x in cited)]
+        found = _search(sources, reply.search, outcome.searches) if may_search else []
+        if not (new := [item for item in found if item not in inquiry.shown]):
+            break
+        items = used + _interleave(new, items)
+
+    outcome.generated = True
+    if reply.answer:
+        outcome.text, outcome.cited = reply.answer, cited
+        if structure is not None:
+            task = prompt.structure_task(structure.schema)
+            answered = f"{question}\nAnswer: {truncate_tokens(reply.answer, 2 * share)}"
+            material = used + inquiry.last_shown
+            outcome.structured = inquiry.ask(task, answered, material, structure.schema, structure.parse)
+    outcome.shown = list(inquiry.shown)
+    return outcome
+
+
+def _memories(sources: Sources, query: str) -> list[Memory]:
+    """Observations and raw memories by turns, less those that an observation quotes in full."""
+    observations = sources.memories(query, ("observation",))
+    quoted = {(x.id, _bare(x.quote)) for observation in observations for x in observation.evidence}
+    raw = [x for x in sources.memories(query, ("world", "experience")) if (x.id, _bare(x.text)) not in quoted]
+    return [memory for pair in zip_longest(observations, raw) for memory in pair if memory is not None]
+
+
+def _bare(text: str) -> str:
+    return text.strip().rstrip(".!。！")
+
+
+def _search(sources: Sources, wanted: Sequence[str], done: list[str]) -> list[Item]:
+    found = []
+    for query in (truncate_tokens(query, _SEARCH_TOKENS) for query in wanted):
+        if query not in done:
+            done.append(query)
+            found.append([*map(item_of, _memories(sources, query))])
+    return _interleave(*found)
+
+
+def _interleave(*lists: Sequence[Item]) -> list[Item]:
+    return list(dict.fromkeys(item for item in chain(*zip_longest(*lists)) if item is not None))
+
+
+def _briefing(
+    outcome: Outcome, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
+) -> Outcome:
+    # A digest only repeats memories, so it is worth its lines only when the search found none.
+    models = [model for model in models if model.generated or not memories]
+    dates = {memory.id: memory.mentioned_at for memory in memories}
+    pages = [item_of_model(model, room // 3 // len(models)) for model in models]
+    kept = fitting([*pages, *map(item_of, memories)], room)
+    said = sorted((item for item in kept if item not in pages), key=lambda item: dates[item.id])
+    outcome.shown = [item for item in kept if item in pages] + said
+    outcome.cited = [Quoted(item.citation, item.citation.text) for item in outcome.shown]
+    if outcome.shown:
+        outcome.text = "\n".join(["What memory holds on this:", *map(cited_line, outcome.shown)])
+    return outcome
