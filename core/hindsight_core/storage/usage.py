@@ -1,9 +1,8 @@
 """What LLM calls have cost, by bank and UTC day and by job. Like jobs, it runs on the machine's clock."""
 
 import time
-from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select, update
+from sqlalchemy import Connection, Executable, func, insert, select, update
 
 from hindsight_core.models.records import Usage
 from hindsight_core.storage.database import Database
@@ -41,7 +40,7 @@ def of_bank(reader: Reader) -> Usage:
     return _total(reader.connection, _TOTALS.where(days.c.bank == reader.state.pk))
 
 
-def _total(connection: Connection, statement: Select[Any]) -> Usage:
+def _total(connection: Connection, statement: Executable) -> Usage:
     calls, read, written, cost = connection.execute(statement).one()
     return Usage(
         calls=int(calls or 0), input_tokens=int(read or 0), output_tokens=int(written or 0), cost=cost

@@ -32,6 +32,10 @@ def load_litellm() -> Any:
 
 
 def _import() -> Any:
+    # Left to inherit the application's level, this logger writes to stdout, and at DEBUG whole prompts.
+    logger = logging.getLogger("LiteLLM")
+    if logger.level == logging.NOTSET and "LITELLM_LOG" not in os.environ:
+        logger.setLevel(logging.ERROR)
     try:
         litellm: Any = importlib.import_module("litellm")
     except ImportError as error:
@@ -41,10 +45,6 @@ def _import() -> Any:
     litellm.suppress_debug_info = True
     litellm.telemetry = False
     litellm.disable_hf_tokenizer_download = True
-    # Left to inherit the application's level, this logger writes to stdout, and at DEBUG whole prompts.
-    logger = logging.getLogger("LiteLLM")
-    if logger.level == logging.NOTSET and "LITELLM_LOG" not in os.environ:
-        logger.setLevel(logging.ERROR)
     # These would load in mid-call: one sets a variable, and the other fetches a file unless one is set.
     # Neither is public, so another version may lack them.
     with suppress(ImportError, OSError):
