@@ -1,0 +1,134 @@
+"""An English sentence cut into clauses, with fillers set aside and a shared subject restored."""
+
+import re
+from collections.abc import Iterator
+
+from .claim import Clause
+from .english_grammar import WHEN, parse, verb_position
+from .english_words import EVENTS, THIRD_PERSON, VERB_FORMS
+
+_FILLER = (
+    r"actually|anyway|honestly|well|so|oh|ok(?:ay)?|yeah|yes|yep|no|nope|hi|hey|hello|btw|fyi|lol|haha|um|wow"
+    r"|and|but|also|plus|then|by the way|(?:like|as) i (?:said|mentioned|told you)(?: before| earlier)?"
+    r"|(?:big|good|great|some|exciting|bad) news|guess what|(?:quick |small )?(?:update|correction)|turns out"
+    r"|(?:just )?(?:a |as a )?reminder|(?:please )?(?:remember|note)(?: that)?|just so you know|for the record"
+    r"|to be honest|tbh|thanks|thank you|again|sorry|in fact|of course|personally|unfortunately|sadly|heads up"
+    r"|change of plans?|keep in mind(?: that)?|don'?t forget(?: that)?|finally"
+)
+_OPENING = re.compile(rf"(?:[\W_]*(?:{_FILLER})(?![\w'’-]))*[\s,:;!.*•–—-]*", re.I)
+_ONLY_TIME = re.compile(
+    rf"{WHEN}|now(?:adays)?|these days|recently|lately|currently|from now on|(?:every|for|on|at) \w+", re.I
+)
+_JOINT = re.compile(r"[,;:](?: (?:and|but|so))? |;| [-–—]+ |[–—]|\(| (?:and|but|so|because|&) ", re.I)
+_STARTS_CLAUSE = re.compile(
+    r"(?:(?:now|then|also|these days) )?(?:i|i'?m|i'?ve|we|he|she|they|it|it's|that's|you|which|who|what|any)\b",
+    re.I,
+)
+_ADVERBS = re.compile(r"(?:(?:also|now|still|really|just|then|always|usually|recently|no longer) )*", re.I)
+# What follows one of these is supposed, wished or reported.
+_IRREAL = re.compile(
+    r"\b(?:imagine|suppose|pretend|assum(?:e|ing)|say|says|(?<!i )said|(?<!i )told|tells|claims?|heard|thinks?"
+    r"|thought|wish|hope|dreame?[dt]|according to|rumou?r|example|translate|hypothetically|maybe|perhaps"
+    r"|wants? to|plan(?:s|ning)? to|going to|wrote|story|role-?play|once|when(?:ever)?(?! i was))\b(?! a (?:day|week|month))",
+    re.I,
+)
+_CONDITION = re.compile(r"\b(?:if|unless|whether|not sure)\b", re.I)
+_ASKS = re.compile(
+    r"(?:do|does|did|is|are|am|was|can|could|should|would|will|what|where|why|how|who)\b", re.I
+)
+_LONG_AGO = re.compile(
+    r"\b(?:in (?:\w+ )?(?:19|20)\d\d|(?<!a )years? (?:ago|back)|when (?:i|we|he|she) w(?:as|ere)|as a (?:kid|child"
+    r"|teen\w*|student)|back (?:then|in the)|(?:after|out of|in|during) (?:college|school|university|uni)"
+    r"|long ago|ages ago|decades?|once|previously|at (?:the )?age|at first|originally)\b",
+    re.I,
+)
+_TRAILING = re.compile(r"[\w%+#]")
+_WORD = re.compile(r"[a-z]+")
+_MAY_CLAIM = (VERB_FORMS | {"m", "im", "ve", "ive", "s", "re", "t", "dont", "cant", "doesnt"}) - {
+    "was", "were", "had", "did", "will", "would", "can"
+}  # fmt: skip
+_NO_SUBJECT = re.compile(
+    r"(?:it|its|that|thats|this|you|your|they|he|she|there|what|how|those|these(?! days)|let|here|a|an)\b",
+    re.I,
+)
+_CONTRACTED = re.compile(r"(i|we)['’]?(?:m|ve|re)\b", re.I)
+_NEGATIVES = frozenset({"don't", "doesn't", "dont", "can't", "cant", "isn't"})
+
+
+def clauses(sentence: str, me: str) -> Iterator[Clause]:
+    """The clauses of a sentence, but for those that are only filler."""
+    if _MAY_CLAIM.isdisjoint(_WORD.findall(sentence.lower())):
+        rest = _trimmed(sentence)
+        if rest and not _ONLY_TIME.fullmatch(rest):
+            yield Clause(rest, rest, None)
+        return
+    pieces = list(_pieces(sentence))
+    asked = "?" in sentence[-4:]
+    blocked = bool(_CONDITION.search(sentence))
+    subject = ""
+    for n, (quote, shares_subject) in enumerate(pieces):
+        text = f"{subject} {quote}" if shares_subject and subject else quote
+        parsed = None
+        last = n == len(pieces) - 1
+        if not (
+            blocked
+            or _NO_SUBJECT.match(text)
+            or _ASKS.match(text)
+            or (asked and (last or len(pieces[-1][0]) < 8))
+        ):
+            parsed = parse(text, me, bool(_LONG_AGO.search(sentence)))
+        if not last:
+            blocked = blocked or bool(_IRREAL.search(quote) or (asked and _ASKS.match(quote)))
+            if not shares_subject:
+                subject = _subject_of(quote)
+        yield Clause(quote, text, parsed)
+
+
+def _subject_of(clause: str) -> str:
+    if contracted := _CONTRACTED.match(clause):
+        return contracted[1]
+    words = clause.split()
+    return " ".join(words[: verb_position(words)])
+
+
+def _trimmed(piece: str) -> str:
+    opening = _OPENING.match(piece)
+    start, end = opening.end() if opening else 0, len(piece)
+    while end > start and not _TRAILING.match(piece, end - 1):
+        end -= 1
+    return piece[start:end]
+
+
+def _pieces(sentence: str) -> Iterator[tuple[str, bool]]:
+    """Each clause, and whether it lacks a subject of its own."""
+    joints = list(_JOINT.finditer(sentence))
+    start, shares = 0, False
+    for joint, following in zip(joints, [*joints[1:], None], strict=False):
+        after = sentence[joint.end() : following.start() if following else None]
+        before = _trimmed(sentence[start : joint.start()])
+        if before and _ONLY_TIME.fullmatch(before):
+            continue  # "In 2010, I moved"
+        verb_first = _starts_with_verb(after)
+        if not before or verb_first or _stands_alone(after) or joint[0].strip() not in (",", "and", "&"):
+            if before:
+                yield before, shares
+            start, shares = joint.end(), verb_first and bool(before)
+    if rest := _trimmed(sentence[start:]):
+        yield rest, shares
+
+
+def _starts_with_verb(piece: str) -> bool:
+    adverbs = _ADVERBS.match(piece)
+    words = piece[adverbs.end() if adverbs else 0 :].lower().replace("’", "'").split(maxsplit=2)
+    if len(words) < 2 or words[1] in THIRD_PERSON or (words[1] in EVENTS and words[0] != "have"):
+        return False
+    return words[0] in VERB_FORMS - {"not"} or words[0] in _NEGATIVES
+
+
+def _stands_alone(piece: str) -> bool:
+    if _STARTS_CLAUSE.match(piece) or not _trimmed(piece):
+        return True
+    words = piece.split()
+    return bool(words) and (
+        verb_position(words) > 0 or words[0] in ("still", "not") or words[0].endswith("ly")
+    )

@@ -1,0 +1,293 @@
+"""From an English subject and predicate to frames: apply the rules, and check that each value fits its slot."""
+
+import re
+from typing import NamedTuple
+
+from hindsight_core.text.english import is_common
+from hindsight_core.text.names import name_key
+
+from .claim import ATTRIBUTE, VERB, Frame, Parsed
+from .english_rules import RULES, Rule
+from .english_values import Value, read_value, stems
+from .english_words import (
+    FLEETING,
+    FREE_VALUED,
+    HABITS,
+    KIN,
+    NOT_EMPLOYERS,
+    OCCUPATIONS,
+    SAME_NOUN,
+    SEVERAL,
+    SINGULAR,
+    STATES,
+)
+from .families import FAMILY
+from .places import is_place, place_key
+
+_NOTHING = Value("", (), frozenset(), frozenset(), False, "")
+_ACTIVITIES = frozenset(
+    "run jog swim cycle bike walk hike climb ski surf dance sing paint draw knit sew bake cook garden "  # noqa: SIM905
+    "meditate read smoke vape drink drive volunteer teach".split()
+)
+_NEEDS_MEASURE = frozenset("make spend start begin finish end leave open close expire depart meet".split())  # noqa: SIM905
+_LINK = re.compile(
+    r"(?:(?:due|scheduled|set|planned|called|named|on|for|by|about|around|only|up to) )+", re.I
+)
+_LOCATED = re.compile(r"(?:in|at|under|behind|inside) ", re.I)
+_DWELLING = re.compile(r"(?:an? |the )?(?:\w+ ){0,2}(?:flat|apartment|house|place|town|village) in ", re.I)
+_TRADE = re.compile(r"\w{3,}(?:er|or|ist|ian)")
+_FIRM_SUFFIX = frozenset({"inc", "ltd", "llc", "corp", "gmbh"})
+_ATTRIBUTE_SLOTS = {"employer": "employer", "company": "employer", "home": "home", "job": "job", "age": "age"}
+_NOT_OF_THE_NAME = frozenset({"new", "current", "all-time", "absolute", "date", "time"})
+
+
+class Subject(NamedTuple):
+    key: str
+    owner: str = ""  # whose it is, in "my editor" and "Pavo's dog"
+    noun: str = ""  # empty for a person spoken of by name or as "I"
+    vague: bool = False
+
+
+class Predicate(NamedTuple):
+    verb: str
+    rest: str  # with its leading space
+    template: Frame  # polarity and cues
+    habitual: bool  # "always", "usually"
+    event: bool
+
+
+def owned(owner: str, noun: str) -> Subject:
+    """The subject "my sister" or "the budget"; `owner` is empty for the second."""
+    words = [SAME_NOUN.get(word, word) for word in noun.lower().split() if word not in ("new", "current")]
+    noun = " ".join(words)
+    vague = not SEVERAL.isdisjoint(words[-1:]) and "best" not in words
+    return Subject(f"{owner}'s {noun}" if owner else name_key(noun), owner, noun, vague)
+
+
+def read_predicate(subject: Subject, predicate: Predicate, me: str) -> Parsed | None:
+    """The frames of a clause, or None if no rule finds something lasting in it."""
+    verb, rest, template = predicate.verb, predicate.rest, predicate.template
+    animate = not subject.noun or subject.noun.rpartition(" ")[2] in KIN | {"mother", "father"}
+    if verb == "be" and not animate:
+        return _attribute(subject, rest.strip(), template)
+    for rule in RULES.get(verb, ()):
+        if not (match := rule.pattern.fullmatch(rest)):
+            continue
+        if rule.slot in ("attribute", "called"):
+            first, _, noun = match["attr"].partition(" ")
+            if rule.slot == "called":
+                first, noun, template = "my", match["attr"], template._replace(marked=False)
+            thing = owned("" if first.lower() == "the" else subject.key, noun)
+            if found := _attribute(thing, match["v"], template):
+                return found
+        elif rule.slot == "itself":
+            if not animate and (found := _attribute(subject, match["v"], template)):
+                return found
+        elif frames := _frames(rule, match, predicate):
+            return Parsed(subject.key, frames, subject.vague)
+    if verb == "be":
+        value = read_value(rest)
+        # "Standup is at 9:30" names a thing, though it looks like a person.
+        if subject.noun or (subject.key != me and value and value.facets and not value.terms):
+            return _attribute(subject if subject.noun else owned("", subject.key), rest.strip(), template)
+        return None
+    frame = _habit(predicate) if verb in HABITS | {"learn"} and not predicate.event else None
+    return Parsed(subject.key, (frame,), subject.vague) if frame else None
+
+
+def _filled(template: Frame, slot: str, value: Value) -> Frame:
+    return template._replace(
+        slot=slot,
+        value=value.terms,
+        context=value.context,
+        facets=value.facets,
+        named=value.named,
+        family=value.family,
+    )
+
+
+def _frames(rule: Rule, match: re.Match[str], predicate: Predicate) -> tuple[Frame, ...]:
+    groups, template = match.groupdict(), predicate.template
+    if rule.denies:
+        if not template.positive and predicate.verb not in ("stand", "bear"):
+            return ()  # "I don't hate it" isn't "I like it"
+        template = template._replace(positive=False)
+    phrase = groups.get("v") or (predicate.verb if rule.slot == "commute" else "")
+    frame = _frame(rule.slot, phrase, template, predicate)
+    if frame is None:
+        return ()
+    if within := groups.get("within"):
+        frame = frame._replace(context=frame.context | set(stems(within.lower())))
+    if groups.get("rival") and (rival := read_value(groups["rival"])):
+        frame = frame._replace(rival=rival.terms, context=frame.context | rival.context)
+    frames = [frame]
+    if groups.get("role") and (role := _frame("job", groups["role"], template, predicate)):
+        frames.insert(0, role)
+    if groups.get("org"):
+        employer = _frame("employer", groups["org"], template, predicate)
+        if employer and frame.positive and (frame.slot == "job" or frame.family == "occupation"):
+            student = frame.value[-1] == "student"
+            frames.append(employer._replace(slot="school") if student else employer)
+        else:
+            frames[0] = frame._replace(context=frame.context | set(stems(groups["org"].lower())))
+    if groups.get("old") and frame.slot != "home" and (old := read_value(groups["old"])) and old.terms:
+        ended = _filled(template, "quit", old)._replace(positive=False, implied=True)
+        frames.append(ended._replace(context=old.context | frame.context))
+    return tuple(frames)
+
+
+def _frame(slot: str, phrase: str, template: Frame, predicate: Predicate) -> Frame | None:
+    if slot == "home":
+        return _home(phrase, template, predicate.event)
+    value = read_value(phrase) if phrase else _NOTHING
+    if value is None:
+        return None
+    if slot in ("employer", "firm", "new firm"):
+        return _employer(slot, value, template) if phrase else template._replace(slot="employer")
+    head = value.core.rpartition(" ")[2]
+    frame = _filled(template, slot, value)
+    if slot in ("age", "height") or slot.startswith(VERB):
+        return frame if value.facets and (slot != "age" or _is_count(value)) else None
+    if not value.terms:
+        return None
+    if slot in ("job", "be", "state"):
+        if slot == "job" or head in OCCUPATIONS:
+            return frame._replace(slot="job" if slot == "job" else "be", family="occupation")
+        trade = slot == "be" and (_TRADE.fullmatch(head) or head.endswith(("intolerant", "free")))
+        return frame._replace(slot="be") if head in STATES or trade else None
+    if head in FLEETING and not (head == "coffee" and (slot not in ("own", "acquire") or predicate.habitual)):
+        return None
+    if slot == "switch":
+        return frame._replace(slot="use") if predicate.verb != "moved" or value.family else None
+    if slot == "acquire":
+        # A second dog doesn't replace the first, and buying two says nothing of how many there are.
+        return frame._replace(slot="own", additive=True) if not value.facets or value.named else None
+    if slot == "own" and predicate.verb == "have":
+        if predicate.habitual or value.family == "milk" or value.context & {"coffe", "breakfast", "tea"}:
+            return frame._replace(slot="consume")
+        if head.endswith("ed") or phrase.lower().startswith(("been ", "had ", "got ")):
+            return None
+    if slot == "partner" and not value.named:
+        return None
+    if slot == "like" and len(value.terms) > 1 and value.terms[0] in ("play", "go", "eat", "drink"):
+        return frame._replace(value=value.terms[1:])
+    return frame
+
+
+def _is_count(value: Value) -> bool:
+    return not value.terms and [kind for kind, _ in value.facets] == ["n:"]
+
+
+def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
+    if dwelling := _DWELLING.match(phrase):
+        phrase = phrase[dwelling.end() :]
+    place, _, tail = phrase.partition(",")
+    value = read_value(place.replace("the US", "USA"))
+    if value is None or not value.terms:
+        return None
+    key = place_key(value.core)
+    if not is_place(key) and (value.family or (moved and not value.named)):
+        return None
+    ordinary = all(map(is_common, key.split()))
+    named = is_place(key) or (value.named and not (moved and ordinary and " " not in key))
+    if moved and not named:
+        return None  # "I moved to Marketing"
+    # Whom one lives with, or why one moved, doesn't narrow a home; "in summer" does.
+    context = value.context & {"summer", "winter", "weekend", "week", "weekday", "term", "half", "holiday"}
+    frame = _filled(template, "home", value)
+    return frame._replace(
+        value=(key,),
+        named=named,
+        context=context,
+        family="",
+        additive=frame.additive or " and " in key + tail,
+    )
+
+
+def _employer(slot: str, value: Value, template: Frame) -> Frame | None:
+    if not value.terms or not NOT_EMPLOYERS.isdisjoint(value.core.split()):
+        return None
+    if slot != "employer" and (not value.named or is_place(place_key(value.core)) or value.facets):
+        return None
+    if slot == "new firm" and not template.marked:
+        return None
+    terms = tuple(term for term in value.terms if term not in _FIRM_SUFFIX) or value.terms
+    context = frozenset(term for term in value.context if not is_place(term))
+    return _filled(template, "employer", value)._replace(value=terms, context=context, family="")
+
+
+def _habit(predicate: Predicate) -> Frame | None:
+    verb, rest = predicate.verb, predicate.rest
+    value = read_value(rest) if rest else _NOTHING
+    if value is None or verb in ("have", "get", "go", "do", "come", "like", "love", "take"):
+        return None
+    if value.core.rpartition(" ")[2] in FLEETING or (verb in _NEEDS_MEASURE and not value.facets):
+        return None
+    if verb == "keep" and value.core.partition(" ")[0].endswith("ing"):
+        return None
+    if not value.terms and verb in _ACTIVITIES:
+        return _filled(predicate.template, "do", value)._replace(value=stems(verb))
+    slot = VERB + "".join(stems(verb))
+    if not value.terms and value.context and not value.facets:
+        return _filled(predicate.template, slot, value)._replace(
+            value=stems(rest.lower()), context=frozenset()
+        )
+    return _filled(predicate.template, slot, value) if value.terms or value.facets else None
+
+
+def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
+    """ "The budget is 5000", "my editor is Zed"."""
+    words = thing.noun.split()
+    if not words or not phrase:
+        return None
+    if thing.owner and thing.noun in _ATTRIBUTE_SLOTS:
+        plain = Predicate("be", "", template, False, False)
+        frame = _frame(_ATTRIBUTE_SLOTS[thing.noun], _LOCATED.sub("", phrase, 1), template, plain)
+        return Parsed(thing.owner, (frame,)) if frame else None
+    noun, of, topic = re.sub(r" (?:for|of) (?:the )?", " of ", thing.noun).partition(" of ")
+    head = noun.rpartition(" ")[2]
+    # "The budget for travel" is "the travel budget".
+    name = [word for word in (*topic.split(), *noun.split()) if word not in _NOT_OF_THE_NAME] or words
+    favourite = "favorite" in words
+    if link := _LINK.match(phrase):
+        phrase = phrase[link.end() :]
+    value = read_value(
+        phrase.title().replace(" ", "_") if favourite and phrase.istitle() else phrase, whole=True
+    )
+    if favourite and phrase.istitle():
+        value = _NOTHING._replace(core=phrase.lower(), terms=stems(phrase.lower()))
+    if value is None or not (value.terms or value.facets):
+        return None
+    frame = _filled(template, ATTRIBUTE + " ".join(stems(" ".join(name))), value)
+    if (located := _LOCATED.match(phrase)) and value.terms and not value.facets:
+        key = place_key(phrase[located.end() :])
+        placed = is_place(key) or phrase[located.end() :].istitle()
+        frame = frame._replace(value=(key,) if placed else value.terms, named=False)
+        frame = frame._replace(family="place" if placed else "spot")
+    elif favourite or (head in FREE_VALUED and (len(value.terms) == 1 or value.named or value.facets)):
+        if not (value.named or favourite or head == "status") and is_common(value.core):
+            return None  # "my password is weak"
+        # One has several favourite things, but one favourite colour.
+        frame = frame._replace(named=not head.endswith("s") and head not in ("favorite", "thing", "part"))
+    elif head in SINGULAR and (_is_name(phrase, value) or value.core in FAMILY):
+        frame = frame._replace(named=value.family != "colour")
+    elif value.facets or value.family == "colour":
+        frame = frame._replace(named=False)
+    elif _is_name(phrase, value):
+        frame = frame._replace(named=False, family="name")
+    else:
+        return None
+    if head in KIN and frame.family in ("place", "spot"):
+        return None  # people and pets come and go
+    return Parsed(thing.owner or name_key(" ".join(name)), (frame,), thing.vague)
+
+
+def _is_name(phrase: str, value: Value) -> bool:
+    """Stricter than `named`, since after "is" an unknown word is as often an adjective."""
+    if phrase != phrase.lower():
+        return value.named and not phrase.isupper() or not is_common(value.core) and " " not in value.core
+    if value.core.partition(" ")[0] in FAMILY:
+        return value.family != "colour"
+    return value.named and not re.search(
+        r"(?:ing|ed|ous|ful|ive|able|ish|ic|al|y|ent|ant|less)\b", value.core
+    )
