@@ -6,17 +6,23 @@ from hindsight_core.errors import (
     EmbedderMismatchError,
     HindsightError,
     InvalidInputError,
+    LLMError,
     ModelError,
     NotFoundError,
     StorageError,
 )
-from hindsight_core.models.records import Bank, Document, Entity, Item, Memory, Operation
+from hindsight_core.models.records import Bank, Completion, Document, Entity, Item, Memory, Operation, Usage
+from hindsight_core.models.reflection import Directive, MentalModel, ReflectResult
 from hindsight_core.models.results import RecalledMemory, RecallResult, RetainResult
-from hindsight_core.ports import Embedder, Reranker
+from hindsight_core.ports import LLM, Embedder, Reranker
+from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
 
 __all__ = [
+    "LLM",
     "Bank",
     "Binding",
+    "Completion",
+    "Directive",
     "Document",
     "Embedder",
     "EmbedderMismatchError",
@@ -25,13 +31,19 @@ __all__ = [
     "HindsightError",
     "InvalidInputError",
     "Item",
+    "LLMError",
+    "LiteLLM",
+    "LiteLLMEmbedder",
     "Memory",
+    "MentalModel",
     "ModelError",
     "NotFoundError",
     "Operation",
     "RecallResult",
     "RecalledMemory",
+    "ReflectResult",
     "Reranker",
     "RetainResult",
     "StorageError",
+    "Usage",
 ]

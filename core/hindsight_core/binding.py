@@ -87,6 +87,7 @@ class Binding:
         speaker: str | None = None,
     ) -> None:
         """Add chat messages to a conversation. One whose `id` was retained before is skipped."""
+        document_id = check_id(f"chat:{check_id(session_id, 'session_id')}", "session_id")
         with self.guard("retain"):
             if messages:
                 self.client.retain(
@@ -94,7 +95,7 @@ class Binding:
                     messages,
                     speaker=speaker,
                     session_id=session_id,
-                    document_id=f"chat:{session_id}",
+                    document_id=document_id,
                     update_mode="append",
                     **self._labels,
                 )

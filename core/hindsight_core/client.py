@@ -7,8 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
+from pydantic import BaseModel
+
 from hindsight_core.config import IN_MEMORY, store_folder
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.models.requests import RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import (
@@ -21,15 +24,19 @@ from hindsight_core.models.values import (
     Visibility,
     check_id,
 )
-from hindsight_core.ports import Embedder, Reranker
+from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.local import DEFAULT_RERANKER
 from hindsight_core.resources.banks import Banks
+from hindsight_core.resources.directives import Directives
 from hindsight_core.resources.documents import Documents
 from hindsight_core.resources.entities import Entities
+from hindsight_core.resources.graph import Graph
 from hindsight_core.resources.items import Items
 from hindsight_core.resources.memories import Memories
+from hindsight_core.resources.mental_models import MentalModels
 from hindsight_core.resources.operations import Operations
 from hindsight_core.runtime import Runtime
+from hindsight_core.services.reflection import reflect
 from hindsight_core.wiring import Setup
 
 P = ParamSpec("P")
@@ -65,6 +72,8 @@ class Hindsight:
     Args:
         path: A folder, by default `HINDSIGHT_MEMORY_HOME` or else the user's data folder.
             `":memory:"` keeps nothing.
+        llm: A litellm model string, a `LiteLLM`, or any `LLM`. By default `HINDSIGHT_MEMORY_LLM`, and
+            with neither, none; False ignores the variable.
         embedder: A local model (hub name, folder or `"multilingual"`), an `Embedder`, or a function
             from texts to vectors. By default, the one that the store has recorded.
         reranker: A local cross-encoder or a `Reranker`; None turns reranking off.
@@ -75,7 +84,7 @@ class Hindsight:
         self,
         path: str | os.PathLike[str] | None = None,
         *,
-        llm: object = None,
+        llm: str | LLM | Literal[False] | None = None,
         embedder: str | os.PathLike[str] | Embedder | Callable[[list[str]], Any] | None = None,
         reranker: str | os.PathLike[str] | Reranker | None = DEFAULT_RERANKER,
         database_url: str | None = None,
@@ -92,6 +101,9 @@ class Hindsight:
         self.memories = Memories(self._runtime)
         self.documents = Documents(self._runtime)
         self.entities = Entities(self._runtime)
+        self.mental_models = MentalModels(self._runtime)
+        self.directives = Directives(self._runtime)
+        self.graph = Graph(self._runtime)
         self.operations = Operations(self._runtime)
         self.items = Items(self._runtime)
 
@@ -164,6 +176,26 @@ class Hindsight:
         bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
         return self._runtime.engine.recall(list(dict.fromkeys(map(check_id, bank_ids))), request)
 
+    def reflect(
+        self,
+        bank_id: str,
+        query: str,
+        *,
+        budget: Budget = "low",
+        context: str | None = None,
+        tags: Iterable[str] | None = None,
+        tags_match: TagsMatch = "any",
+        agent_id: str | None = None,
+        response_schema: Mapping[str, Any] | type[BaseModel] | None = None,
+        save: bool = False,
+    ) -> ReflectResult:
+        """Answer from memory, with checked citations. With no LLM, a dated briefing of what is known.
+
+        `save=True` keeps the answer as an observation, with its evidence.
+        """
+        request = ReflectRequest.of(_given(locals()))
+        return reflect(self._runtime.engine, check_id(bank_id), request)
+
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
         return self._runtime.worker.flush(timeout)
@@ -175,6 +207,7 @@ class Hindsight:
     aretain = _twin(retain)
     aretain_batch = _twin(retain_batch, slow=True)
     arecall = _twin(recall)
+    areflect = _twin(reflect, slow=True)
     aflush = _twin(flush, slow=True)
 
     def __enter__(self) -> Self:

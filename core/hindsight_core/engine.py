@@ -3,23 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from hindsight_core.errors import InvalidInputError, TryLaterError
-from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.requests import RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import RESERVED_PREFIX
-from hindsight_core.ports import Reranker
+from hindsight_core.ports import Asker, Reranker
+from hindsight_core.providers.llm import Gateway
 from hindsight_core.recall.pipeline import recall
 from hindsight_core.retain.pipeline import Retention
+from hindsight_core.storage import usage
 from hindsight_core.storage.bound import BoundBank
 from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.jobs import Claim, JobQueue
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.vector_space import VectorSpace
-
-INDEX = "index"
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,28 @@ class Engine:
     queue: JobQueue
     embedder: VectorSpace
     reranker: Reranker | None
+    llm: Gateway | None
     now: Callable[[], datetime]
 
     def bank(self, bank_id: str) -> BoundBank:
         return BoundBank(bank_id, self.ledger, self.indexes)
+
+    def write(
+        self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: Claim | None = None
+    ) -> ChangeSet:
+        changes = self.ledger.write(bank_id, plan, claim)
+        self.indexes.chroma.want(bank_id)
+        return changes
+
+    def asker(self, bank_id: str, claim: Claim | None = None) -> Asker:
+        """The LLM, with what it spends put down to the bank and to the job, if there is one."""
+        if self.llm is None:
+            raise InvalidInputError('this needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")')
+        with self.ledger.read(bank_id) as reader:
+            record = partial(
+                usage.record, self.ledger.database, reader.state.pk, job=claim.pks[0] if claim else None
+            )
+        return self.llm.asker(record, background=claim is not None)
 
     def retain(
         self,
@@ -52,8 +71,8 @@ class Engine:
                 # Another writer changed the document since we looked.
                 retention.embed(self.embedder, changes)
                 changes = retention.plan(reader)
-            if changes.added:
-                changes.jobs.append(NewJob(INDEX, retention.operation_id))
+            for kind in (CONSOLIDATE, EXTRACT) if self.llm else (CONSOLIDATE,):
+                changes.jobs += jobs_for(kind, retention.operation_id, list(changes.added))
             if also is not None:
                 also(changes)
             return changes
@@ -65,8 +84,7 @@ class Engine:
             if not expected and also is None:
                 return retention.results
         retention.embed(self.embedder, expected)
-        self.ledger.write(bank_id, plan)
-        self.indexes.chroma.want(bank_id)
+        self.write(bank_id, plan)
         return retention.results
 
     def recall(self, bank_ids: Sequence[str], request: RecallRequest) -> RecallResult:
@@ -80,17 +98,15 @@ class Engine:
             removed = {entry.id for entry in reader.of_documents([document_id])}
             return ChangeSet(removed=removed, removed_documents={document_id}, erases=True)
 
-        return bool(self.ledger.write(bank_id, plan))
+        return bool(self.write(bank_id, plan))
 
     def delete_bank(self, bank_id: str) -> bool:
         state = self.ledger.delete_bank(bank_id)
         self.indexes.drop(bank_id)
         return state is not NO_BANK
 
-    def run_index(self, claim: Claim) -> None:
-        """Whichever process gets here indexes the write, should its writer have exited first."""
-        self.indexes.chroma.want(claim.bank_id)
-        self.queue.finish(claim)
+    def run_consolidate(self, claim: Claim) -> None:
+        self.write(claim.bank_id, lambda reader: ChangeSet(revisit=set(claim.ids)), claim)
 
     def run_scrub(self, claim: Claim) -> None:
         if not all([self.indexes.chroma.discard_outdated(epoch) for epoch in claim.ids]):  # noqa: C419

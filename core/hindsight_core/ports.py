@@ -96,6 +96,14 @@ class BankReader(Protocol):
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         """Every memory of the documents, in order of arrival."""
 
+    def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
+        """Memories with a link of one of these kinds to any of the ids; `superseded_by` counts as a kind."""
+
+    def on_topics(self, topics: Collection[str], most: int) -> list[Entry]:
+        """The latest beliefs on each topic."""
+
+    def vectors(self, ids: Collection[str]) -> dict[str, Floats]: ...
+
     def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         """Those pairs of document id and message id that were retained before."""
 

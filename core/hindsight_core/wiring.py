@@ -4,19 +4,26 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hindsight_core.engine import INDEX, Engine
+from hindsight_core.engine import Engine
 from hindsight_core.errors import InvalidInputError, ModelError
+from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW
 from hindsight_core.models.times import parse_time
 from hindsight_core.ports import Embedder, Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
+from hindsight_core.providers.llm import Gateway, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from hindsight_core.services.extraction import Extraction
+from hindsight_core.services.mental_models import REFRESH, Refresher
+from hindsight_core.storage import usage
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.indexes import Indexes
+from hindsight_core.storage.items import sweep_expired
 from hindsight_core.storage.jobs import SCRUB, Batching, JobQueue
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.vector_space import VectorSpace
@@ -40,6 +47,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     now = _clock(setup.clock)
     given = None if setup.embedder is None else resolve_embedder(setup.embedder)
     reranker = _reranker(setup.reranker)
+    llm = resolve_llm(setup.llm)
     database = Database(setup.folder)
     try:
         space = VectorSpace(database, given, _embedder_by_name)
@@ -47,12 +55,29 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         database.close()
         raise
     ledger, queue = Ledger(database, space, now), JobQueue(database)
-    engine = Engine(ledger, Indexes(ledger, space, setup.folder), queue, space, reranker, now)
+    gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
+    engine = Engine(ledger, Indexes(ledger, space, setup.folder), queue, space, reranker, gateway, now)
+
+    def upkeep(*, urgent: bool = False) -> bool:
+        return sweep_expired(ledger, now()) | engine.indexes.tend(urgent=urgent)
+
+    return engine, Worker(queue, _lanes(engine), upkeep)
+
+
+def _lanes(engine: Engine) -> list[Lane]:
+    refresher = Refresher(engine)
     local = {
         SCRUB: Handler(engine.run_scrub, Batching(size=200, seconds=0.5)),
-        INDEX: Handler(engine.run_index, Batching(size=200, seconds=0.5)),
+        CONSOLIDATE: Handler(engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], seconds=0.25)),
+        REVIEW: Handler(refresher.run_review, Batching(size=200, seconds=2)),
     }
-    return engine, Worker(queue, [Lane(local)], engine.indexes.tend)
+    if engine.llm is None:
+        return [Lane(local)]
+    remote = {
+        EXTRACT: Handler(Extraction(engine).run, Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
+        REFRESH: Handler(refresher.run_refresh, Batching(size=1, seconds=4.5)),
+    }
+    return [Lane(local), Lane(remote, engine.llm.max_concurrency, waits_on_network=True)]
 
 
 def _embedder_by_name(name: str | None) -> Embedder:

@@ -1,6 +1,7 @@
 """Postings for BM25."""
 
 from array import array
+from bisect import bisect_left
 from collections import Counter
 
 import numpy as np
@@ -39,6 +40,14 @@ class Postings:
             else:
                 del self._by_term[term]
         return heirs
+
+    def also(self, row: int, terms: list[str]) -> None:
+        """Index an earlier row under those of these known terms that it lacks."""
+        for term in set(terms):
+            pairs = self._by_term[term]
+            place = 2 * bisect_left(range(len(pairs) // 2), row, key=lambda at: pairs[2 * at])
+            if place == len(pairs) or pairs[place] != row:
+                pairs[place:place] = array("i", (row, 1))
 
     def of(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Rows in rising order, dead ones included, and the term's count in each."""

@@ -15,7 +15,9 @@ from hindsight_core.text.names import name_key
 def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.bool_]:
     mask: NDArray[np.bool_] = table.alive & (table.status <= STATUSES.index("superseded"))
     mask &= table.expires > to_micros(now)
-    admitted = [filters.admits(json.loads(tags), owner) for tags, owner in table.scopes.values]
+    admitted = [
+        filters.admits(json.loads(x), owner, json.loads(labels)) for x, labels, owner in table.scopes.values
+    ]
     if not all(admitted):
         mask &= np.array(admitted)[table.scope]
     if filters.types is not None:
@@ -34,6 +36,11 @@ def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.boo
             matches[code] = filters.metadata.matches(json.loads(table.metadatas.values[code]))
         mask &= matches[table.metadata]
     return mask
+
+
+def ranked(table: BankTable, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The rows that compete. A fact or belief does so only where its passage doesn't pass the filters."""
+    return mask & ~mask[table.parent] if table.kin.sources else mask
 
 
 def about(table: BankTable, names: tuple[str, ...]) -> NDArray[np.bool_]:

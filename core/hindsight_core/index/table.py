@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar, get_args
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from hindsight_core.index.edges import Edge, Edges
 from hindsight_core.index.keywords import Postings
+from hindsight_core.index.kin import Kin
 from hindsight_core.models.entry import Form
 from hindsight_core.models.values import MemoryType, Status
 from hindsight_core.text.names import name_key
@@ -43,6 +46,7 @@ class IndexRow(Protocol):
     superseded_by: str | None
     names: str
     tags: str
+    labels: str
     metadata: str
     links: str
     agent_id: str | None
@@ -50,6 +54,8 @@ class IndexRow(Protocol):
     importance: float
     confidence: float
     revision: int
+    covered: bool
+    demoted: bool
     terms: str
     shape: int
     vector: bytes
@@ -70,10 +76,13 @@ class Codes(Generic[T]):
 
 
 _COLUMNS: dict[str, type] = {
-    **dict.fromkeys(("alive", "is_assistant", "dated"), np.bool_),
+    **dict.fromkeys(("alive", "is_assistant", "dated", "covered", "demoted"), np.bool_),
     **dict.fromkeys(("type", "form", "status"), np.int8),
     **dict.fromkeys(("speaker", "conversation", "document", "scope", "metadata", "shape"), np.int32),
-    **dict.fromkeys(("previous", "next", "position", "revision", "successor"), np.int32),
+    **dict.fromkeys(
+        ("previous", "next", "position", "last_named", "revision", "parent", "first_fact", "next_fact"),
+        np.int32,
+    ),
     **dict.fromkeys(("arrival", "said", "start", "end", "expires", "superseded"), np.int64),
     **dict.fromkeys(("length", "novelty", "importance", "confidence"), np.float32),
 }
@@ -85,6 +94,8 @@ class BankTable:
     alive: NDArray[np.bool_]
     is_assistant: NDArray[np.bool_]
     dated: NDArray[np.bool_]  # its text says when it happened
+    covered: NDArray[np.bool_]
+    demoted: NDArray[np.bool_]
     type: NDArray[np.int8]
     form: NDArray[np.int8]
     status: NDArray[np.int8]
@@ -97,8 +108,11 @@ class BankTable:
     previous: NDArray[np.int32]
     next: NDArray[np.int32]
     position: NDArray[np.int32]
+    last_named: NDArray[np.int32]  # the last entity in its text, other than its speaker
     revision: NDArray[np.int32]
-    successor: NDArray[np.int32]
+    parent: NDArray[np.int32]  # the passage that a fact came from, or in which a belief was first stated
+    first_fact: NDArray[np.int32]
+    next_fact: NDArray[np.int32]  # of the same passage
     arrival: NDArray[np.int64]  # the ledger's row number, which only rises
     said: NDArray[np.int64]
     start: NDArray[np.int64]  # when it happened if that is known, else when it was said
@@ -116,13 +130,15 @@ class BankTable:
         self.row_of: dict[str, int] = {}
         self.postings = Postings()
         self.edges = Edges()
+        self.kin = Kin()
         self.aliases = aliases or {}
         self.speakers = Codes("")  # by name key
         self.entities = Codes("")  # by name key, after aliases
         self.mentions: list[list[int]] = [[]]  # rows, by entity code
         self.conversations = Codes("")
         self.documents = Codes("")
-        self.scopes = Codes[tuple[str, str | None]](("[]", None))  # tags as JSON, and the private owner
+        # Tags and labels as JSON, and the agent to whom it is private.
+        self.scopes = Codes[tuple[str, str, str | None]](("[]", "[]", None))
         self.metadatas = Codes("{}")
         # Goes up with every change, for whoever caches something computed from the table.
         self.version = 0
@@ -164,7 +180,8 @@ class BankTable:
         at = [self.row_of[row.id] for row in rows]
         self.status[at] = [STATUSES.index(row.status) for row in rows]
         self.scope[at] = [
-            self.scopes.add((row.tags, row.agent_id if row.visibility == "private" else None)) for row in rows
+            self.scopes.add((row.tags, row.labels, row.agent_id if row.visibility == "private" else None))
+            for row in rows
         ]
         self.metadata[at] = [self.metadatas.add(row.metadata) for row in rows]
         self.said[at] = [row.mentioned_at for row in rows]
@@ -173,24 +190,45 @@ class BankTable:
         self.end[at] = [_either(row.occurred_end, row.mentioned_at) for row in rows]
         self.expires[at] = [_either(row.expires_at, NEVER) for row in rows]
         self.superseded[at] = [_either(row.superseded_at, NEVER) for row in rows]
+        self.covered[at] = [row.covered for row in rows]
+        self.demoted[at] = [row.demoted for row in rows]
         self.importance[at] = [row.importance for row in rows]
         self.confidence[at] = [row.confidence for row in rows]
         self.version += 1
 
     def link(self, rows: Sequence[IndexRow]) -> None:
-        """Add the edges between memories, once all that they point to have been taken."""
+        """Add what lies between memories, once all that they point to have been taken."""
+        for row in sorted(rows, key=lambda row: row.form != "fact"):
+            at, others = self.row_of[row.id], defaultdict(list)
+            for kind, other, _ in json.loads(row.links):
+                others[kind].append(other)
+            if row.form in ("fact", "belief") and others["supports"]:
+                self.kin.set(row.id, others["supports"], others["restates"], row.superseded_by)
+                first = self.row_of.get(others["supports"][0], 0)
+                if row.form == "fact" and first and not self.parent[at]:
+                    self._adopt(first, at, row)
+                self.parent[at] = self.parent[first] or first
+            for other in others["supports"]:
+                self._link(self.row_of.get(other, 0), Edge.SUPPORTS, at)
         for row in rows:
             at = self.row_of[row.id]
-            self.successor[at] = self.row_of.get(row.superseded_by or "", 0)
-            self._link(int(self.successor[at]), Edge.SUPERSEDES, at)
-            for kind, other, _ in json.loads(row.links):
-                if kind != "borrows":
-                    self._link(self.row_of.get(other, 0), Edge[kind.upper()], at)
+            pairs = [(other, Edge.CAUSES) for kind, other, _ in json.loads(row.links) if kind == "causes"]
+            for other, kind in [*pairs, (row.superseded_by or "", Edge.SUPERSEDES)]:
+                start = self.row_of.get(other, 0)
+                self._link(start, kind, at)
+                # Recall ranks passages, so it needs the same edge between them.
+                self._link(int(self.parent[start] or start), kind, int(self.parent[at] or at))
+
+    def can_drop(self, ids: Collection[str]) -> bool:
+        """False when a fact goes and its passage stays, as the passage is indexed under the fact's words."""
+        facts = (at for x in ids if (at := self.row_of.get(x)) and self.form[at] == FORMS.index("fact"))
+        return all(self.ids[self.parent[at]] in ids for at in facts)
 
     def drop(self, memory_id: str) -> None:
         if (at := self.row_of.pop(memory_id, None)) is None:
             return
         self.alive[at] = False
+        self.kin.drop(memory_id)
         for heir in self.postings.drop(at, self.alive):
             self.novelty[heir] += 1
         before, after = int(self.previous[at]), int(self.next[at])
@@ -218,14 +256,28 @@ class BankTable:
         terms = row.terms.split()
         self.length[at] = len(terms)
         self.novelty[at] = self.postings.add(at, terms)
-        for key in dict.fromkeys(self.aliases.get(k, k) for k in map(name_key, json.loads(row.names))):
-            if code := self.entities.add(key):
-                if code == len(self.mentions):
-                    self.mentions.append([])
-                self.mentions[code].append(at)
-                self.edges.add(at, Edge.MENTIONS, -code)
+        for code in self._named(row):
+            self.mentions[code].append(at)
+            self.edges.add(at, Edge.MENTIONS, -code)
         if row.form == "passage":
             self._join_conversation(at, f"s{row.session_id}" if row.session_id else f"d{row.document_id}")
+
+    def _named(self, row: IndexRow) -> list[int]:
+        keys = dict.fromkeys(self.aliases.get(key, key) for key in map(name_key, json.loads(row.names)))
+        codes = [self.entities.add(key) for key in keys if key]
+        self.mentions += [[] for _ in range(len(self.entities.values) - len(self.mentions))]
+        return codes
+
+    def _adopt(self, passage: int, fact: int, row: IndexRow) -> None:
+        """A fact is a further way to reach its passage: by its words, its names and its vector."""
+        self.next_fact[fact], self.first_fact[passage] = self.first_fact[passage], fact
+        self.postings.also(passage, row.terms.split())
+        for code in self._named(row):
+            rows = self.mentions[code]
+            place = bisect_left(rows, passage)
+            if rows[place] != passage:
+                rows.insert(place, passage)
+                self.edges.add(passage, Edge.MENTIONS, -code)
 
     def _join_conversation(self, at: int, name: str) -> None:
         self.conversation[at] = conversation = self.conversations.add(name)
@@ -236,7 +288,7 @@ class BankTable:
         self._last_of[conversation] = at
 
     def _link(self, start: int, kind: Edge, end: int) -> None:
-        if start and (start, kind, end) not in self._linked:
+        if start and start != end and (start, kind, end) not in self._linked:
             self._linked.add((start, kind, end))
             self.edges.add(start, kind, end)
 

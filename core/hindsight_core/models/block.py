@@ -15,6 +15,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x1f\x7f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
 )
 _OUR_TAG = re.compile(r"[<＜](?=[\s/]{0,16}hindsight_)", re.IGNORECASE)
+_CAPITALISED = re.compile(r"\b[A-Z]\w+")
 _PARAGRAPH_END = re.compile(r"\n(?!- \[)")
 
 
@@ -37,11 +38,21 @@ def _notes(memory: Memory) -> list[str]:
     start, end = memory.occurred_start, memory.occurred_end
     if start and end and not start.date() == end.date() == memory.mentioned_at.date():
         notes.append(f"refers to {_days(start, end)}")
+    notes += [f'outdated: "{one_line(quote)}"' for quote in getattr(memory, "outdated", ())]
+    notes += [
+        f"that is: {one_line(fact)}" for fact in getattr(memory, "facts", ()) if _adds_a_name(fact, memory)
+    ]
     if memory.proof_count > 1:
         notes.append(f"said {memory.proof_count} times")
     if memory.status == "superseded":
         notes.append(f"outdated since {memory.superseded_at.date()}" if memory.superseded_at else "outdated")
     return notes
+
+
+def _adds_a_name(fact: str, memory: Memory) -> bool:
+    """A fact is worth its tokens beside its passage when it says who "he" or "it" is."""
+    said = f"{memory.speaker} {memory.text} the user".casefold()
+    return any(word.casefold() not in said for word in _CAPITALISED.findall(fact))
 
 
 def _days(start: datetime, end: datetime) -> str:

@@ -1,9 +1,15 @@
 """What a pipeline wants changed in a bank. The ledger commits it whole or not at all."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hindsight_core.models.entry import Entry
+
+CONSOLIDATE, EXTRACT, REVIEW = "consolidate", "extract", "review"
+# The most passages that one job, or one batch of jobs, is given.
+BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,6 +43,16 @@ class NewJob:
     ids: tuple[str, ...] = ()
 
 
+def jobs_for(kind: str, operation_id: str, ids: Sequence[str]) -> list[NewJob]:
+    size = BATCH_SIZES[kind]
+    return [
+        NewJob(kind, operation_id, tuple(ids[start : start + size])) for start in range(0, len(ids), size)
+    ]
+
+
+_HINTS = ("altered", "revisit", "hidden", "notes")
+
+
 @dataclass(slots=True, kw_only=True)
 class ChangeSet:
     added: dict[str, Entry] = field(default_factory=dict)
@@ -51,6 +67,19 @@ class ChangeSet:
     jobs: list[NewJob] = field(default_factory=list)
     # What was removed must also leave the files of the ledger and the indexes.
     erases: bool = False
+    # The plan wrote something itself that other processes must notice.
+    touches: bool = False
+    # No mental model may go on showing these.
+    withdrawn: set[str] = field(default_factory=set)
+
+    # The rest writes nothing itself, but says what must follow.
+    # Their text or scope has changed, so whatever a model wrote from them must go.
+    altered: set[str] = field(default_factory=set)
+    # Their beliefs must be worked out again; `hidden` ones no longer count as evidence.
+    revisit: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+    # Counts for the operation's record.
+    notes: Counter[str] = field(default_factory=Counter)
 
     def add(self, entry: Entry) -> None:
         self.added[entry.id] = entry
@@ -64,4 +93,4 @@ class ChangeSet:
             self.removed.add(memory_id)
 
     def __bool__(self) -> bool:
-        return any(getattr(self, name) for name in self.__slots__)
+        return any(getattr(self, name) for name in self.__slots__ if name not in _HINTS)

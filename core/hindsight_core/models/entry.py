@@ -16,17 +16,25 @@ if TYPE_CHECKING:
 
 # A passage was said; a fact was extracted from one; a belief sums up either; reflect saves an insight.
 Form: TypeAlias = Literal["passage", "fact", "belief", "insight"]
-LinkKind: TypeAlias = Literal["supports", "causes", "borrows", "repeats", "conflicts", "disputes"]
+LinkKind: TypeAlias = Literal["supports", "restates", "causes", "borrows", "repeats", "conflicts", "disputes"]
+EVIDENCE = ("supports", "restates")
 
 
 def new_id() -> str:
     return os.urandom(8).hex()
 
 
+def confidence(trust: Trust, proofs: int, disputes: int) -> float:
+    """Of a belief. Each further proof halves the doubt; each dispute, up to three, takes a quarter off."""
+    doubt = {"user": 0.2, "agent": 0.3, "tool": 0.35, "web": 0.5}[trust]
+    return round((1 - doubt * 0.5 ** (proofs - 1)) * 0.75 ** min(disputes, 3), 4)
+
+
 class Link(NamedTuple):
     """How `other` bears on the entry that holds the link.
 
     supports: it is a source, in the words of `quote`.
+    restates: likewise, but it is no further proof, as it comes from a turn that has been counted.
     causes: it is a reason for this.
     borrows: it stood in the prompt that wrote this, so this may hold some of it.
     repeats, conflicts: a verdict that its statement `quote` says the same as this, or can't hold with it.

@@ -64,15 +64,6 @@ class Bank(Record):
         return self.id
 
 
-class BankStats(Record):
-    memories: int
-    by_type: dict[str, int]
-    documents: int
-    entities: int
-    pending_operations: int
-    failed_operations: int
-
-
 class Document(Record):
     """What one or more `retain` calls stored under a `document_id`."""
 
@@ -99,6 +90,24 @@ class Entity(Record):
     mention_count: int
 
 
+class Neighbor(Entity):
+    """An entity, the memories in which it meets another, and what is stated between the two."""
+
+    memory_ids: list[str]
+    relations: list[tuple[str, str, str]]
+
+
+class Revision(Record):
+    """One step in a memory's history. `source_id` is the memory that brought it about."""
+
+    event: Literal["said", "corrected", "formed", "strengthened", "weakened", "superseded"]
+    at: datetime
+    memory_id: str
+    text: str
+    source_id: str | None = None
+    quote: str | None = None
+
+
 class Usage(Record):
     """LLM work. `cost` is in US dollars, and None while no call had a known price."""
 
@@ -121,6 +130,16 @@ class Usage(Record):
         )
 
 
+class BankStats(Record):
+    memories: int
+    by_type: dict[str, int]
+    documents: int
+    entities: int
+    pending_operations: int
+    failed_operations: int
+    usage: Usage
+
+
 class Completion(Record):
     """An LLM's reply. `cut_off` says that it ended at the token limit."""
 
@@ -137,6 +156,8 @@ class Operation(Record):
     status: Literal["pending", "running", "completed", "failed", "cancelled"]
     error: str | None
     usage: Usage
+    # What came of it, such as how many facts were kept and how many were dropped, and why.
+    counts: dict[str, int]
     created_at: datetime
 
 

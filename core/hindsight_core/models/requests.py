@@ -75,17 +75,16 @@ class Scope(Request):
     tags_match: TagsMatch = "any"
     agent_id: Id | None = None
 
-    def admits(self, tags: Collection[str], private_to: str | None) -> bool:
+    def admits(self, tags: Collection[str], private_to: str | None, labels: Collection[str] = ()) -> bool:
+        """`labels` can be asked for like tags, but a memory that has only labels is still untagged."""
         if private_to is not None and private_to != self.agent_id:
             return False
         if self.tags_match == "exact":
-            return self.tags is None or set(self.tags) == set(tags)
-        if not self.tags:
+            return self.tags is None or set(tags) <= set(self.tags) <= {*tags, *labels}
+        if not self.tags or (not tags and not self.tags_match.endswith("strict")):
             return True
-        if not tags:
-            return not self.tags_match.endswith("strict")
         test = any if self.tags_match.startswith("any") else all
-        return test(tag in tags for tag in self.tags)
+        return test(tag in tags or tag in labels for tag in self.tags)
 
 
 class Filters(Scope):
@@ -105,6 +104,16 @@ class RecallRequest(Filters):
     query_timestamp: Time | None = None
     min_score: Fraction = 0.0
     trace: bool = False
+
+
+class Correction(Request):
+    text: Text
+
+    @model_validator(mode="after")
+    def _is_one_memory(self) -> Self:
+        if not self.text.strip() or len(self.text) > 4000:
+            raise ValueError("text must be 1 to 4,000 characters; to change more, retain the document again")
+        return self
 
 
 class Page(Request):

@@ -20,6 +20,9 @@ class RecalledMemory(Memory):
     """A memory with its relevance to the query, from 0 to 1."""
 
     score: float
+    # What the LLM extracted from this passage, and the parts of it that no longer hold.
+    facts: list[str] = []  # noqa: RUF012
+    outdated: list[str] = []  # noqa: RUF012
 
 
 class ArmTrace(Record):

@@ -26,6 +26,9 @@ Budget: TypeAlias = Literal["low", "mid", "high"]
 TagsMatch: TypeAlias = Literal["any", "all", "any_strict", "all_strict", "exact"]
 TimeLike: TypeAlias = datetime | date | str
 
+TRUSTS: tuple[Trust, ...] = ("web", "tool", "agent", "user")
+trust_rank = TRUSTS.index
+
 # U+FDD0 is a noncharacter, which Unicode sets aside for a program's own use.
 RESERVED_PREFIX = "\ufdd0namespace:"
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import BankSearch, Hits, Rows
 from hindsight_core.recall.evidence import Evidence, best
@@ -37,7 +38,7 @@ class Nominations:
 def nominate(bank: BankSearch, evidence: Evidence, depth: int) -> Nominations:
     found = Nominations()
     with found.timing("semantic"):
-        found.hits["semantic"] = bank.nearest(evidence.vector, depth, evidence.mask)
+        found.hits["semantic"] = _by_meaning(bank, evidence, depth)
     with found.timing("keyword"):
         found.hits["keyword"] = _by_keyword(evidence, depth)
     with found.timing("temporal"):
@@ -45,6 +46,17 @@ def nominate(bank: BankSearch, evidence: Evidence, depth: int) -> Nominations:
     with found.timing("graph"):
         found.hits["graph"], found.hops = walk(bank, evidence, found.rows(), depth)
     return found
+
+
+def _by_meaning(bank: BankSearch, evidence: Evidence, depth: int) -> Hits:
+    """A fact nominates its passage."""
+    table, mask = evidence.table, evidence.mask
+    if not table.first_fact.any():
+        return bank.nearest(evidence.vector, depth, mask)
+    facts = table.alive & (table.form == FORMS.index("fact")) & mask[table.parent]
+    hits = bank.nearest(evidence.vector, depth + depth // 2, mask | facts)
+    rows = np.where(facts[hits.found], table.parent[hits.found], hits.found)
+    return Hits(np.array(list(dict.fromkeys(rows.tolist())), np.intp), hits.served_by)
 
 
 def _by_keyword(evidence: Evidence, depth: int) -> Hits:

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from hindsight_core.index.masks import passing
+from hindsight_core.index.masks import passing, ranked
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecallResult
 from hindsight_core.ports import Embedder, Floats, Reranker, SearchableBank
 from hindsight_core.recall.budgets import effort_for, wanted
 from hindsight_core.recall.calibrate import bearing, scores
+from hindsight_core.recall.present import Presenter, Slot, slots_for
 from hindsight_core.recall.query import Question, parse
 from hindsight_core.recall.rank import Ranking, rank
 from hindsight_core.recall.rerank import rerank
-from hindsight_core.recall.select import Scored, Texts, in_order, pack
+from hindsight_core.recall.select import Scored, Texts, pack
 from hindsight_core.recall.trace import trace_of
 from hindsight_core.recall.weights import Weights, weights_for
 
@@ -34,7 +35,7 @@ def recall(
     started = time.perf_counter()
     question = parse(request.query, request.query_timestamp or request.as_of or now)
     if not banks or not question.text.strip():
-        return RecallResult([], trace_of(question, [], [], None, 0) if request.trace else None)
+        return RecallResult([], trace_of(question, [], {}, None, 0) if request.trace else None)
     vector = embedder.embed_query(question.text)
     search = _Search(request, question, vector, weights_for(embedder.name), reranker, now)
     candidates = heapq.merge(*map(search.candidates, banks), key=lambda found: -found.score)
@@ -42,7 +43,8 @@ def recall(
     if not request.trace:
         return RecallResult(results)
     seconds = time.perf_counter() - started
-    return RecallResult(results, trace_of(question, search.rankings, results, search.weights, seconds))
+    ranked_as = {memory.id: search.ranked_as[memory.id] for memory in results}
+    return RecallResult(results, trace_of(question, search.rankings, ranked_as, search.weights, seconds))
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,19 @@ class _Search:
     reranker: Reranker | None
     now: datetime
     rankings: list[Ranking] = field(default_factory=list)
+    # For each result, the candidate that earned it its place.
+    ranked_as: dict[str, str] = field(default_factory=dict)
 
     def candidates(self, bank: SearchableBank) -> Iterator[Scored]:
         """One bank's memories with falling scores, for as long as the caller takes them."""
         effort, texts = effort_for(self.request), Texts(bank.entries)
+        presenter = Presenter(bank.id, self.question, texts, self.request.as_of, self.now, self.ranked_as)
         given: set[str] = set()
         ceiling = 1.0
         for factor in _DEEPER:
-            if (ranking := self._rank(bank, effort.depth * factor)) is None:
+            if (found := self._rank(bank, effort.depth * factor)) is None:
                 return
+            ranking, slots = found
             if self.reranker and effort.reranked and not given:
                 ranking = rerank(ranking, self.question, self.reranker, texts, effort.reranked, self.weights)
             self.rankings.append(ranking)
@@ -70,13 +76,18 @@ class _Search:
                 ranking.ids, scores(ranking.relevance, bearing(ranking.signs, self.weights)), strict=True
             )
             new = {memory_id: min(score, ceiling) for memory_id, score in scored if memory_id not in given}
-            yield from in_order(bank.id, list(new), list(new.values()), texts, wanted(self.request) + 2)
+            yield from presenter.present(new, slots, wanted(self.request) + 2)
             if ranking.complete:
                 return
             given.update(new)
             ceiling = min(new.values(), default=ceiling)
 
-    def _rank(self, bank: SearchableBank, depth: int) -> Ranking | None:
+    def _rank(self, bank: SearchableBank, depth: int) -> tuple[Ranking, dict[str, Slot]] | None:
         with bank.search() as search:
             mask = passing(search.table, self.request, self.now)
-            return rank(search, self.question, self.vector, mask, depth, self.weights) if mask.any() else None
+            if not mask.any():
+                return None
+            ranking = rank(
+                search, self.question, self.vector, ranked(search.table, mask), depth, self.weights
+            )
+            return ranking, slots_for(search.table, mask, ranking.rows, self.request.as_of)

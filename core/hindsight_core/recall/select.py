@@ -1,7 +1,7 @@
 """From ranked candidates to results: no repeats, and no more than the budgets allow."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from hindsight_core.models.block import CLOSING, OPENING, line_of
@@ -21,6 +21,8 @@ class Scored:
     bank_id: str
     entry: Entry
     score: float
+    facts: list[str]
+    outdated: list[str]
 
 
 class Texts:
@@ -36,15 +38,6 @@ class Texts:
         return {memory_id: entry for memory_id in ids if (entry := self._known[memory_id])}
 
 
-def in_order(bank_id: str, ids: list[str], scores: list[float], texts: Texts, page: int) -> Iterator[Scored]:
-    """Reads the ledger only as far as the caller goes."""
-    for start in range(0, len(ids), page):
-        entries = texts.get(ids[start : start + page])
-        for memory_id, score in zip(ids[start : start + page], scores[start : start + page], strict=True):
-            if memory_id in entries:
-                yield Scored(bank_id, entries[memory_id], score)
-
-
 def pack(candidates: Iterable[Scored], request: RecallRequest) -> list[RecalledMemory]:
     results: list[RecalledMemory] = []
     room = request.max_tokens - count_tokens(f"{OPENING}\n{CLOSING}")
@@ -56,7 +49,12 @@ def pack(candidates: Iterable[Scored], request: RecallRequest) -> list[RecalledM
         if (statement := _statement(candidate.entry)) in said:
             continue
         said.add(statement)
-        memory = RecalledMemory(**candidate.entry.public_fields(candidate.bank_id), score=candidate.score)
+        memory = RecalledMemory(
+            **candidate.entry.public_fields(candidate.bank_id),
+            score=candidate.score,
+            facts=candidate.facts,
+            outdated=candidate.outdated,
+        )
         if (cost := count_tokens(line_of(memory)) + 1) > room:
             skipped += 1
             continue

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hindsight_core.models.results import ArmTrace, RecalledMemory, RecallTrace, ResultTrace
+from hindsight_core.models.results import ArmTrace, RecallTrace, ResultTrace
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.rank import Ranking
 from hindsight_core.recall.weights import Weights
@@ -14,7 +14,7 @@ from hindsight_core.recall.weights import Weights
 def trace_of(
     question: Question,
     rankings: Sequence[Ranking],
-    results: Sequence[RecalledMemory],
+    ranked_as: Mapping[str, str],
     weights: Weights | None,
     seconds: float,
 ) -> RecallTrace:
@@ -31,7 +31,9 @@ def trace_of(
         arms={arm: _arm(arm, rankings) for arm in arms},
         candidates=len(found),
         reranked=sum(ranking.reranked for ranking in rankings),
-        results=[_result(*found[memory.id], coefficients) for memory in results],
+        results=[
+            _result(shown, *found.get(shown, found[by]), coefficients) for shown, by in ranked_as.items()
+        ],
         milliseconds=1000 * seconds,
     )
 
@@ -44,7 +46,7 @@ def _arm(arm: str, rankings: Sequence[Ranking]) -> ArmTrace:
     return ArmTrace(served_by=dict(served_by), milliseconds=1000 * seconds)
 
 
-def _result(ranking: Ranking, at: int, coefficients: Mapping[str, float]) -> ResultTrace:
+def _result(shown: str, ranking: Ranking, at: int, coefficients: Mapping[str, float]) -> ResultTrace:
     places = {
         arm: np.flatnonzero(hits.found == ranking.rows[at]) for arm, hits in ranking.nominations.hits.items()
     }
@@ -53,7 +55,7 @@ def _result(ranking: Ranking, at: int, coefficients: Mapping[str, float]) -> Res
         for name, column in ranking.features.items()
     }
     return ResultTrace(
-        id=ranking.ids[at],
+        id=shown,
         arms={arm: int(place[0]) + 1 for arm, place in places.items() if len(place)},
         features={name: added[name] for name in sorted(added, key=lambda x: -abs(added[x])) if added[name]},
         relevance=float(ranking.relevance[at]),

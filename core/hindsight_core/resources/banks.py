@@ -1,13 +1,20 @@
 """`memory.banks`"""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from hindsight_core.errors import InvalidInputError, NotFoundError
-from hindsight_core.models.records import Bank, BankStats
+from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
+from hindsight_core.models.entry import new_id
+from hindsight_core.models.records import Bank, BankStats, Operation
+from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
 from hindsight_core.resources.base import Resource, page
 from hindsight_core.storage import catalog
+from hindsight_core.storage.commit import store_settings
 from hindsight_core.storage.reader import NO_BANK, Reader
 
 
@@ -18,11 +25,45 @@ class Banks(Resource):
 
     def get(self, bank_id: str) -> Bank:
         with self._read(bank_id) as reader:
-            return catalog.bank_of(_existing(reader).state)
+            return catalog.bank_of(existing(reader).state)
+
+    def create(self, bank_id: str, **settings: Any) -> Bank:
+        """The same as `update`: a bank is made by its first write, whichever that is."""
+        return self.update(bank_id, **settings)
+
+    def update(self, bank_id: str, **settings: Any) -> Bank:
+        """Change the given settings; None restores a default. They apply to what is processed from now on."""
+
+        def plan(reader: Reader) -> ChangeSet:
+            merged = json.loads(reader.state.settings) | settings
+            if isinstance(settings.get("disposition"), Mapping):
+                merged["disposition"] = reader.settings.disposition.model_dump() | dict(
+                    settings["disposition"]
+                )
+            store_settings(reader, BankSettings.of(merged), to_micros(self._engine.now()))
+            return ChangeSet()
+
+        self._engine.ledger.write(check_id(bank_id), plan)
+        return self.get(bank_id)
+
+    def extract(self, bank_id: str) -> Operation | None:
+        """Have the LLM read, in the background, what was retained without one. None if there is nothing."""
+        if self._engine.llm is None:
+            raise InvalidInputError(
+                'extracting needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")'
+            )
+        operation_id = new_id()
+
+        def plan(reader: Reader) -> ChangeSet:
+            return ChangeSet(jobs=jobs_for(EXTRACT, operation_id, catalog.unread(existing(reader))))
+
+        self._engine.ledger.write(check_id(bank_id), plan)
+        with self._read(bank_id) as reader:
+            return next(iter(catalog.list_operations(reader, page(), operation_id)), None)
 
     def stats(self, bank_id: str) -> BankStats:
         with self._read(bank_id) as reader:
-            return catalog.stats(_existing(reader))
+            return catalog.stats(existing(reader))
 
     def delete(self, bank_id: str) -> bool:
         """Erase the bank and everything in it. False if there was none."""
@@ -50,7 +91,7 @@ class Banks(Resource):
             raise InvalidInputError("a store's banks share one embedder; leave bank_id out to move them all")
 
 
-def _existing(reader: Reader) -> Reader:
+def existing(reader: Reader) -> Reader:
     if reader.state is NO_BANK:
         raise NotFoundError(f"there is no bank {reader.bank_id!r}; a bank is made by its first retain")
     return reader

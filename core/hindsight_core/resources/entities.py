@@ -1,21 +1,80 @@
 """`memory.entities`"""
 
-from hindsight_core.models.records import Entity
+from __future__ import annotations
+
+import builtins
+from collections import defaultdict
+
+import numpy as np
+
+from hindsight_core.index.edges import Edge
+from hindsight_core.index.table import FORMS
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.records import Entity, Neighbor
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only, page
-from hindsight_core.storage import catalog
+from hindsight_core.storage import entities
+from hindsight_core.storage.reader import Reader
 from hindsight_core.text.names import name_key
 
 
 class Entities(Resource):
-    def list(self, bank_id: str, *, limit: int | None = None, offset: int = 0) -> list[Entity]:
+    """An `entity` argument is a name, an alias or an id."""
+
+    def list(self, bank_id: str, *, limit: int | None = None, offset: int = 0) -> builtins.list[Entity]:
         """Most mentioned first."""
+        wanted = page(limit, offset)
         with self._read(bank_id) as reader:
-            return catalog.list_entities(reader, page(limit, offset))
+            return [*entities.entities_of(reader).values()][wanted.offset :][: wanted.limit]
 
     def get(self, bank_id: str, entity: str) -> Entity:
-        """By name or by id."""
         with self._read(bank_id) as reader:
-            found = catalog.list_entities(reader, page(), [name_key(check_id(entity, "entity"))])
-            found = found or [known for known in catalog.list_entities(reader, page()) if known.id == entity]
-        return only(found, "entity", entity, bank_id)
+            return _one(entities.entities_of(reader), entity, bank_id)
+
+    def merge(self, bank_id: str, entity: str, into: str) -> Entity:
+        """Say that two entities are one. The first name becomes an alias, for later memories too."""
+
+        def plan(reader: Reader) -> ChangeSet:
+            known = entities.entities_of(reader)
+            alias, main = _one(known, entity, bank_id), _one(known, into, bank_id)
+            if alias != main:
+                entities.merge(reader, alias.name, main.name)
+            return ChangeSet(touches=alias != main)
+
+        self._engine.write(check_id(bank_id), plan)
+        return self.get(bank_id, into)
+
+    def neighbors(self, bank_id: str, entity: str, *, limit: int | None = None) -> builtins.list[Neighbor]:
+        """The entities that are named together with this one, most often first."""
+        most = page(limit).limit
+        with self._read(bank_id) as reader:
+            known = entities.entities_of(reader)
+        start = _one(known, entity, bank_id)
+        bank = self._engine.bank(bank_id)
+        shared = defaultdict(builtins.list)
+        with bank.search() as search:
+            table, code = search.table, search.table.entity_code(name_key(start.name))
+            rows = search.edges_from(np.array([-code])).found[:, 2]
+            rows = rows[table.alive[rows] & (table.form[rows] != FORMS.index("belief"))]
+            for row, kind, end in search.edges_from(rows).found:
+                if kind == Edge.MENTIONS and end != -code:
+                    shared[table.entities.values[-end]].append(table.ids[row])
+            main_key = table.aliases
+        closest = sorted(shared.keys() & known.keys(), key=lambda key: (-len(shared[key]), key))[:most]
+        memories = bank.entries({memory_id for key in closest for memory_id in shared[key]})
+
+        def relations(key: str) -> builtins.list[tuple[str, str, str]]:
+            current = (memories[x] for x in shared[key] if x in memories and memories[x].status == "current")
+            stated = dict.fromkeys(relation for memory in current for relation in memory.relations)
+            ends = {key, name_key(start.name)}
+            return [
+                x for x in stated if {main_key.get(k, k) for k in (name_key(x[0]), name_key(x[2]))} == ends
+            ]
+
+        return [
+            Neighbor(**dict(known[key]), memory_ids=shared[key], relations=relations(key)) for key in closest
+        ]
+
+
+def _one(known: dict[str, Entity], entity: str, bank_id: str) -> Entity:
+    return only(entities.find(known, check_id(entity, "entity")), "entity", entity, bank_id)

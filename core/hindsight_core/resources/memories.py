@@ -1,12 +1,21 @@
 """`memory.memories`"""
 
+import builtins
 from collections.abc import Iterable
+from dataclasses import replace
 
-from hindsight_core.models.records import Memory
-from hindsight_core.models.requests import Listing
+from hindsight_core.consolidate.correct import corrected, plan_correction
+from hindsight_core.consolidate.history import history
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
+from hindsight_core.models.entry import EVIDENCE, Entry, new_id
+from hindsight_core.models.records import Memory, Revision
+from hindsight_core.models.requests import Correction, Listing
 from hindsight_core.models.values import MemoryType, Status, check_id
 from hindsight_core.resources.base import Resource, only
 from hindsight_core.storage import catalog
+from hindsight_core.storage.reader import Reader
+from hindsight_core.text.indexing import embedding_text
 
 
 class Memories(Resource):
@@ -28,5 +37,45 @@ class Memories(Resource):
 
     def get(self, bank_id: str, memory_id: str) -> Memory:
         with self._read(bank_id) as reader:
-            found = [*reader.entries([check_id(memory_id, "memory_id")]).values()]
-        return Memory(**only(found, "memory", memory_id, bank_id).public_fields(bank_id))
+            return Memory(**_entry(reader, memory_id).public_fields(bank_id))
+
+    def history(self, bank_id: str, memory_id: str) -> builtins.list[Revision]:
+        """Oldest first: when it was formed, strengthened, weakened, corrected and superseded, and by what."""
+        with self._read(bank_id) as reader:
+            return history(reader, _entry(reader, memory_id))
+
+    def update(self, bank_id: str, memory_id: str, *, text: str) -> Memory:
+        """Correct a memory; the facts, observations and mental models that depend on it follow.
+
+        An observation is overruled, not rewritten: it is superseded, and its successor is returned.
+        """
+        engine, wording = self._engine, Correction.of({"text": text}).text
+        with self._read(bank_id) as reader:
+            before = _entry(reader, memory_id)
+        if wording == before.text:
+            return self.get(bank_id, memory_id)
+        draft = corrected(before, wording, engine.now())
+        vector = engine.embedder.embed_passages([embedding_text(draft)])[0]
+
+        def plan(reader: Reader) -> ChangeSet:
+            current = _entry(reader, memory_id)
+            after = replace(corrected(current, wording, engine.now()), id=draft.id, vector=vector)
+            if catalog.is_item(reader, current):
+                raise InvalidInputError(
+                    "this memory comes from a stored item; put the item again to change it"
+                )
+            changes = plan_correction(reader, current, after)
+            if engine.llm and current.form == "passage":
+                after.extracted = False
+                changes.jobs += jobs_for(EXTRACT, new_id(), [after.id])
+            return changes
+
+        engine.write(bank_id, plan)
+        with self._read(bank_id) as reader:
+            overruling = reader.dependents([draft.id] if draft.id != memory_id else [], EVIDENCE)
+        return self.get(bank_id, overruling[0].id if overruling else draft.id)
+
+
+def _entry(reader: Reader, memory_id: str) -> Entry:
+    found = reader.entries([check_id(memory_id, "memory_id")])
+    return only([*found.values()], "memory", memory_id, reader.bank_id)

@@ -152,6 +152,8 @@ class _Documents:
             if any(getattr(entry, name) != value for name, value in given.items()):
                 entries[entry.id] = replace(entry, **given)
                 self.changes.change(entries[entry.id])
+                rescoped = entries[entry.id].scope != entry.scope
+                (self.changes.altered if rescoped else self.changes.revisit).add(entry.id)
                 self._keep(item, head)
         return [entry.id for entry in entries.values() if entry.form == "passage"]
 

@@ -1,19 +1,20 @@
 """Listing what a store holds, as the records that callers see."""
 
 import json
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, func, select
 
+from hindsight_core.models.changes import EXTRACT
 from hindsight_core.models.entry import Entry
-from hindsight_core.models.records import Bank, BankStats, Document, Entity, Operation, Usage
+from hindsight_core.models.records import Bank, BankStats, Document, Operation, Usage
 from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros
-from hindsight_core.storage.codec import digest
-from hindsight_core.storage.reader import STATES, BankState, Reader
-from hindsight_core.storage.schema import banks, documents, jobs, memories, mentions
+from hindsight_core.storage import usage
+from hindsight_core.storage.entities import entities_of
+from hindsight_core.storage.reader import STATES, BankState, Reader, settings_of
+from hindsight_core.storage.schema import banks, documents, items, jobs, memories
 
 # The status of an operation is the first of these that any of its jobs has.
 _OPERATION_STATUSES = ("running", "pending", "failed", "cancelled", "completed")
@@ -24,7 +25,11 @@ def _paged(statement: Any, page: Page) -> Any:
 
 
 def bank_of(state: BankState) -> Bank:
-    return Bank(id=state.id, created_at=from_micros(state.created_at), settings=json.loads(state.settings))
+    return Bank(
+        id=state.id,
+        created_at=from_micros(state.created_at),
+        settings=settings_of(state).model_dump(mode="json"),
+    )
 
 
 def list_banks(connection: Connection, page: Page) -> list[Bank]:
@@ -42,9 +47,10 @@ def stats(reader: Reader) -> BankStats:
         memories=sum(by_type.values()),
         by_type=by_type,
         documents=count(documents, documents.c.id),
-        entities=count(mentions, mentions.c.key),
+        entities=len(entities_of(reader)),
         pending_operations=count(jobs, jobs.c.operation_id, jobs.c.status.in_(("pending", "running"))),
         failed_operations=count(jobs, jobs.c.operation_id, jobs.c.status == "failed"),
+        usage=usage.of_bank(reader),
     )
 
 
@@ -54,6 +60,21 @@ def list_entries(reader: Reader, listing: Listing) -> list[Entry]:
     if listing.types is not None:
         conditions.append(memories.c.type.in_(listing.types))
     return reader.entries_where(*conditions, limit=listing.limit, offset=listing.offset)
+
+
+def is_item(reader: Reader, entry: Entry) -> bool:
+    item = select(items.c.pk).where(items.c.bank == reader.state.pk, items.c.document_id == entry.document_id)
+    return entry.form == "passage" and reader.connection.scalar(item) is not None
+
+
+def unread(reader: Reader) -> list[str]:
+    """Passages that no LLM has read, and that no job is about to."""
+    waiting = select(jobs.c.ids).where(jobs.c.bank == reader.state.pk, jobs.c.kind == EXTRACT)
+    waiting = waiting.where(jobs.c.status.in_(("pending", "running")))
+    queued = {memory_id for ids in reader.connection.scalars(waiting) for memory_id in ids.split()}
+    passages = select(memories.c.id).where(memories.c.bank == reader.state.pk, memories.c.form == "passage")
+    found = reader.connection.scalars(passages.where(~memories.c.extracted).order_by(memories.c.pk))
+    return [memory_id for memory_id in found if memory_id not in queued]
 
 
 def list_documents(reader: Reader, page: Page, only: str | None = None) -> list[Document]:
@@ -80,16 +101,6 @@ def list_documents(reader: Reader, page: Page, only: str | None = None) -> list[
     ]
 
 
-def list_entities(reader: Reader, page: Page, keys: Collection[str] | None = None) -> list[Entity]:
-    """Most mentioned first. An entity exists for as long as a memory mentions it."""
-    statement = select(mentions.c.key, func.min(mentions.c.name), func.count())
-    statement = statement.where(mentions.c.bank == reader.state.pk).group_by(mentions.c.key)
-    if keys is not None:
-        statement = statement.where(mentions.c.key.in_(keys))
-    rows = reader.connection.execute(_paged(statement.order_by(func.count().desc(), mentions.c.key), page))
-    return [Entity(id=digest(key), name=name, aliases=[], mention_count=count) for key, name, count in rows]
-
-
 def list_operations(reader: Reader, page: Page, only: str | None = None) -> list[Operation]:
     """Newest first."""
     names = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk)
@@ -110,5 +121,6 @@ def _operation(bank_id: str, rows: list[Row[Any]]) -> Operation:
         status=min((row.status for row in rows), key=_OPERATION_STATUSES.index),
         error=next((row.error for row in rows if row.error), None),
         usage=sum((Usage.model_validate_json(row.usage) for row in rows if row.usage), Usage()),
+        counts=sum((Counter[str](json.loads(row.counts)) for row in rows if row.counts), Counter[str]()),
         created_at=from_micros(rows[0].created_at),
     )

@@ -4,14 +4,28 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Column, Connection, Executable, bindparam, delete, insert, select, update
+from sqlalchemy import Column, Connection, Executable, Table, bindparam, delete, insert, select, update
 
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.times import to_micros
 from hindsight_core.storage import jobs
 from hindsight_core.storage.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.reader import NO_BANK, BankState, Reader
-from hindsight_core.storage.schema import banks, documents, items, links, memories, mentions, removals, seen
+from hindsight_core.storage.schema import (
+    OF_A_BANK,
+    aliases,
+    banks,
+    documents,
+    items,
+    links,
+    memories,
+    mentions,
+    removals,
+    seen,
+    topics,
+)
 from hindsight_core.text.names import name_key
 
 _ADVANCE = update(banks).where(banks.c.pk == bindparam("bank"))
@@ -21,7 +35,8 @@ _CHANGE_MEMORY = update(memories).where(
 _CHANGE_HEAD = update(documents).where(
     documents.c.bank == bindparam("of"), documents.c.id == bindparam("which")
 )
-_INSERT = {table: insert(table) for table in (documents, items, links, memories, mentions, removals, seen)}
+_INSERT = {table: insert(table) for table in OF_A_BANK}
+_LOOK_UPS = (mentions, links, topics, aliases)
 
 
 def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
@@ -45,6 +60,14 @@ def create_bank(connection: Connection, bank_id: str, now: int) -> BankState:
     values = {"id": bank_id, "epoch": new_id(), "seq": 0, "erasures": 0, "created_at": now, "settings": "{}"}
     connection.execute(insert(banks), values)
     return Reader(connection, bank_id).state
+
+
+def store_settings(reader: Reader, settings: BankSettings, now: int) -> None:
+    state = (
+        reader.state if reader.state is not NO_BANK else create_bank(reader.connection, reader.bank_id, now)
+    )
+    stored = to_json(settings.model_dump(mode="json", exclude_unset=True))
+    reader.connection.execute(_ADVANCE, {"bank": state.pk, "settings": stored})
 
 
 def renew_epoch(connection: Connection, epoch: str) -> None:
@@ -73,8 +96,8 @@ class _Writer:
         self._each(_CHANGE_MEMORY, (row for row in rows if "vector" in row))
         self._each(_CHANGE_MEMORY, (row for row in rows if "vector" not in row))
         outdated = changes.removed | changes.changed.keys()
-        self._delete(mentions.c.memory, outdated)
-        self._delete(links.c.memory, outdated)
+        for table in _LOOK_UPS:
+            self._delete(table.c.memory, outdated)
         self._look_ups([*changes.added.values(), *changes.changed.values()])
 
     def documents(self, changes: ChangeSet) -> None:
@@ -132,22 +155,20 @@ class _Writer:
         }
 
     def _look_ups(self, entries: list[Entry]) -> None:
-        self._each(
-            _INSERT[mentions],
-            (
-                {"bank": self._bank, "memory": entry.id, "key": key, "name": name}
-                for entry in entries
-                for key, name in {name_key(name): name for name in entry.names}.items()
-            ),
-        )
-        self._each(
-            _INSERT[links],
-            (
-                {"bank": self._bank, "memory": entry.id, "other": other}
-                for entry in entries
-                for other in {link.other for link in entry.links}
-            ),
-        )
+        rows: dict[Table, list[dict[str, Any]]] = {table: [] for table in _LOOK_UPS}
+        for entry in entries:
+            ours = {"bank": self._bank, "memory": entry.id}
+            # A belief only repeats the names of its sources.
+            named = {} if entry.form == "belief" else {name_key(name): name for name in entry.names}
+            rows[mentions] += [ours | {"key": key, "name": name} for key, name in named.items()]
+            linked: set[tuple[str, str]] = {(link.kind, link.other) for link in entry.links}
+            linked |= {("superseded_by", entry.superseded_by)} if entry.superseded_by else set()
+            rows[links] += [ours | {"kind": kind, "other": other} for kind, other in linked]
+            rows[topics] += [ours | {"topic": x, "said": to_micros(entry.mentioned_at)} for x in entry.topics]
+            renamed = {name_key(alias): {"name": alias, "stands_for": main} for alias, main in entry.aliases}
+            rows[aliases] += [ours | {"key": key} | names for key, names in renamed.items()]
+        for table, its_rows in rows.items():
+            self._each(_INSERT[table], its_rows)
 
     def _each(self, statement: Executable, rows: Iterable[dict[str, Any]]) -> None:
         if listed := list(rows):

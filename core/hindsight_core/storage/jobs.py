@@ -3,7 +3,9 @@
 It runs on the machine's clock, not the store's, which tests may have stopped.
 """
 
+import json
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -70,6 +72,12 @@ def enqueue_scrub(connection: Connection, epoch: str) -> None:
 
 def _held(claim: Claim) -> ColumnElement[bool]:
     return and_(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease, jobs.c.status == "running")
+
+
+def count(connection: Connection, claim: Claim, notes: Counter[str]) -> None:
+    first = jobs.c.pk == claim.pks[0]
+    so_far = Counter[str](json.loads(connection.scalar(select(jobs.c.counts).where(first)) or "{}"))
+    connection.execute(update(jobs).where(first).values(counts=json.dumps(so_far + notes)))
 
 
 def finish(connection: Connection, claim: Claim) -> None:

@@ -2,6 +2,8 @@
 
 import tempfile
 import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.index.edges import Edges
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.records import Entity
+from hindsight_core.models.times import to_micros
+from hindsight_core.storage.codec import in_batches
 from hindsight_core.storage.forks import no_fork
+from hindsight_core.text.names import name_key
 
 _MEGABYTE = 1 << 20
 # One node table for memories and entities lets a single pattern follow every kind of edge.
@@ -17,13 +24,16 @@ _SCHEMA = "CREATE NODE TABLE Node(id INT32 PRIMARY KEY); CREATE REL TABLE Edge(F
 _EXPAND = "MATCH (a:Node)-[e:Edge]->(b:Node) WHERE a.id IN $nodes RETURN a.id, e.kind, b.id"
 
 
-def open_database(path: Path | None) -> tuple[Any, Any]:
+def open_database(path: Path | None, megabytes: int = 256) -> tuple[Any, Any]:
     with no_fork():
         import kuzu
 
     # Left alone, Kuzu takes 80% of the machine's memory and reserves 8 TB of addresses.
     database = kuzu.Database(
-        path or ":memory:", buffer_pool_size=256 * _MEGABYTE, max_db_size=512 * _MEGABYTE, max_num_threads=1
+        path or ":memory:",
+        buffer_pool_size=megabytes * _MEGABYTE,
+        max_db_size=_MEGABYTE << (2 * megabytes - 1).bit_length(),
+        max_num_threads=1,
     )
     return database, kuzu.Connection(database)
 
@@ -72,3 +82,81 @@ class KuzuGraph:
     def close(self) -> None:
         self._connection.close()
         self._database.close()
+
+
+_EXPORT_SCHEMA = """
+CREATE NODE TABLE Memory(
+    node INT64 PRIMARY KEY, id STRING, text STRING, type STRING, status STRING, speaker STRING,
+    mentioned_at TIMESTAMP);
+CREATE NODE TABLE Entity(node INT64 PRIMARY KEY, id STRING, name STRING);
+CREATE REL TABLE MENTIONS(FROM Memory TO Entity);
+CREATE REL TABLE FOLLOWS(FROM Memory TO Memory);
+CREATE REL TABLE CAUSES(FROM Memory TO Memory);
+CREATE REL TABLE SUPPORTS(FROM Memory TO Memory);
+CREATE REL TABLE SUPERSEDES(FROM Memory TO Memory);
+CREATE REL TABLE RELATES(FROM Entity TO Entity, predicate STRING, memory_id STRING)
+"""
+_ADD_MEMORIES = """UNWIND $rows AS row CREATE (:Memory {
+    node: row.node, id: row.id, text: row.text, type: row.type, status: row.status, speaker: row.speaker,
+    mentioned_at: to_timestamp(row.seconds)})"""
+_ADD_ENTITIES = "UNWIND $rows AS row CREATE (:Entity {node: row.node, id: row.id, name: row.name})"
+_ADD_RELATIONS = """COPY RELATES FROM (
+    UNWIND $rows AS row RETURN row.subject, row.object, row.predicate, row.memory)"""
+
+
+def export(path: Path, memories: Sequence[Entry], entities: Mapping[str, Entity]) -> None:
+    """`entities` is by name key, aliases included. Text goes in as parameters, never through a file."""
+    distinct = {entity.id: entity for entity in entities.values()}
+    node = {
+        name: number for names in (distinct, [x.id for x in memories]) for number, name in enumerate(names)
+    }
+    entity_node = {key: node[entity.id] for key, entity in entities.items()}
+    memory_rows = [
+        {name: getattr(x, name) or "" for name in ("id", "text", "type", "status", "speaker")}
+        | {"node": node[x.id], "seconds": to_micros(x.mentioned_at) / 1e6}
+        for x in memories
+    ]
+    relations = [
+        {"subject": entity_node[one], "object": entity_node[two], "predicate": predicate, "memory": x.id}
+        for x in memories
+        for one, predicate, two in ((name_key(a), b, name_key(c)) for a, b, c in x.relations)
+        if one in entity_node and two in entity_node
+    ]
+    entity_rows = [{"node": node[x.id], "id": x.id, "name": x.name} for x in distinct.values()]
+    database, connection = open_database(path, megabytes=256 + len(memories) // 100)
+    try:
+        connection.execute(_EXPORT_SCHEMA)
+        for statement, rows in (
+            (_ADD_MEMORIES, memory_rows),
+            (_ADD_ENTITIES, entity_rows),
+            (_ADD_RELATIONS, relations),
+        ):
+            for batch in in_batches(rows):
+                connection.execute(statement, {"rows": batch})
+        for table, pairs in _edges(memories, node, entity_node).items():
+            copy_into(connection, table, np.array(sorted(pairs)))
+    finally:
+        connection.close()
+        database.close()
+
+
+def _edges(
+    memories: Sequence[Entry], node: dict[str, int], entity_node: dict[str, int]
+) -> dict[str, set[tuple[int, int]]]:
+    edges = defaultdict(set)
+    last_of: dict[tuple[bool, str | None], int] = {}
+    for memory in memories:
+        here = node[memory.id]
+        for key in entity_node.keys() & map(name_key, memory.names):
+            edges["MENTIONS"].add((here, entity_node[key]))
+        for link in memory.links:
+            if link.kind in ("supports", "causes") and link.other in node:
+                edges[link.kind.upper()].add((node[link.other], here))
+        if memory.superseded_by and memory.superseded_by in node:
+            edges["SUPERSEDES"].add((node[memory.superseded_by], here))
+        if memory.form == "passage":
+            conversation = (memory.session_id is None, memory.session_id or memory.document_id)
+            if conversation in last_of:
+                edges["FOLLOWS"].add((here, last_of[conversation]))
+            last_of[conversation] = here
+    return edges

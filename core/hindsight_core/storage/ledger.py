@@ -3,15 +3,19 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import chain
 
 from sqlalchemy import delete
 
-from hindsight_core.models.changes import ChangeSet
+from hindsight_core.consolidate.aftermath import aftermath
+from hindsight_core.models.changes import REVIEW, ChangeSet
 from hindsight_core.models.times import to_micros
 from hindsight_core.storage import jobs
 from hindsight_core.storage.codec import in_batches
 from hindsight_core.storage.commit import commit, renew_epoch
 from hindsight_core.storage.database import Database
+from hindsight_core.storage.entities import drop_unmentioned_merges
+from hindsight_core.storage.mental_models import queue_once, withhold
 from hindsight_core.storage.reader import NO_BANK, STATES, BankState, Reader
 from hindsight_core.storage.schema import OF_A_BANK, banks
 from hindsight_core.storage.vector_space import VectorSpace
@@ -31,7 +35,7 @@ class Ledger:
     def write(
         self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.Claim | None = None
     ) -> ChangeSet:
-        """Run `plan` with other writers shut out, and commit what it returns.
+        """Run `plan` with other writers shut out, and commit what it returns with all that follows from it.
 
         Slow work belongs before the call. The plan then checks that what that work was based on
         still stands, so that nothing forgotten in the meantime comes back.
@@ -43,9 +47,22 @@ class Ledger:
             changes = plan(reader)
             if changes.added or any(entry.vector is not None for entry in changes.changed.values()):
                 self._space.admit(connection)
-            if changes:
-                commit(reader, changes, to_micros(self._now()))
+            self._commit_with_aftermath(reader, changes)
+            if claim is not None and changes.notes:
+                jobs.count(connection, claim, changes.notes)
         return changes
+
+    def _commit_with_aftermath(self, reader: Reader, changes: ChangeSet) -> None:
+        now, memories_changed = to_micros(self._now()), False
+        for step in chain([changes], aftermath(reader, changes)):
+            if step:
+                commit(reader, step, now)
+                withhold(reader, step.withdrawn)
+                memories_changed |= bool(step.added or step.changed or step.removed)
+        if changes.erases:
+            drop_unmentioned_merges(reader)
+        if memories_changed and reader.has_mental_models():
+            queue_once(reader, REVIEW)
 
     def states(self, epochs: Collection[str]) -> dict[str, BankState]:
         """The banks that are still in these epochs."""

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hindsight_core.index.table import BankTable, IndexRow
+from hindsight_core.index.table import FORMS, BankTable, IndexRow
 from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.chroma_pool import ChromaPool
+from hindsight_core.storage.entities import aliases_of
 from hindsight_core.storage.kuzu import KuzuGraph
 from hindsight_core.storage.reader import NO_BANK, Reader
 
@@ -35,33 +36,42 @@ class OpenBank:
     def catch_up(self, reader: Reader) -> None:
         mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
         mark, self.state = self.state, NO_BANK  # so that a failure half way leads to a fresh start
-        if reader.state.epoch != mark.epoch or mostly_dead or not self._follow(reader, mark.seq):
+        aliases = aliases_of(reader).main_key
+        outdated = reader.state.epoch != mark.epoch or aliases != self.table.aliases or mostly_dead
+        if outdated or not self._follow(reader, mark.seq):
             self.close_graph()
-            self.table = BankTable()
+            self.table = BankTable(aliases)
             self._follow(reader, 0)
         self.state = reader.state
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
-        table, passing = self.table, int(np.count_nonzero(mask))
-        share = passing / max(len(table.row_of), 1)
-        found, first_unseen = np.zeros(0, np.intp), 0
-        if share >= _NARROW:
-            ids, mark = self._chroma.nearest(self.state, vector, int(count / share * 1.1) + 1)
-            found = np.array([table.row_of.get(memory_id, 0) for memory_id in ids], np.intp)
-            first_unseen = int(np.searchsorted(table.arrival, mark, side="right"))
-            found = found[mask[found] & (found < first_unseen)]
-            if len(found) < min(count, int(np.count_nonzero(mask[:first_unseen]))) * 0.9:
-                found, first_unseen = found[:0], 0
-        rest = first_unseen + np.flatnonzero(mask[first_unseen:])
-        if len(rest) > (len(table) - first_unseen) * _NARROW:
-            cosines = (table.vectors[first_unseen:] @ vector)[rest - first_unseen]
-        else:
-            cosines = table.vectors[rest] @ vector
+        table = self.table
+        # A belief's vector is a copy of its first source's, so Chroma doesn't hold it.
+        indexable = table.alive & (table.form != FORMS.index("belief"))
+        in_chroma = mask & indexable
+        share = np.count_nonzero(in_chroma) / max(int(np.count_nonzero(indexable)), 1)
+        ids, mark = (
+            self._chroma.nearest(self.state, vector, int(count / share * 1.1) + 1)
+            if share >= _NARROW
+            else ([], 0)
+        )
+        in_chroma[np.searchsorted(table.arrival, mark, side="right") :] = False
+        found = np.array([table.row_of.get(memory_id, 0) for memory_id in ids], np.intp)
+        found = found[in_chroma[found]]
+        if len(found) < min(count, int(np.count_nonzero(in_chroma))) * 0.9:
+            found, in_chroma = found[:0], np.zeros_like(mask)
+        rest = np.flatnonzero(mask & ~in_chroma)
+        # Picking rows out copies them, which only pays for a few.
+        cosines = (
+            table.vectors[rest] @ vector
+            if len(rest) < len(table) * _NARROW
+            else (table.vectors @ vector)[rest]
+        )
         if len(rest) > count:
             rest = rest[np.argpartition(-cosines, count)[:count]]
         rows = np.sort(np.concatenate([found, rest]))
         rows = rows[np.argsort(-(table.vectors[rows] @ vector), kind="stable")[:count]]
-        served = int(np.count_nonzero(rows < first_unseen))
+        served = int(np.count_nonzero(in_chroma[rows]))
         return Hits(rows, {"chroma": served, "scan": len(rows) - served})
 
     def edges_from(self, nodes: Rows) -> Hits:
@@ -91,7 +101,10 @@ class OpenBank:
     def _follow(self, reader: Reader, seq: int) -> bool:
         if seq == reader.state.seq:
             return True
-        for memory_id in reader.removed_since(seq) if seq else ():
+        removed = set(reader.removed_since(seq) if seq else ())
+        if not self.table.can_drop(removed):
+            return False
+        for memory_id in removed:
             self.table.drop(memory_id)
         linking: list[IndexRow] = []
         for rows in reader.changed_since(seq):

@@ -6,15 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, func, select
 
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
+from hindsight_core.ports import Floats
 from hindsight_core.storage import schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
-from hindsight_core.storage.schema import banks, documents, memories, removals
+from hindsight_core.storage.schema import banks, documents, links, memories, mental_models, removals, topics
 
 
 class BankState(NamedTuple):
@@ -48,6 +50,17 @@ _SEEN = select(schema.seen.c.message).where(
     schema.seen.c.document == bindparam("document"),
     schema.seen.c.message.in_(_VALUES),
 )
+_LINKED = select(links.c.memory).where(links.c.bank == _BANK, links.c.other.in_(_VALUES))
+_LINKED_BY = _LINKED.where(links.c.kind.in_(bindparam("kinds", expanding=True)))
+_RECENCY = func.row_number().over(partition_by=topics.c.topic, order_by=topics.c.said.desc()).label("place")
+_RANKED = (
+    select(topics.c.memory, _RECENCY).where(topics.c.bank == _BANK, topics.c.topic.in_(_VALUES)).subquery()
+)
+_ON_TOPICS = select(_RANKED.c.memory).where(_RANKED.c.place <= bindparam("most"))
+_VECTORS = select(memories.c.id, memories.c.vector).where(
+    memories.c.bank == _BANK, memories.c.id.in_(_VALUES)
+)
+_ANY_MODEL = select(mental_models.c.pk).where(mental_models.c.bank == _BANK).limit(1)
 _FOR_INDEX = select(*(memories.c[name] for name in IndexRow.__annotations__)).where(memories.c.bank == _BANK)
 _ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk)
 _CHANGED_FOR_INDEX = _FOR_INDEX.where(memories.c.seq > bindparam("seq")).order_by(ARRIVAL)
@@ -65,7 +78,7 @@ class Reader:
 
     @property
     def settings(self) -> BankSettings:
-        return _settings(self.state.settings)
+        return settings_of(self.state)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, ids)}
@@ -81,6 +94,19 @@ class Reader:
 
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         return [entry_of(row._mapping) for row in self._among(_BY_DOCUMENT, ids)]
+
+    def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
+        rows = self._among(_LINKED, ids) if kinds is None else self._among(_LINKED_BY, ids, kinds=list(kinds))
+        return self._in_order({row.memory for row in rows})
+
+    def on_topics(self, topics: Collection[str], most: int) -> list[Entry]:
+        return self._in_order({row.memory for row in self._among(_ON_TOPICS, topics, most=most)})
+
+    def vectors(self, ids: Collection[str]) -> dict[str, Floats]:
+        return {row.id: np.frombuffer(row.vector, "<f4") for row in self._among(_VECTORS, ids)}
+
+    def has_mental_models(self) -> bool:
+        return bool(self._run(_ANY_MODEL))
 
     def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         by_document: dict[str, dict[str, str]] = defaultdict(dict)
@@ -102,16 +128,24 @@ class Reader:
         return [row.id for row in self._run(_REMOVED, seq=seq)]
 
     def vectors_after(self, arrival: int, count: int) -> Sequence[Row[Any]]:
+        """But for those of beliefs, which are copies."""
         columns = select(memories.c.pk, memories.c.id, memories.c.vector)
-        later = columns.where(memories.c.bank == _BANK, memories.c.pk > arrival)
+        later = columns.where(memories.c.bank == _BANK, memories.c.pk > arrival, memories.c.form != "belief")
         return self._run(later.order_by(memories.c.pk).limit(count))
 
-    def _run(self, statement: Select[Any], **parameters: object) -> Sequence[Row[Any]]:
+    def _in_order(self, ids: Collection[str]) -> list[Entry]:
+        return sorted(self.entries(ids).values(), key=lambda entry: entry.arrival)
+
+    def _run(self, statement: Executable, **parameters: object) -> Sequence[Row[Any]]:
         return self.connection.execute(statement, {"bank": self.state.pk, **parameters}).all()
 
-    def _among(self, statement: Select[Any], values: Collection[str], **others: object) -> Iterator[Row[Any]]:
+    def _among(self, statement: Executable, values: Collection[str], **others: object) -> Iterator[Row[Any]]:
         for batch in in_batches(values):
             yield from self._run(statement, values=batch, **others)
+
+
+def settings_of(state: BankState) -> BankSettings:
+    return _settings(state.settings)
 
 
 @lru_cache(maxsize=64)

@@ -125,7 +125,8 @@ links = Table(
     _key("bank", BigInteger),
     _key("memory", Text),
     _key("other", Text),
-    Index("links_by_other", "bank", "other"),
+    _key("kind", Text),
+    Index("links_by_other", "bank", "other", "kind"),
     sqlite_with_rowid=False,
 )
 
@@ -242,7 +243,7 @@ jobs = Table(
     *_required(Integer, "attempts", "delays"),
     # When it may next be claimed: the end of its back-off or, while it runs, of its lease.
     *_required(BigInteger, "due_at", "created_at"),
-    *_optional(Text, "lease", "usage"),
+    *_optional(Text, "lease", "usage", "counts"),
     *_optional(AnyText, "error"),
     Index("jobs_by_status", "status", "kind", "due_at"),
     Index("jobs_by_operation", "bank", "operation_id"),

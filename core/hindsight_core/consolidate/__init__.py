@@ -1,0 +1,1 @@
+"""How statements become beliefs, and what follows when a source changes or goes."""

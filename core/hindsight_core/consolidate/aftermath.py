@@ -1,0 +1,67 @@
+"""What must follow a commit, in the same transaction, for derived memories to stay true to their sources."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from hindsight_core.consolidate.pipeline import consolidate
+from hindsight_core.consolidate.standing import settle
+from hindsight_core.consolidate.statements import has_verdict
+from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
+from hindsight_core.models.entry import EVIDENCE, Entry, new_id
+from hindsight_core.ports import BankReader
+
+_WRITTEN_FROM = ("supports", "borrows")
+
+
+def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
+    """Each change set must be committed before the next is asked for."""
+    lost = done.removed | done.altered
+    revisit = (
+        done.revisit | done.altered | done.hidden | {x.id for x in done.added.values() if x.form == "fact"}
+    )
+    shaken: dict[str, Entry] = {}
+    if lost:
+        step, shaken = _without(reader, lost)
+        revisit |= step.revisit
+        yield step
+    shaken |= {x.id: x for x in reader.dependents(done.hidden, (*EVIDENCE, "disputes")) if x.form == "belief"}
+    if revisit or shaken:
+        step, sources = consolidate(reader, revisit, shaken.values())
+        yield step
+        # What was written from a belief may hold the words of any source that it had.
+        if outdated := step.removed | shaken.keys():
+            yield _without(reader, outdated)[0]
+        yield settle(reader, sources | revisit)
+
+
+def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict[str, Entry]]:
+    """Remove what a model wrote with any lost memory in view. Also returns the beliefs that relied on one."""
+    step, gone, frontier = ChangeSet(), set(lost), set(lost)
+    dependents: dict[str, Entry] = {}
+    while frontier:
+        found = reader.dependents(frontier)
+        dependents |= {entry.id: entry for entry in found}
+        frontier = {x.id for x in found if _is_written_from(x, frontier)} - gone
+        step.removed |= frontier
+        gone |= frontier
+    for entry in dependents.values():
+        if entry.form != "belief" and entry.id not in step.removed:
+            step.change(replace(entry, links=tuple(link for link in entry.links if link.other not in gone)))
+            step.revisit |= {entry.id} if has_verdict(entry) else set()
+    _read_again(reader, step, [dependents[x] for x in step.removed if dependents[x].form == "fact"])
+    step.withdrawn = gone
+    return step, {x.id: x for x in dependents.values() if x.form == "belief"}
+
+
+def _is_written_from(entry: Entry, sources: set[str]) -> bool:
+    by_a_model = entry.form in ("fact", "insight")
+    return by_a_model and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
+
+
+def _read_again(reader: BankReader, step: ChangeSet, removed_facts: list[Entry]) -> None:
+    passages = reader.entries({turn for fact in removed_facts for turn in fact.linked("supports")})
+    for passage in passages.values():
+        step.change(replace(step.changed.get(passage.id, passage), extracted=False))
+    step.revisit |= passages.keys()
+    in_order = sorted(passages, key=lambda passage_id: passages[passage_id].arrival)
+    step.jobs += jobs_for(EXTRACT, new_id(), in_order)
