@@ -12,6 +12,7 @@ from hindsight_core.extract.prompt import Prompt, speaker_of
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.values import Kind, mend
 from hindsight_core.retain.passages import ROLE_NAMES, distinct, when
+from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.claims import details
 from hindsight_core.text.dates import find_times, has_time_phrase
 from hindsight_core.text.indexing import keyword_text
@@ -21,7 +22,7 @@ from hindsight_core.text.shape import Shape, shape_of
 _LONGEST_FACT = 1200
 _LONGEST_NAME = 120
 _MOST_OF_A_LIST = 32
-_SEVERAL_CLAUSES = re.compile(r"[,;:.!?—]\s+\w|[，；。！？]\w|\b(?:and|but|because|so|since|as|though)\b")
+_CLAUSE_BREAK = re.compile(r"[,;:.!?]\s|[\n—，；。！？]|\s-\s|\b(?:and|but|because|so|since|as|though)\b")
 _SAME_ONE = re.compile(
     r"\ba\.?k\.?a\b|\bknown as\b|\bcall(?:s|ed)?\b|\b(?:go|goes|went) by\b|\b(?:short|stands) for\b"
     r"|\bfor short\b|name[ds]?\b|\balias\b|\babbreviat|\bformerly\b|\bthe same\b|\bi\.e\b|[(=]"
@@ -44,6 +45,12 @@ class Fact:
     @property
     def quote(self) -> str:
         return self.passage.text[slice(*self.span)]
+
+    @property
+    def sentences(self) -> str:
+        """The quote with the rest of its sentences, where an "if" or a question mark may stand."""
+        text = self.passage.text
+        return " ".join(text[slice(*x)] for x in split_sentences(text) if _overlap(x, self.span))
 
 
 def listed_facts(reply: Any) -> list[Any]:
@@ -89,7 +96,7 @@ class _Checker:
             return None
         passage, span = source
         text = passage.text if self.verbatim else _text(item, "text")
-        if not self.verbatim and (fault := self._fault(text, passage.text[slice(*span)])):
+        if not self.verbatim and (fault := self._fault(text, passage.text, span)):
             self._notes[fault] += 1
             return None
         entry = self._entry(item, text, passage, span)
@@ -110,7 +117,7 @@ class _Checker:
         found = [(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
         return found[0] if len(found) == 1 else None
 
-    def _fault(self, text: str, quote: str) -> str | None:
+    def _fault(self, text: str, source: str, span: Span) -> str | None:
         """A real quote doesn't prove the fact beside it."""
         if len(text) > _LONGEST_FACT:
             return "dropped_malformed"
@@ -119,8 +126,10 @@ class _Checker:
         stated = details(text)
         if not self._numbers.issuperset(stated.numbers):
             return "dropped_unknown_number"
-        # In a longer quote the negation may belong to a clause that the fact leaves out.
-        if details(quote).negated and not stated.negated and not _SEVERAL_CLAUSES.search(quote):
+        # The quote may start after the "not". In one of several clauses, the "not" may be another's.
+        clause = _CLAUSE_BREAK.split(source[: span[0]])[-1] + source[slice(*span)]
+        is_one = not _CLAUSE_BREAK.search(source[slice(*span)].rstrip("。！？"))
+        if is_one and details(clause).negated and not stated.negated:
             return "dropped_lost_negation"
         return None
 

@@ -112,7 +112,7 @@ def checked_verdicts(pairs: Sequence[Pair], reply: Any) -> list[Verdict] | None:
 
 
 def _pairs(fact: Fact, neighbours: Sequence[Neighbour], most: int) -> list[Pair]:
-    new = Statement(fact.entry.text, speaker_of(fact.passage), fact.quote)
+    new = Statement(fact.entry.text, speaker_of(fact.passage), fact.sentences)
     pairs: list[Pair] = []
     for other in neighbours:
         old = Statement(other.entry.text, speaker_of(other.source), other.quote)

@@ -15,7 +15,7 @@ from hindsight_core.models.changes import ChangeSet, NewJob
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
-from hindsight_core.storage.jobs import Claim, LeaseLostError
+from hindsight_core.storage.jobs import Claim, LeaseLostError, count
 from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import jobs
 
@@ -33,20 +33,23 @@ class Extraction:
         bank = _Surroundings(engine, claim.bank_id)
         extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder, engine.now)
         for outcome, is_last in extractor.outcomes(claim.ids):
-            engine.write(
-                claim.bank_id, partial(self._plan, outcome, claim, is_last), claim if is_last else None
-            )
-            engine.indexes.chroma.want(claim.bank_id)
             if is_last:
+                engine.write(claim.bank_id, partial(self._plan, outcome, claim), claim)
                 return
+            engine.write(claim.bank_id, partial(self._plan_midway, outcome, claim))
         engine.queue.finish(claim)
 
-    def _plan(self, outcome: Outcome, claim: Claim, is_last: bool, reader: Reader) -> ChangeSet:
-        # The last write checks the lease by finishing the claim. A cancellation must stop the others too.
-        held = select(func.count()).where(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease)
-        if not is_last and reader.connection.scalar(held) != len(claim.pks):
-            raise LeaseLostError
+    def _plan(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
         return outcome.plan(reader, self._engine.now(), NewJob(claim.kind, claim.operation_id))
+
+    def _plan_midway(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
+        """Heeds a cancellation and keeps the counts, as a write that finishes its claim does."""
+        held = select(func.count()).where(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease)
+        if reader.connection.scalar(held) != len(claim.pks):
+            raise LeaseLostError
+        changes = self._plan(outcome, claim, reader)
+        count(reader.connection, claim, changes.notes)
+        return changes
 
 
 class _Surroundings:
@@ -78,7 +81,8 @@ class _Surroundings:
         with self._bank.search() as search:
             table = search.table
             in_scope = [
-                (frozenset(json.loads(tags)), owner) == facts[0].scope for tags, owner in table.scopes.values
+                (frozenset(json.loads(tags)), owner) == facts[0].scope
+                for tags, _, owner in table.scopes.values
             ]
             mask = (
                 table.alive
