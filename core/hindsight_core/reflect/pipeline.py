@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from typing import Any
 
-from hindsight_core.models.records import Memory
+from hindsight_core.models.records import Evidence, Memory
 from hindsight_core.models.reflection import MentalModel, ReflectRequest
 from hindsight_core.models.values import MemoryType
 from hindsight_core.ports import Asker
@@ -14,9 +14,11 @@ from hindsight_core.reflect.asking import Inquiry
 from hindsight_core.reflect.material import Item, Quoted, cite, fitting, item_of, item_of_model
 from hindsight_core.reflect.pages import cited_line
 from hindsight_core.reflect.structure import Structure
+from hindsight_core.text.terms import terms
 from hindsight_core.text.tokens import truncate_tokens
 
 UNKNOWN = "I don't know. Nothing in memory answers this."
+_BRIEFING = "What memory holds on this"
 _SEARCH_TOKENS = 64
 
 
@@ -102,15 +104,22 @@ def reflect(
 
 
 def _memories(sources: Sources, query: str) -> list[Memory]:
-    """Observations and raw memories by turns, less those that an observation quotes in full."""
+    """Observations and raw memories by turns, less those that the observations quote in full."""
     observations = sources.memories(query, ("observation",))
-    quoted = {(x.id, _bare(x.quote)) for observation in observations for x in observation.evidence}
-    raw = [x for x in sources.memories(query, ("world", "experience")) if (x.id, _bare(x.text)) not in quoted]
+    quotes = [evidence for observation in observations for evidence in observation.evidence]
+    raw = [
+        memory for memory in sources.memories(query, ("world", "experience")) if _says_more(memory, quotes)
+    ]
     return [memory for pair in zip_longest(observations, raw) for memory in pair if memory is not None]
 
 
-def _bare(text: str) -> str:
-    return text.strip().rstrip(".!。！")
+def _says_more(memory: Memory, quotes: Sequence[Evidence]) -> bool:
+    if not (own := [evidence.quote for evidence in quotes if evidence.id == memory.id]):
+        return True
+    rest = memory.text
+    for quote in own:
+        rest = rest.replace(quote, " ")
+    return bool(terms(rest))
 
 
 def _search(sources: Sources, wanted: Sequence[str], done: list[str]) -> list[Item]:
@@ -129,14 +138,20 @@ def _interleave(*lists: Sequence[Item]) -> list[Item]:
 def _briefing(
     outcome: Outcome, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
 ) -> Outcome:
-    # A digest only repeats memories, so it is worth its lines only when the search found none.
-    models = [model for model in models if model.generated or not memories]
+    written = [model for model in models if model.generated]
+    if not memories and not written:
+        # A digest only repeats memories, so it is worth its lines only when the search found none.
+        best = models[0]
+        page = item_of_model(best, room)
+        outcome.text = f"{_BRIEFING}{' (it may be out of date)' * best.is_stale}:\n{best.content}"
+        outcome.shown, outcome.cited = [page], [Quoted(x, x.text) for x in (page.citation, *best.based_on)]
+        return outcome
     dates = {memory.id: memory.mentioned_at for memory in memories}
-    pages = [item_of_model(model, room // 3 // len(models)) for model in models]
+    pages = [item_of_model(model, room // 3 // len(written)) for model in written]
     kept = fitting([*pages, *map(item_of, memories)], room)
     said = sorted((item for item in kept if item not in pages), key=lambda item: dates[item.id])
     outcome.shown = [item for item in kept if item in pages] + said
     outcome.cited = [Quoted(item.citation, item.citation.text) for item in outcome.shown]
     if outcome.shown:
-        outcome.text = "\n".join(["What memory holds on this:", *map(cited_line, outcome.shown)])
+        outcome.text = "\n".join([f"{_BRIEFING}:", *map(cited_line, outcome.shown)])
     return outcome

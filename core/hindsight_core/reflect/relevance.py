@@ -1,14 +1,15 @@
 """Whether one memory bears on a standing question, whatever else the bank holds.
 
 Recall ranks memories against each other, so in a small bank all of them are among the best. Here a memory
-must share a telling word with the question, or be closer to it than small talk is. The small talk is
-embedded like any memory, which makes the test fit any embedder.
+must share a telling word with the question, or stand out from small talk in the direction that sets the
+question apart from other questions. Both backgrounds go through the store's embedder, so no threshold
+depends on its scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from threading import Lock
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -44,14 +45,31 @@ _SMALL_TALK = (
     "The spare key is in the top drawer.",
     "Octopuses have three hearts.",
 )
+_OTHER_QUESTIONS = (
+    "What music does {} listen to?",
+    "When is {}'s birthday?",
+    "Which sports does {} play?",
+    "What did {} study at school?",
+    "How does {} get around town?",
+    "Who are {}'s friends?",
+    "What are {}'s goals for the year?",
+    "What is {} worried about?",
+    "Which books has {} read?",
+    "How does {} spend money?",
+    "What are {}'s hobbies?",
+    "What has {} decided?",
+    "What kind of weather suits {}?",
+    "How does {} sleep?",
+    "What are {}'s preferences?",
+    "Which colour does {} wear most?",
+)
 # How many of the small talk's standard deviations a memory must lead it by.
-_LEAD = 2.0
+_LEAD = 1.8
 # For embedders under which unrelated texts are all exactly as far apart.
 _LEAST_SPREAD = 0.005
 _KEPT_BACKGROUNDS = 64
 
-_backgrounds: dict[tuple[str, int, str], Floats] = {}
-_backgrounds_lock = Lock()
+_backgrounds: WeakKeyDictionary[Embedder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
 
 
 class Worded(Protocol):
@@ -79,7 +97,7 @@ class Topic:
         names = dict.fromkeys([*find_names(question), *speakers])
         self._names = {name: words for name in names if (words := set(terms(name))) and words <= asked}
         self._terms = asked.difference(*self._names.values())
-        self._vector: Floats | None = None
+        self._direction: Floats | None = None
 
     def covers(self, memory: Worded, vector: Floats) -> bool:
         words = set(terms(f"{memory.speaker or ''} {memory.text}"))
@@ -88,23 +106,30 @@ class Topic:
             return bool(named) or not self._names
         if self._terms & words:
             return True
-        if self._vector is None:
-            self._vector = _unit(self._embedder.embed_query(self._question))
-        # The question's names bring a memory closer whatever it says, so small talk gets them too.
-        usual = _background(self._embedder, len(vector), " ".join(named)) @ self._vector
-        lead = float(_unit(vector) @ self._vector - usual.mean())
+        if self._direction is None:
+            asked = _unit(self._embedder.embed_query(self._question))
+            self._direction = asked - self._other_questions().mean(axis=0)
+        usual = self._small_talk(" ".join(named)) @ self._direction
+        lead = float(_unit(vector) @ self._direction - usual.mean())
         return lead > _LEAD * max(float(usual.std()), _LEAST_SPREAD)
 
+    def _other_questions(self) -> Floats:
+        who = " and ".join(self._names) or "the user"
+        questions = [question.format(who) for question in _OTHER_QUESTIONS]
+        return self._kept("questions", who, lambda: np.stack([*map(self._embedder.embed_query, questions)]))
 
-def _background(embedder: Embedder, dimensions: int, names: str) -> Floats:
-    key = (embedder.name, dimensions, names)
-    if (vectors := _backgrounds.get(key)) is None:
-        vectors = _unit(embedder.embed_passages([f"{names}: {x}" if names else x for x in _SMALL_TALK]))
-        with _backgrounds_lock:
-            if len(_backgrounds) >= _KEPT_BACKGROUNDS:
-                del _backgrounds[next(iter(_backgrounds))]
-            _backgrounds[key] = vectors
-    return vectors
+    def _small_talk(self, names: str) -> Floats:
+        """A name brings a memory closer to a question with that name, so the small talk gets it too."""
+        texts = [f"{names}: {text}" if names else text for text in _SMALL_TALK]
+        return self._kept("talk", names, lambda: self._embedder.embed_passages(texts))
+
+    def _kept(self, kind: str, names: str, embed: Callable[[], Floats]) -> Floats:
+        kept, key = _backgrounds.setdefault(self._embedder, {}), (self._embedder.name, kind, names)
+        if (vectors := kept.get(key)) is None:
+            if len(kept) >= _KEPT_BACKGROUNDS:
+                kept.clear()
+            vectors = kept[key] = _unit(embed())
+        return vectors
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -27,6 +27,8 @@ class Findings:
     relevant: list[Entry]
     nearby: list[Entry]
     changed_at: dict[str, int]
+    # The parts of passages that no longer hold.
+    outdated: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
     if standing.seq <= standing.model.checked_seq:
         return False
     findings = find(engine, bank_id, standing.model.request)
+    if any(
+        len(x) != basis.outdated.get(key, 0) for key, x in findings.outdated.items() if key in basis.marks
+    ):
+        return True
     # Any write shifts the ranks a little, so a memory that has not itself changed is no news.
     newcomers = [
         x for x in findings.relevant if x.id not in basis.marks and findings.changed_at[x.id] > basis.seq
@@ -99,9 +105,12 @@ def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
     chosen = [entry for entry in entries if topic.covers(entry, stamps[entry.id].vector)]
     chosen = chosen or [entry for entry in entries[:1] if scores[entry.id] >= _SURE]
     # What replaced a relevant memory is relevant, in whatever words.
+    stated = {key for entry in chosen for key in (entry.id, *entry.linked("supports"))}
+    successors = {key: x for key, x in successors.items() if stated.isdisjoint(x.linked("supports"))}
     relevant = {x.id: x for entry in chosen for x in (successors.get(entry.superseded_by or ""), entry) if x}
     nearby = [x for x in entries if x.id not in relevant and scores[x.id] >= AUTOMATIC_FLOOR]
-    return Findings(list(relevant.values()), nearby, {key: stamp.seq for key, stamp in stamps.items()})
+    changed_at = {key: stamp.seq for key, stamp in stamps.items()}
+    return Findings(list(relevant.values()), nearby, changed_at, {x.id: x.outdated for x in recalled})
 
 
 def visible(reader: Reader, ids: Collection[str], scope: Scope, now: datetime) -> dict[str, Entry]:
@@ -118,10 +127,9 @@ def visible(reader: Reader, ids: Collection[str], scope: Scope, now: datetime) -
 def lineage(reader: Reader, entries: Iterable[Entry]) -> dict[str, Entry]:
     """The entries with their sources, down to the passages."""
     found = layer = {entry.id: entry for entry in entries}
-    while wanted := {x.other for entry in layer.values() for x in entry.links if x.kind in EVIDENCE} - {
-        *found
-    }:
-        layer = reader.entries(wanted)
+    while layer:
+        sources = {link.other for entry in layer.values() for link in entry.links if link.kind in EVIDENCE}
+        layer = reader.entries(sources - found.keys())
         found = found | layer
     return found
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hindsight_core.engine import Engine
 from hindsight_core.models.changes import REVIEW
 from hindsight_core.models.entry import Entry
-from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import MentalModel, MentalModelRequest, MentalModelVersion
+from hindsight_core.models.results import RecalledMemory
 from hindsight_core.ports import Asker
 from hindsight_core.reflect import pages
 from hindsight_core.reflect.prompt import Stance
@@ -53,6 +53,7 @@ class _Written:
     draft: pages.Draft
     relevant: list[Entry]
     shown: list[Entry]
+    outdated: dict[str, int]
 
 
 class Refresher:
@@ -71,18 +72,25 @@ class Refresher:
         self._engine.queue.finish(claim)
 
     def run_refresh(self, claim: Claim) -> None:
+        """No second job is queued for a model while one runs, so this one follows up on what it missed."""
         bank_id = claim.bank_id
-        drafts = [
-            self._write(bank_id, standing, self._engine.asker(bank_id, claim))
-            for pk in claim.ids
-            for standing in self._standings(bank_id, pk=int(pk))
+        standings = [standing for pk in claim.ids for standing in self._standings(bank_id, pk=int(pk))]
+        drafts = {
+            standing.model.pk: self._write(bank_id, standing, self._engine.asker(bank_id, claim))
+            for standing in standings
             if not _is_generated(standing) or freshness.is_stale(self._engine, bank_id, standing)
-        ]
+        }
         with writing(self._engine, bank_id) as reader:
             jobs.finish(reader.connection, claim)
-            for written in drafts:
-                if not self._commit(reader, written):
-                    stored.queue_once(reader, REFRESH, _ids(written.standing))
+            for standing in standings:
+                if written := drafts.get(standing.model.pk):
+                    settled = self._commit(reader, written)
+                else:
+                    settled = stored.current(reader, standing.model.pk) == standing.page
+                if not settled:
+                    stored.queue_once(reader, REFRESH, _ids(standing))
+                elif reader.state.seq > standing.seq:
+                    stored.queue_once(reader, REVIEW)
 
     def start(self, bank_id: str, model_id: str) -> None:
         """Give a model that has no page a digest, and queue the LLM's."""
@@ -109,7 +117,7 @@ class Refresher:
             if (self._engine.llm is not None or _is_generated(standing)) and (
                 not written or written.relevant
             ):
-                stored.queue_once(reader, REFRESH, _ids(standing))
+                stored.queue_once(reader, REFRESH, _ids(standing), or_running=True)
 
     def _standings(self, bank_id: str, *, id: str | None = None, pk: int | None = None) -> list[Standing]:
         with self._engine.ledger.read(bank_id) as reader:
@@ -120,7 +128,10 @@ class Refresher:
         request = standing.model.request
         findings = freshness.find(self._engine, bank_id, request)
         entries = {entry.id: entry for entry in findings.relevant + findings.nearby}
-        memories = [Memory(**entry.public_fields(bank_id)) for entry in entries.values()]
+        memories = [
+            RecalledMemory(**entry.public_fields(bank_id), score=1, outdated=findings.outdated.get(key, []))
+            for key, entry in entries.items()
+        ]
         draft = None
         if asker is not None and memories:
             with self._engine.ledger.read(bank_id) as reader:
@@ -130,7 +141,8 @@ class Refresher:
             draft = pages.write(request, memories, stance, asker)
         draft = draft or pages.digest(memories[: len(findings.relevant)], request.max_tokens)
         relevant = findings.relevant + [entries[citation.id] for citation in draft.based_on]
-        return _Written(standing, draft, relevant, [entries[key] for key in draft.shown])
+        outdated = {key: len(parts) for key, parts in findings.outdated.items() if parts}
+        return _Written(standing, draft, relevant, [entries[key] for key in draft.shown], outdated)
 
     def _commit(self, reader: Reader, written: _Written) -> bool:
         """False if the page must be written again, because what it was written from has changed."""
@@ -161,6 +173,7 @@ class Refresher:
             marks={entry.id: freshness.mark_of(entry) for entry in written.relevant},
             known=list(freshness.lineage(reader, written.relevant)),
             shown=draft.shown,
+            outdated=written.outdated,
         )
         version = MentalModelVersion(
             content=draft.content, based_on=draft.based_on, generated=draft.generated, refreshed_at=now

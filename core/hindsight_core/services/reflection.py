@@ -68,11 +68,13 @@ class _Searches:
         # "What do you know about me?" has no topic for a memory to miss.
         search["min_score"] = AUTOMATIC_FLOOR if telling_terms(query[:_QUERY_CHARS]) else 0.0
         found: list[Memory] = [*self._engine.recall([self._bank_id], RecallRequest.of(search))]
-        if self._request.save and "observation" in types:
-            # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
-            entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
-            return [x for x in found if x.id in entries and entries[x.id].form != "insight"]
-        return found
+        if not self._request.save:
+            return found
+        # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
+        # Nor on the facts noted beside a passage, which have no id here by which erasure could find it.
+        entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
+        evidence = [x for x in found if x.id in entries and entries[x.id].form != "insight"]
+        return [memory.model_copy(update={"facts": []}) for memory in evidence]
 
     def models(self, query: str) -> list[MentalModel]:
         asked = telling_terms(query[:_QUERY_CHARS])

@@ -35,6 +35,8 @@ class Basis:
     known: list[str]
     # The memories whose words the page may hold.
     shown: list[str]
+    # Of a marked passage that was outdated in part: how many parts.
+    outdated: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -152,14 +154,15 @@ def stamps(reader: Reader, memory_ids: Collection[str]) -> dict[str, Stamp]:
     }
 
 
-def is_queued(reader: Reader, kind: str, ids: Sequence[str] = ()) -> bool:
-    same = (jobs.c.status == "pending", jobs.c.kind == kind, jobs.c.bank == reader.state.pk)
+def is_queued(reader: Reader, kind: str, ids: Sequence[str] = (), *, or_running: bool = False) -> bool:
+    statuses = ("pending", "running") if or_running else ("pending",)
+    same = (jobs.c.status.in_(statuses), jobs.c.kind == kind, jobs.c.bank == reader.state.pk)
     waiting = select(jobs.c.pk).where(*same, jobs.c.ids == " ".join(ids)).limit(1)
     return reader.connection.scalar(waiting) is not None
 
 
-def queue_once(reader: Reader, kind: str, ids: Sequence[str] = ()) -> None:
-    if reader.state is not NO_BANK and not is_queued(reader, kind, ids):
+def queue_once(reader: Reader, kind: str, ids: Sequence[str] = (), *, or_running: bool = False) -> None:
+    if reader.state is not NO_BANK and not is_queued(reader, kind, ids, or_running=or_running):
         enqueue(reader.connection, reader.state.pk, [NewJob(kind, new_id(), tuple(ids))])
 
 
