@@ -23,6 +23,7 @@ from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.recall.budgets import EFFORTS
 from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
 from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, Weights
+from hindsight_core.text.terms import terms
 
 # The weights for any embedder are fitted on these together.
 POOLED = (DEFAULT_EMBEDDER, "sentence-transformers/all-MiniLM-L6-v2", "hash")
@@ -46,7 +47,7 @@ UNFITTED = Weights({}, {}, {}, {}, "")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("locomo", type=Path)
+    parser.add_argument("locomo", type=Path, nargs="?")
     parser.add_argument("--embedder", action="append", help=f'a hub name, or "{ANY_EMBEDDER}"; may repeat')
     parser.add_argument("--validate", action="store_true")
     parser.add_argument("--cache", type=Path, default=corpora.CACHE)
@@ -65,9 +66,9 @@ def main() -> None:
         memo.save()
 
 
-def fitting_sets(locomo: Path) -> list[Corpus]:
-    sets = corpora.locomo(locomo, "fit") + corpora.notes(locomo, "fit") + corpora.invented("fit")
-    return [*sets, corpora.implicit("fit"), *two_hop("fit")]
+def fitting_sets(locomo: Path | None) -> list[Corpus]:
+    sets = corpora.locomo(locomo, "fit") + corpora.notes(locomo, "fit") if locomo else []
+    return [*sets, *corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit")]
 
 
 class Fitting:
@@ -121,7 +122,7 @@ class Fitting:
         return {name: max(weight / relevance, 0) for name, weight in zip(names[1:], rest, strict=True)}
 
     def bearing(self, examples: Sequence[Outcome], signs: Sequence[dict[str, float]]) -> dict[str, float]:
-        names = [name for name in signs[0] if name not in self.left_out]
+        names = [name for name in signs[0] if name not in (*self.left_out, "identifier")]
         features = np.array([[row[name] for name in names] for row in signs])
         labels = np.array([float(bool(x.probe.asked.evidence)) for x in examples])
         # Someone else's question may well touch on this bank, so it counts for less.
@@ -150,8 +151,15 @@ def calibration_probes(sets: Sequence[Corpus]) -> list[Probe]:
             asked = (chance.sample(corpus.questions, len(corpus.questions)) * 5)[:count]
             asked += chance.sample(off_topic, min(count, len(off_topic)))
             asked += [Asked(x.text, frozenset(), "another's") for x in chance.sample(others, count // 4)]
+            asked = [as_keywords(x) if chance.random() < 0.15 else x for x in asked]
             probes += [Probe(corpus, x, size and cut(corpus, size, x.evidence, chance)) for x in asked]
     return probes
+
+
+def as_keywords(asked: Asked) -> Asked:
+    """As an agent would search, so that the calibration doesn't lean on a question mark."""
+    words = [word.strip("?？.,!") for word in asked.text.split() if terms(word)]
+    return replace(asked, text=" ".join(words) or asked.text)
 
 
 def validate(fitting: Fitting) -> None:

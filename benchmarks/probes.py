@@ -10,6 +10,7 @@ import numpy as np
 from corpora import Asked, Corpus
 
 from hindsight_core import Hindsight
+from hindsight_core.index.table import FORMS
 from hindsight_core.models.entry import Entry
 from hindsight_core.ports import Floats
 from hindsight_core.providers.local import LocalReranker
@@ -78,7 +79,7 @@ def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo
         question, vector = parse(probe.asked.text, asked_at), memo.embed(memory, probe.asked.text)
         with bank.search() as search:
             table = search.table
-            mask = table.alive.copy()
+            mask = table.alive & (table.form == FORMS.index("passage"))
             if probe.only is not None:
                 mask &= np.isin(table.document, [table.documents.code[name] for name in probe.only])
             ranking = rank(search, question, vector, mask, EFFORTS["low"].depth, weights)

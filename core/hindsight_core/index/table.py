@@ -259,6 +259,8 @@ class BankTable:
         for code in self._named(row):
             self.mentions[code].append(at)
             self.edges.add(at, Edge.MENTIONS, -code)
+            if self.entities.values[code] != self.speakers.values[self.speaker[at]]:
+                self.last_named[at] = code
         if row.form == "passage":
             self._join_conversation(at, f"s{row.session_id}" if row.session_id else f"d{row.document_id}")
 

@@ -19,9 +19,11 @@ _LEADERS = 10
 # Gentle, so that a floor decides whether to recall and leaves how much to `limit` and `max_tokens`.
 _FALL = 0.12
 # Whatever the vectors say, a memory with this share of the question's words is worth a look.
-_PLAIN_MATCH = 0.3
-_PLAIN_MATCH_BEARING = 0.3
-_EXACT_BEARING = 0.9
+_PLAIN_MATCH = 0.5
+# The same where an embedder's scale is unknown, so that words are all there is to go by.
+_PLAIN_MATCH_ALONE = 0.15
+_PLAIN_MATCH_BEARING = 0.15
+_IDENTIFIER_BEARING = 0.9
 
 
 def signs_of_bearing(evidence: Evidence, context: Context, order: Rows) -> dict[str, float]:
@@ -47,13 +49,13 @@ def signs_of_bearing(evidence: Evidence, context: Context, order: Rows) -> dict[
         "known_terms": size * float(shares @ keywords.known),
         "terms": math.log1p(min(len(keywords.terms), 12)),
         "no_terms": float(not keywords.terms),
-        "exact": float(keywords.exact[rows].any()),
+        "identifier": float(keywords.identifiers[rows].any()),
         "names": float(bool(evidence.subjects.keys)),
         "names_speaker": float(bool(evidence.subjects.speaker_terms)),
         "first_person": float(bool(question.shape & Shape.FIRST_PERSON)),
         "asks": float(bool(question.shape & Shape.QUESTION)),
         "asks_of_self": float(Shape.QUESTION | Shape.FIRST_PERSON in question.shape),
-        "seeks_advice": float(question.seeks_advice),
+        **{name: float(present) for name, present in question.intents.items()},
         "window": float(question.window is not None),
         "in_window": float(_in_window(evidence, rows)),
         "foreign": question.foreign,
@@ -63,9 +65,14 @@ def signs_of_bearing(evidence: Evidence, context: Context, order: Rows) -> dict[
 
 def bearing(signs: Mapping[str, float], weights: Weights) -> float:
     fitted = weights.bearing_reranked if "reranker" in signs else weights.bearing
-    logit = sum(weight * signs[name] for name, weight in fitted.items())
-    least = _EXACT_BEARING if signs["exact"] else _PLAIN_MATCH_BEARING * (signs["coverage"] >= _PLAIN_MATCH)
-    return max(0.5 + 0.5 * math.tanh(logit / 2), least)
+    logit = sum(weight * signs.get(name, 0) for name, weight in fitted.items())
+    chance = 0.5 + 0.5 * math.tanh(logit / 2)
+    if signs["identifier"]:
+        return max(chance, _IDENTIFIER_BEARING)
+    if signs["pleasantry"]:
+        return chance
+    plain_match = _PLAIN_MATCH if "cosine_absolute" in fitted else _PLAIN_MATCH_ALONE
+    return max(chance, _PLAIN_MATCH_BEARING) if signs["coverage"] >= plain_match else chance
 
 
 def scores(relevance: Floats, chance: float) -> list[float]:

@@ -38,10 +38,10 @@ class Context:
         self.keyword: Floats = scores / max(float(scores.max()), 1e-6)
         self.held: Floats = evidence.keywords.held(self.rows)
         self.topics: Floats = evidence.meaning.topics(self.rows)
-        # In a large bank of look-alikes, one outlier could outweigh every other feature.
-        self.cosine: Floats = evidence.meaning.standard(self.rows).clip(-4, 8)
-        self.topic: Floats = evidence.meaning.standard_topic(self.topics).clip(-4, 8)
-        self.cosine[0] = self.topic[0] = 0
+        self.cosine: Floats = evidence.meaning.standard(self.rows)
+        self.topic: Floats = evidence.meaning.standard_topic(self.topics)
+        self.detail: Floats = evidence.meaning.standard_detail(self.topics)
+        self.cosine[0] = self.topic[0] = self.detail[0] = self.topics[0] = 0
 
     def at(self, offset: int) -> Rows:
         places: Rows = self.around[REACH + offset]

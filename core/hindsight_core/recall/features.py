@@ -5,21 +5,22 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.arms import DAY, Nominations
 from hindsight_core.recall.context import REACH, Context
-from hindsight_core.recall.evidence import Evidence, best_places
+from hindsight_core.recall.evidence import Evidence
 from hindsight_core.text.shape import Shape
 
 # A column that would be all zeros for this question may be left out.
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
-_FEEDBACK_ROWS = 5
+_USUALLY_NEW = np.float32(0.15)
 
 
 def features(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
-    return {
+    columns = {
         **_match(evidence, context),
         **_neighbours(evidence, context),
         **_conversation(evidence, context),
@@ -27,8 +28,9 @@ def features(evidence: Evidence, context: Context, nominations: Nominations) -> 
         **_people(evidence, context),
         **_time(evidence, context),
         **_graph(evidence, context, nominations),
-        **_feedback(evidence, context),
+        **_kinship(evidence, context),
     }
+    return columns | _trust(evidence, columns)
 
 
 def _match(evidence: Evidence, context: Context) -> Columns:
@@ -41,6 +43,7 @@ def _match(evidence: Evidence, context: Context) -> Columns:
         "keyword_coverage": context.held[own] @ _shares(evidence),
         "cosine": cosine,
         "topic": topic,
+        "detail": context.detail[own],
         "alone_keyword": alone * keyword,
         "alone_cosine": alone * cosine,
         "alone_topic": alone * topic,
@@ -66,7 +69,10 @@ def _neighbours(evidence: Evidence, context: Context) -> Columns:
         "topic_asked": answers * columns["topic_before"],
         "keyword_continued": continues * columns["keyword_before"],
         "topic_continued": continues * columns["topic_before"],
+        "detail_before": context.detail[context.at(-1)],
+        "detail_after": context.detail[context.at(1)],
         "coverage_near": context.held[context.within(1)].max(axis=0) @ shares,
+        "rarity_near": (context.held[context.within(2)].max(axis=0) @ _rarity(evidence)).clip(max=25) / 5,
         "coverage_wide": context.held[context.within(REACH)].max(axis=0) @ shares,
         "topic_near": context.topic[context.within(2)].max(axis=0),
         "topic_wide": context.topic[context.within(REACH)].mean(axis=0),
@@ -97,15 +103,30 @@ def _shape(evidence: Evidence, context: Context) -> Columns:
     columns: Columns = {str(flag.name).lower(): shape & flag.value > 0 for flag in Shape}
     columns |= {
         "length": np.log1p(table.length[rows].clip(max=40)),
-        "novelty": np.log1p(table.novelty[rows].clip(max=15)),
+        "novelty": np.log1p(_novelty(evidence, rows).clip(max=15)),
         "opens": (context.at(-1) == 0) & (context.at(1) > 0),
         "early": (context.at(-REACH) == 0) & (context.at(1) > 0),
     }
     if evidence.question.asks_when:
         columns |= {"when_time_phrase": columns["time_phrase"], "when_dated": table.dated[rows]}
+    if evidence.question.asks_for_name:
+        codes, code_at = np.unique(table.last_named[rows], return_inverse=True)
+        is_news = [
+            code not in evidence.subjects.entities and table.entities.values[code] not in table.speakers.code
+            for code in codes.tolist()
+        ]
+        columns["gives_name"] = np.array(is_news)[code_at] & (table.last_named[rows] > 0)
     if evidence.question.shape & Shape.PAST_TENSE:
         columns["both_past"] = columns["past_tense"]
     return columns
+
+
+def _novelty(evidence: Evidence, rows: Rows) -> Floats:
+    """How many of a row's words were new to the bank; a guess, where that would tell of hidden rows."""
+    table = evidence.table
+    if (table.alive & ~evidence.mask & (table.form == FORMS.index("passage"))).any():
+        return table.length[rows] * _USUALLY_NEW
+    return table.novelty[rows]
 
 
 def _people(evidence: Evidence, context: Context) -> Columns:
@@ -171,13 +192,35 @@ def _graph(evidence: Evidence, context: Context, nominations: Nominations) -> Co
     }
 
 
-def _feedback(evidence: Evidence, context: Context) -> Columns:
-    """Likeness to the best first hits, which finds more of a kind under other words."""
-    rows, topics = context.candidates, context.topics[context.own]
-    top = best_places(rows, evidence.rough(rows), _FEEDBACK_ROWS)
-    likeness = topics @ topics[top].T
-    likeness[top, np.arange(len(top))] = 0
-    return {"like_the_best": likeness.mean(axis=1), "like_one_of_the_best": likeness.max(axis=1)}
+def _kinship(evidence: Evidence, context: Context) -> Columns:
+    """Likeness to the rows that hold a term, which finds the same thing under other words."""
+    topics, held = context.topics[context.own], context.held[context.own]
+    centres = context.held.T @ context.topics
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-3
+    columns: Columns = {"like_missing_terms": ((topics @ centres.T) * (1 - held)) @ _shares(evidence)}
+    # A turn that resembles those before it goes on with a subject, and seldom brings the news.
+    for name, offset in (("before2", -2), ("before", -1), ("after2", 2)):
+        columns[f"like_{name}"] = np.einsum("ij,ij->i", topics, context.topics[context.at(offset)])
+    return columns
+
+
+def _trust(evidence: Evidence, columns: Columns) -> Columns:
+    """Keywords count for more when the question has many, and when the bank knows them all."""
+    keywords = evidence.keywords
+    many = np.log1p(min(int(keywords.known.sum()), 10)) - 1.4
+    known = float(keywords.rarity @ keywords.known) / max(float(keywords.rarity.sum()), 1e-6)
+    return {
+        **{
+            f"many_terms_{name}": many * columns[name]
+            for name in ("topic", "coverage_wide", "conversation_keyword")
+        },
+        **{f"known_terms_{name}": known * columns[name] for name in ("keyword", "topic")},
+    }
+
+
+def _rarity(evidence: Evidence) -> Floats:
+    """Scaled so that a term of one row alone counts the same in a bank of any size."""
+    return evidence.keywords.rarity * (7 / evidence.keywords.greatest_rarity)
 
 
 def _shares(evidence: Evidence) -> Floats:

@@ -1,5 +1,6 @@
 """The keyword evidence of every row: BM25 over the rows that pass the filters, and no others."""
 
+import math
 import re
 from functools import cached_property
 
@@ -37,6 +38,7 @@ class Keywords:
         held_by = np.array([len(rows) for rows in self._holders], np.intp)
         self.known: Mask = held_by > 0
         self.rarity: Floats = np.log((passing + _UNSEEN_ROWS) / (held_by + 0.5)).astype(np.float32)
+        self.greatest_rarity = math.log((passing + _UNSEEN_ROWS) / 0.5)
 
         self._term = np.repeat(np.arange(len(self.terms)), held_by)
         self._row = np.concatenate([np.zeros(0, np.intp), *self._holders])
@@ -64,16 +66,18 @@ class Keywords:
         return counts.reshape(len(groups) + 1, width)[:-1].astype(np.float32)
 
     @cached_property
-    def exact(self) -> Floats:
-        """By row, how many rare things it holds that were asked for to the letter.
-
-        Those are identifiers, and the whole of a query that is no more than a word or a name.
-        """
-        exact = np.zeros(self._size, np.float32)
-        question = self._question
+    def identifiers(self) -> Floats:
+        """By row, how many of the question's rare identifiers it holds."""
+        held = np.zeros(self._size, np.float32)
         for term, rows in zip(self.terms, self._holders, strict=True):
-            if len(rows) <= _RARE and _IDENTIFIER.fullmatch(term) and term not in question.window_terms:
-                exact[rows] += 1
+            if len(rows) <= _RARE and _IDENTIFIER.fullmatch(term) and term not in self._question.window_terms:
+                held[rows] += 1
+        return held
+
+    @cached_property
+    def exact(self) -> Floats:
+        """`identifiers`, and one more for holding the whole of a query that is just a rare word or name."""
+        exact, question = self.identifiers.copy(), self._question
         words = len(question.text.split())
         is_look_up = words <= _LOOK_UP_WORDS and not question.shape & (Shape.QUESTION | Shape.FIRST_PERSON)
         if is_look_up and self.terms and len(self.terms) == len(question.terms) and not question.window:

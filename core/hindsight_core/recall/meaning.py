@@ -9,6 +9,7 @@ _SAMPLE = 256
 # The spread of two or three cosines means nothing, so a few typical ones are counted with them.
 _PRIOR_ROWS = 3
 _PRIOR_SPREAD = 0.03
+_WHITENING_STEPS = 6
 
 
 class Meaning:
@@ -32,15 +33,24 @@ class Meaning:
         self._mean_of_speaker = np.full(len(table.speakers.values), len(speakers))
         self._mean_of_speaker[speakers] = np.arange(len(speakers))
         self._topic = _unit(vector - mean * (vector @ mean) / max(float(mean @ mean), 1e-6))
-        self._topic_usual, self._topic_spread = _centre_and_spread(self.topics(sample) @ self._topic)
+        topics = self.topics(sample)
+        self._topic_scale = _centre_and_spread(topics @ self._topic)
+        self._detail = _unit(_whitened(self._topic, topics))
+        self._detail_scale = _centre_and_spread(topics @ self._detail)
 
     def cosines(self, rows: Rows) -> Floats:
-        cosines: Floats = self._table.vectors[rows] @ self._vector
+        """A passage has the best of its own and its facts'."""
+        table = self._table
+        cosines: Floats = table.vectors[rows] @ self._vector
+        facts = table.first_fact[rows]
+        while len(at := np.flatnonzero(facts)):
+            cosines[at] = np.maximum(cosines[at], table.vectors[facts[at]] @ self._vector)
+            facts = table.next_fact[facts]
         return cosines
 
     def standard(self, rows: Rows) -> Floats:
         """The cosine, in standard deviations above the bank's usual."""
-        return (self.cosines(rows) - self.usual) / self._spread
+        return _standard(self.cosines(rows), self.usual, self._spread)
 
     def topics(self, rows: Rows) -> Floats:
         """The rows' vectors without their speakers' means."""
@@ -50,8 +60,33 @@ class Meaning:
         return topics
 
     def standard_topic(self, topics: Floats) -> Floats:
-        standard: Floats = (topics @ self._topic - self._topic_usual) / self._topic_spread
-        return standard
+        return _standard(topics @ self._topic, *self._topic_scale)
+
+    def standard_detail(self, topics: Floats) -> Floats:
+        """As `standard_topic`, but the subjects that fill the bank count for less than what is particular."""
+        return _standard(topics @ self._detail, *self._detail_scale)
+
+
+def _whitened(vector: Floats, sample: Floats) -> Floats:
+    """Solves (SᵀS + I) x = vector by conjugate gradients. A few steps do, far cheaper than a solver."""
+    solution, residual, direction = np.zeros_like(vector), vector.copy(), vector.copy()
+    size = float(residual @ residual)
+    for _ in range(_WHITENING_STEPS):
+        if size < 1e-8:
+            break
+        image = (sample @ direction) @ sample + direction
+        step = size / float(direction @ image)
+        solution += step * direction
+        residual -= step * image
+        size, before = float(residual @ residual), size
+        direction = residual + size / before * direction
+    return solution
+
+
+def _standard(values: Floats, centre: float, spread: float) -> Floats:
+    # In a large bank of look-alikes, one outlier could outweigh every other feature.
+    standard: Floats = ((values - centre) / spread).clip(-4, 8)
+    return standard
 
 
 def _centre_and_spread(values: Floats) -> tuple[float, float]:

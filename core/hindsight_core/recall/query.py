@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from hindsight_core.recall.intents import intents
 from hindsight_core.text.dates import asks_about_past, asks_when, find_times
 from hindsight_core.text.names import candidate_keys
 from hindsight_core.text.shape import Shape, shape_of
@@ -16,11 +17,7 @@ _DESCRIPTION = re.compile(
     r"|\b(?:my|our)\s+(?=(\w+))|\bthe (\w+) (?:of|that|who|where|I)\b|[我的]的?(\w\w)",
     re.IGNORECASE,
 )
-_SEEKS_ADVICE = re.compile(
-    r"\b(?:should|shall|recommend\w*|suggest\w*|ideas?|advice|tips?|plan|pick|choose|help|best|good)\b"
-    r"|推荐|推薦|建议|建議|应该|應該|适合|適合|[帮幫]我|好[？?呢]",
-    re.IGNORECASE,
-)
+_ASKS_FOR_NAME = re.compile(r"\b(?:where|which|who|name[sd]?|called)\b|哪|[谁誰]|叫什", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,10 +33,11 @@ class Question:
     looks_ahead: bool
     shape: Shape
     asks_when: bool
+    asks_for_name: bool
     about_past: bool
     # The terms that stand in for a name.
     describing: frozenset[str]
-    seeks_advice: bool
+    intents: dict[str, bool]
     # The share of its letters that are not Latin, which an English model can't read.
     foreign: float
 
@@ -60,9 +58,10 @@ def parse(text: str, asked_at: datetime) -> Question:
         looks_ahead=window is not None and window[1] >= asked_at,
         shape=shape_of(text),
         asks_when=asks_when(text),
+        asks_for_name=_ASKS_FOR_NAME.search(text) is not None,
         about_past=asks_about_past(text),
         describing=frozenset(query_terms(" ".join(map("".join, _DESCRIPTION.findall(text))))),
-        seeks_advice=_SEEKS_ADVICE.search(text) is not None,
+        intents=intents(text),
         foreign=sum(map(_is_foreign, letters)) / max(len(letters), 1),
     )
 

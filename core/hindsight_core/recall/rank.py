@@ -43,6 +43,8 @@ class Ranking:
         )
 
 
+# Some BLAS builds raise this flag on small products of finite numbers, and all of ours are finite.
+@np.errstate(invalid="ignore")
 def rank(
     bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
 ) -> Ranking:
