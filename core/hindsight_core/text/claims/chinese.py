@@ -12,9 +12,9 @@ from .families import FAMILY
 from .numbers import in_digits
 from .places import is_place, place_key
 
-_PIECE = re.compile(r"(?:(?!而且|但是|并且)[^，,；;。！!？?]|(?<=\d),(?=\d))+")
+_PIECE = re.compile(r"(?:而且|但是|并且)?(?:(?!而且|但是|并且)[^，,；;。！!？?]|(?<=\d),(?=\d))+")
 _ENDING = "啊呀啦哦嘛哈~～. "
-_POINTER = re.compile(r"[这那它他她我]|^(?:点|些|事|空|时间|问题|个问题|1个问题|1?点.*|饭|完.*|了.*|过.*)$")
+_POINTER = re.compile(r"[这那它他她我]|^(?:点|些|事|空|时间|.*问题|1?点.*|饭|完.*|了.*|过.*)$")
 _BREAK = re.compile(r"[的\s“”\"《》]")
 _UNITS = {"元": "money", "块": "money", "块钱": "money"}
 _LONGEST_CLAUSE = 60
@@ -24,10 +24,8 @@ def clauses(sentence: str, me: str) -> Iterator[Clause]:
     """The clauses of a sentence, but for those that are only filler."""
     subject, blocked, dated = "", False, False
     for n, piece in enumerate(_PIECE.finditer(sentence)):
-        filler = rules.FILLER.match(
-            piece[0].lstrip("且是") if n and sentence[piece.start() - 1] in "而但并" else piece[0]
-        )
-        quote = (filler.string[filler.end() :] if filler else piece[0]).rstrip(_ENDING).removeprefix("且")
+        filler = rules.FILLER.match(piece[0])
+        quote = piece[0][filler.end() if filler else 0 :].rstrip(_ENDING)
         if not any(map(str.isalnum, quote)):
             continue
         plain = in_digits(normalize(quote[: _LONGEST_CLAUSE + 1]))
@@ -36,13 +34,18 @@ def clauses(sentence: str, me: str) -> Iterator[Clause]:
             continue
         blocked = blocked or bool(rules.IRREAL.search(plain))
         asked = sentence[piece.end() : piece.end() + 1] in ("?", "？")
+        bare = rules.CUES.sub("", rules.WHEN.sub("", plain))
+        if n == 0 and rules.DROPPED_I.match(bare):
+            subject = "我"
         text, parsed = quote, None
         if not (blocked or asked or len(quote) > _LONGEST_CLAUSE or rules.UNSURE.search(plain)):
             parsed = _parse(plain, me, dated)
             if parsed is None and subject and (parsed := _parse(subject + plain, me, dated, bare=True)):
                 text = subject + quote
-        if own := rules.SUBJECT.match(rules.CUES.sub("", rules.WHEN.sub("", plain))):
-            subject = own[0] if parsed or own["who"][0] == "我" else ""
+        if own := rules.SUBJECT.match(bare):
+            # In "我们公司很大，搬到上海了" it is the firm that moved.
+            plainly = parsed and not parsed.frames[0].slot.startswith(ATTRIBUTE)
+            subject = own[0] if plainly or bare.startswith(("换工作", "搬家", "辞职"), own.end()) else ""
         elif text == quote:
             subject = ""
         yield Clause(quote, text, parsed)
@@ -65,7 +68,7 @@ def _parse(clause: str, me: str, dated: bool, *, bare: bool = False) -> Parsed |
         owner = me if who[0] in "我咱" else "user" if who == "用户" else name_key(who)
         kin, rest = person["kin"], timeless[person.end() :]
         key = f"{owner}'s {kin[0] if len(set(kin)) == 1 else kin}" if kin else owner
-        passing = timeless != clause and not rest.endswith("岁")
+        passing = timeless != clause and not rest.endswith(("岁", "岁了"))
         if frames := _frames(rest, template._replace(dated=dated), passing):
             return Parsed(key, frames, kin in rules.SEVERAL)
         if not bare and (who[0] in "我咱用" or rest.startswith(("的", "最")) or kin):
@@ -97,7 +100,7 @@ def _frames(predicate: str, template: Frame, passing: bool) -> tuple[Frame, ...]
             facets=facets,
         )
         groups = match.groupdict()
-        if filled := _filled(frame, groups["v"] or ""):
+        if filled := _filled(frame, (groups["v"] or "") + (groups.get("times") or "")):
             return _with_others(filled, frame, groups)
     return ()
 
@@ -162,10 +165,12 @@ def _attribute(owner: str, clause: str, template: Frame) -> Parsed | None:
         facets=facets,
         positive="不" not in link,
         marked=news,
-        named=single and family != "colour" or "最喜欢" in name,
+        named=(single and family != "colour") or "最喜欢" in name,
         family=family,
     )
-    return Parsed(owner or name, (frame,))
+    # Where one person speaks, 我们的预算 and 预算 are one.
+    shared = owner == "user" and name.endswith(("预算", "房租", "截止日期"))
+    return Parsed(name if shared else owner or name, (frame,))
 
 
 def _measured(phrase: str) -> tuple[str, Facets]:

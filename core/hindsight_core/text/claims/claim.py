@@ -6,7 +6,8 @@ from typing import NamedTuple
 Facets = frozenset[tuple[str, str]]
 
 # Slots that hold one value at a time, so that their claims meet whatever the value.
-ONE_VALUE = frozenset({"home", "employer", "job", "age", "drive", "commute", "partner"})
+REPLACED_BY_NEWS = frozenset({"drive", "commute", "verb:hold", "verb:contain", "verb:report", "verb:bank"})
+ONE_VALUE = REPLACED_BY_NEWS | {"home", "employer", "job", "age", "partner"}
 # The slot of "my X is Y" is this prefix and X; that of a verb with no synonyms is `VERB` and the verb.
 ATTRIBUTE = "is:"
 VERB = "verb:"

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .claim import Clause
 from .english_grammar import WHEN, parse, verb_position
 from .english_words import EVENTS, THIRD_PERSON, VERB_FORMS
 
 _FILLER = (
-    r"actually|anyway|honestly|well|so|oh|ok(?:ay)?|yeah|yes|yep|no|nope|hi|hey|hello|btw|fyi|lol|haha|um|wow"
-    r"|and|but|also|plus|then|by the way|(?:like|as) i (?:said|mentioned|told you)(?: before| earlier)?"
-    r"|(?:big|good|great|some|exciting|bad) news|guess what|(?:quick |small )?(?:update|correction)|turns out"
-    r"|(?:just )?(?:a |as a )?reminder|(?:please )?(?:remember|note)(?: that)?|just so you know|for the record"
-    r"|to be honest|tbh|thanks|thank you|again|sorry|in fact|of course|personally|unfortunately|sadly|heads up"
-    r"|change of plans?|keep in mind(?: that)?|don'?t forget(?: that)?|finally"
+    r"actually|anyway|honestly|well|so|oh|ok(?:ay)?|yeah|yes|yep|no|nope|hi|hey|hello|btw|fyi|lol|haha|um"
+    r"|wow|and|but|also|plus|then|by the way|(?:like|as) i (?:said|mentioned|told you)(?: before| earlier)?"
+    r"|(?:big|good|great|some|exciting|bad) news|guess what|(?:quick |small )?(?:update|correction)"
+    r"|turns out|(?:just )?(?:a |as a )?reminder|(?:please )?(?:remember|note)(?: that)?|just so you know"
+    r"|for the record|to be honest|tbh|thanks|thank you|again|sorry|in fact|of course|personally"
+    r"|unfortunately|sadly|heads up|always$|change of plans?|keep in mind(?: that)?|don'?t forget(?: that)?"
+    r"|finally"
 )
 _OPENING = re.compile(rf"(?:[\W_]*(?:{_FILLER})(?![\w'’-]))*[\s,:;!.*•–—-]*", re.I)
 _ONLY_TIME = re.compile(
@@ -21,25 +23,33 @@ _ONLY_TIME = re.compile(
 )
 _JOINT = re.compile(r"[,;:](?: (?:and|but|so))? |;| [-–—]+ |[–—]|\(| (?:and|but|so|because|&) ", re.I)
 _STARTS_CLAUSE = re.compile(
-    r"(?:(?:now|then|also|these days) )?(?:i|i'?m|i'?ve|we|he|she|they|it|it's|that's|you|which|who|what|any)\b",
+    r"(?:(?:now|then|also|these days) )?(?:i|i'?m|i'?ve|we|he|she|they|it|it's|that's|you|which|who|what"
+    r"|any)\b",
     re.I,
 )
 _ADVERBS = re.compile(r"(?:(?:also|now|still|really|just|then|always|usually|recently|no longer) )*", re.I)
 # What follows one of these is supposed, wished or reported.
 _IRREAL = re.compile(
-    r"\b(?:imagine|suppose|pretend|assum(?:e|ing)|say|says|(?<!i )said|(?<!i )told|tells|claims?|heard|thinks?"
-    r"|thought|wish|hope|dreame?[dt]|according to|rumou?r|example|translate|hypothetically|maybe|perhaps"
-    r"|wants? to|plan(?:s|ning)? to|going to|wrote|story|role-?play|once|when(?:ever)?(?! i was))\b(?! a (?:day|week|month))",
+    r"\b(?:imagine|suppose|pretend|assum(?:e|ing)|say|says|(?<!i )said|(?<!i )told|tells|claims?|heard"
+    r"|thinks?|thought|wish|hope|dreame?[dt]|according to|rumou?r|example|translate|hypothetically|maybe"
+    r"|perhaps|wants? to|plan(?:s|ning)? to|going to|wrote|story|role-?play|once"
+    r"|when(?:ever)?(?! i was))\b(?! a (?:day|week|month))",
     re.I,
 )
-_CONDITION = re.compile(r"\b(?:if|unless|whether|not sure)\b", re.I)
+_CONDITION = re.compile(r"\b(?:if|unless|whether|not sure|said no one)\b", re.I)
 _ASKS = re.compile(
-    r"(?:do|does|did|is|are|am|was|can|could|should|would|will|what|where|why|how|who)\b", re.I
+    r"(?:do|does|did|is|are|am|was|can|could|should|would|will(?! \w+s\b| moved)|what|where|why|how|who)\b",
+    re.I,
 )
-_LONG_AGO = re.compile(
-    r"\b(?:in (?:\w+ )?(?:19|20)\d\d|(?<!a )years? (?:ago|back)|when (?:i|we|he|she) w(?:as|ere)|as a (?:kid|child"
-    r"|teen\w*|student)|back (?:then|in the)|(?:after|out of|in|during) (?:college|school|university|uni)"
-    r"|long ago|ages ago|decades?|once|previously|at (?:the )?age|at first|originally)\b",
+_TAG = re.compile(r"right|correct|no|yes|eh|huh|(?:do|did|is|have|are)n.?t \w+", re.I)
+_GOVERNS = re.compile(
+    r"\b(?:who|that|which|to|will|would|could|should|might|may|can|must|did|didn.?t)\b|['’](?:d|ll)\b"
+)
+_OWN_NEWS = re.compile(r"\b(?:news|update|note|fact|reminder|me|myself|change|thing)\b", re.I)
+# Chat drops the "I" before news of one's own.
+_DROPPED_I = re.compile(
+    r"(?:(?:just|recently) )?(?:(?:moved|relocated|switched) (?:to|from)|quit|started (?:at|a new job"
+    r"|working)|gave up|got a new job)\b",
     re.I,
 )
 _TRAILING = re.compile(r"[\w%+#]")
@@ -55,6 +65,12 @@ _CONTRACTED = re.compile(r"(i|we)['’]?(?:m|ve|re)\b", re.I)
 _NEGATIVES = frozenset({"don't", "doesn't", "dont", "can't", "cant", "isn't"})
 
 
+class _Piece(NamedTuple):
+    quote: str
+    shares_subject: bool
+    introduces: bool  # what follows its colon is someone else's words
+
+
 def clauses(sentence: str, me: str) -> Iterator[Clause]:
     """The clauses of a sentence, but for those that are only filler."""
     if _MAY_CLAIM.isdisjoint(_WORD.findall(sentence.lower())):
@@ -64,24 +80,25 @@ def clauses(sentence: str, me: str) -> Iterator[Clause]:
         return
     pieces = list(_pieces(sentence))
     asked = "?" in sentence[-4:]
-    blocked = bool(_CONDITION.search(sentence))
+    # "You moved to Ghent, right?" is one question; "I moved to Ghent, any tips?" starts with a statement.
+    tagged = asked and bool(pieces) and bool(_TAG.fullmatch(pieces[-1].quote))
+    blocked = tagged or bool(_CONDITION.search(sentence))
     subject = ""
-    for n, (quote, shares_subject) in enumerate(pieces):
-        text = f"{subject} {quote}" if shares_subject and subject else quote
-        parsed = None
+    for n, (quote, shares_subject, introduces) in enumerate(pieces):
+        if not shares_subject:
+            subject = "I" if n == 0 and _DROPPED_I.match(quote) else ""
+        text = f"{subject} {quote}" if subject else quote
         last = n == len(pieces) - 1
-        if not (
-            blocked
-            or _NO_SUBJECT.match(text)
-            or _ASKS.match(text)
-            or (asked and (last or len(pieces[-1][0]) < 8))
-        ):
-            parsed = parse(text, me, bool(_LONG_AGO.search(sentence)))
-        if not last:
-            blocked = blocked or bool(_IRREAL.search(quote) or (asked and _ASKS.match(quote)))
-            if not shares_subject:
-                subject = _subject_of(quote)
+        skipped = blocked or (asked and last) or bool(_NO_SUBJECT.match(text) or _ASKS.match(text))
+        skipped = skipped or (len(pieces) > 1 and _MAY_CLAIM.isdisjoint(_WORD.findall(text.lower())))
+        parsed = None if skipped else parse(text, me, sentence)
         yield Clause(quote, text, parsed)
+        if last:
+            break
+        blocked = blocked or introduces or bool(_IRREAL.search(quote) or (asked and _ASKS.match(quote)))
+        # In "I used to live in Oslo and work at Nokia", the second verb is in the past too.
+        shared = pieces[n + 1].shares_subject and (parsed or not _GOVERNS.search(quote))
+        subject = (subject or _subject_of(quote)) if shared else ""
 
 
 def _subject_of(clause: str) -> str:
@@ -99,22 +116,21 @@ def _trimmed(piece: str) -> str:
     return piece[start:end]
 
 
-def _pieces(sentence: str) -> Iterator[tuple[str, bool]]:
-    """Each clause, and whether it lacks a subject of its own."""
+def _pieces(sentence: str) -> Iterator[_Piece]:
     joints = list(_JOINT.finditer(sentence))
     start, shares = 0, False
     for joint, following in zip(joints, [*joints[1:], None], strict=False):
         after = sentence[joint.end() : following.start() if following else None]
+        verb_first = _starts_with_verb(after)
         before = _trimmed(sentence[start : joint.start()])
         if before and _ONLY_TIME.fullmatch(before):
             continue  # "In 2010, I moved"
-        verb_first = _starts_with_verb(after)
-        if not before or verb_first or _stands_alone(after) or joint[0].strip() not in (",", "and", "&"):
+        if not before or verb_first or joint[0].strip() not in (",", "and", "&") or _stands_alone(after):
             if before:
-                yield before, shares
+                yield _Piece(before, shares, joint[0][0] == ":" and not _OWN_NEWS.search(before))
             start, shares = joint.end(), verb_first and bool(before)
     if rest := _trimmed(sentence[start:]):
-        yield rest, shares
+        yield _Piece(rest, shares, False)
 
 
 def _starts_with_verb(piece: str) -> bool:

@@ -1,9 +1,9 @@
-"""From an English subject and predicate to frames: apply the rules, and check that each value fits its slot."""
+"""From an English subject and predicate to frames: apply the rules, and check each value fits its slot."""
 
 import re
 from typing import NamedTuple
 
-from hindsight_core.text.english import is_common
+from hindsight_core.text.english import is_common, word_set
 from hindsight_core.text.names import name_key
 
 from .claim import ATTRIBUTE, VERB, Frame, Parsed
@@ -18,6 +18,7 @@ from .english_words import (
     OCCUPATIONS,
     SAME_NOUN,
     SEVERAL,
+    SHARED,
     SINGULAR,
     STATES,
 )
@@ -25,16 +26,19 @@ from .families import FAMILY
 from .places import is_place, place_key
 
 _NOTHING = Value("", (), frozenset(), frozenset(), False, "")
-_ACTIVITIES = frozenset(
-    "run jog swim cycle bike walk hike climb ski surf dance sing paint draw knit sew bake cook garden "  # noqa: SIM905
-    "meditate read smoke vape drink drive volunteer teach".split()
-)
-_NEEDS_MEASURE = frozenset("make spend start begin finish end leave open close expire depart meet".split())  # noqa: SIM905
-_LINK = re.compile(
-    r"(?:(?:due|scheduled|set|planned|called|named|on|for|by|about|around|only|up to) )+", re.I
-)
+_ACTIVITIES = word_set("""
+    run jog swim cycle bike walk hike climb ski surf dance sing paint draw knit sew bake cook garden meditate
+    read smoke vape drink drive volunteer teach
+""")
+_NEEDS_MEASURE = word_set("make spend start begin finish end leave open close expire depart meet")
+_LINK = re.compile(r"(?:(?:due|scheduled|set|planned|called|named|on|for|by|about|around|only) )+", re.I)
+_INSTEAD = re.compile(r" (?:instead of|rather than) .+")
+_COUNTED = re.compile(r" \w+ (?:minutes?|hours?|days?|weeks?|people|members)")
 _LOCATED = re.compile(r"(?:in|at|under|behind|inside) ", re.I)
 _DWELLING = re.compile(r"(?:an? |the )?(?:\w+ ){0,2}(?:flat|apartment|house|place|town|village) in ", re.I)
+_PLACE_WORD = re.compile(
+    r"^(?:new|port|fort|lake|long|little|grand) | (?:city|beach|springs|falls|park|bay|hills?)$"
+)
 _TRADE = re.compile(r"\w{3,}(?:er|or|ist|ian)")
 _FIRM_SUFFIX = frozenset({"inc", "ltd", "llc", "corp", "gmbh"})
 _ATTRIBUTE_SLOTS = {"employer": "employer", "company": "employer", "home": "home", "job": "job", "age": "age"}
@@ -68,7 +72,7 @@ def read_predicate(subject: Subject, predicate: Predicate, me: str) -> Parsed | 
     """The frames of a clause, or None if no rule finds something lasting in it."""
     verb, rest, template = predicate.verb, predicate.rest, predicate.template
     animate = not subject.noun or subject.noun.rpartition(" ")[2] in KIN | {"mother", "father"}
-    if verb == "be" and not animate:
+    if not animate and (verb == "be" or (verb in ("take", "have") and _COUNTED.fullmatch(rest))):
         return _attribute(subject, rest.strip(), template)
     for rule in RULES.get(verb, ()):
         if not (match := rule.pattern.fullmatch(rest)):
@@ -80,6 +84,12 @@ def read_predicate(subject: Subject, predicate: Predicate, me: str) -> Parsed | 
             thing = owned("" if first.lower() == "the" else subject.key, noun)
             if found := _attribute(thing, match["v"], template):
                 return found
+        elif rule.slot == "name":
+            thing = subject if subject.noun else owned(subject.key, "name")
+            return _attribute(thing, match["v"], template)
+        elif rule.slot == "home" and not animate and not rule.denies and match["v"].istitle():
+            if is_place(place_key(match["v"])):
+                return _attribute(subject, f"in {match['v']}", template)
         elif rule.slot == "itself":
             if not animate and (found := _attribute(subject, match["v"], template)):
                 return found
@@ -130,7 +140,15 @@ def _frames(rule: Rule, match: re.Match[str], predicate: Predicate) -> tuple[Fra
             frames.append(employer._replace(slot="school") if student else employer)
         else:
             frames[0] = frame._replace(context=frame.context | set(stems(groups["org"].lower())))
-    if groups.get("old") and frame.slot != "home" and (old := read_value(groups["old"])) and old.terms:
+    if frame.family == "diet" and frame.positive:
+        frames.append(template._replace(slot="consume", value=("meat",), positive=False, implied=True))
+    if frame.slot == "home" and groups.get("old"):
+        origin = place_key(groups["old"])
+        if is_place(origin) or is_place(frame.value[0]):
+            return (frame,)
+        # "Moved from Acme to Globex" may be no change of home, so it ends only what it names.
+        frames[0] = frame._replace(rival=(origin,))
+    if groups.get("old") and (old := read_value(groups["old"])) and old.terms:
         ended = _filled(template, "quit", old)._replace(positive=False, implied=True)
         frames.append(ended._replace(context=old.context | frame.context))
     return tuple(frames)
@@ -142,7 +160,7 @@ def _frame(slot: str, phrase: str, template: Frame, predicate: Predicate) -> Fra
     value = read_value(phrase) if phrase else _NOTHING
     if value is None:
         return None
-    if slot in ("employer", "firm", "new firm"):
+    if slot in ("employer", "firm"):
         return _employer(slot, value, template) if phrase else template._replace(slot="employer")
     head = value.core.rpartition(" ")[2]
     frame = _filled(template, slot, value)
@@ -155,17 +173,20 @@ def _frame(slot: str, phrase: str, template: Frame, predicate: Predicate) -> Fra
             return frame._replace(slot="job" if slot == "job" else "be", family="occupation")
         trade = slot == "be" and (_TRADE.fullmatch(head) or head.endswith(("intolerant", "free")))
         return frame._replace(slot="be") if head in STATES or trade else None
+    if phrase.startswith(("their ", "the way ", "the idea ", "the thought ")):
+        return None
     if head in FLEETING and not (head == "coffee" and (slot not in ("own", "acquire") or predicate.habitual)):
         return None
     if slot == "switch":
-        return frame._replace(slot="use") if predicate.verb != "moved" or value.family else None
+        known = predicate.verb != "moved" or value.family or predicate.rest.startswith(" from")
+        return frame._replace(slot="use") if known else None
     if slot == "acquire":
         # A second dog doesn't replace the first, and buying two says nothing of how many there are.
         return frame._replace(slot="own", additive=True) if not value.facets or value.named else None
     if slot == "own" and predicate.verb == "have":
         if predicate.habitual or value.family == "milk" or value.context & {"coffe", "breakfast", "tea"}:
             return frame._replace(slot="consume")
-        if head.endswith("ed") or phrase.lower().startswith(("been ", "had ", "got ")):
+        if phrase.partition(" ")[0].endswith("ed") or phrase.lower().startswith(("been ", "had ", "got ")):
             return None
     if slot == "partner" and not value.named:
         return None
@@ -183,13 +204,13 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
         phrase = phrase[dwelling.end() :]
     place, _, tail = phrase.partition(",")
     value = read_value(place.replace("the US", "USA"))
-    if value is None or not value.terms:
-        return None
+    if value is None or not value.terms or any(kind != "n:" for kind, _ in value.facets):
+        return None  # "for two weeks", "on Mondays"
     key = place_key(value.core)
     if not is_place(key) and (value.family or (moved and not value.named)):
         return None
-    ordinary = all(map(is_common, key.split()))
-    named = is_place(key) or (value.named and not (moved and ordinary and " " not in key))
+    ordinary = all(map(is_common, key.split())) or key.startswith(("plan ", "phase ", "room ", "team "))
+    named = is_place(key) or (value.named and not (moved and ordinary and not _PLACE_WORD.search(key)))
     if moved and not named:
         return None  # "I moved to Marketing"
     # Whom one lives with, or why one moved, doesn't narrow a home; "in summer" does.
@@ -205,15 +226,18 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
 
 
 def _employer(slot: str, value: Value, template: Frame) -> Frame | None:
-    if not value.terms or not NOT_EMPLOYERS.isdisjoint(value.core.split()):
+    words = value.core.split()
+    if not value.terms or "home" in words or "night" in words or "noon" in words:
+        return None
+    if slot != "employer" and not NOT_EMPLOYERS.isdisjoint(words):
         return None
     if slot != "employer" and (not value.named or is_place(place_key(value.core)) or value.facets):
         return None
-    if slot == "new firm" and not template.marked:
-        return None
     terms = tuple(term for term in value.terms if term not in _FIRM_SUFFIX) or value.terms
     context = frozenset(term for term in value.context if not is_place(term))
-    return _filled(template, "employer", value)._replace(value=terms, context=context, family="")
+    frame = _filled(template, "employer", value)._replace(value=terms, context=context, family="")
+    # A job on Saturdays is a second one.
+    return frame._replace(additive=True) if value.facets else frame
 
 
 def _habit(predicate: Predicate) -> Frame | None:
@@ -224,6 +248,8 @@ def _habit(predicate: Predicate) -> Frame | None:
     if value.core.rpartition(" ")[2] in FLEETING or (verb in _NEEDS_MEASURE and not value.facets):
         return None
     if verb == "keep" and value.core.partition(" ")[0].endswith("ing"):
+        return None
+    if verb in ("work", "keep", "make") and rest.startswith((" on ", " sure ", " hard", " well", " up ")):
         return None
     if not value.terms and verb in _ACTIVITIES:
         return _filled(predicate.template, "do", value)._replace(value=stems(verb))
@@ -236,7 +262,7 @@ def _habit(predicate: Predicate) -> Frame | None:
 
 
 def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
-    """ "The budget is 5000", "my editor is Zed"."""
+    """A thing and its value, as in "the budget is 5000" and "my editor is Zed"."""
     words = thing.noun.split()
     if not words or not phrase:
         return None
@@ -244,17 +270,16 @@ def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
         plain = Predicate("be", "", template, False, False)
         frame = _frame(_ATTRIBUTE_SLOTS[thing.noun], _LOCATED.sub("", phrase, 1), template, plain)
         return Parsed(thing.owner, (frame,)) if frame else None
-    noun, of, topic = re.sub(r" (?:for|of) (?:the )?", " of ", thing.noun).partition(" of ")
+    noun, _, topic = re.sub(r" (?:for|of) (?:the )?", " of ", thing.noun).partition(" of ")
     head = noun.rpartition(" ")[2]
     # "The budget for travel" is "the travel budget".
     name = [word for word in (*topic.split(), *noun.split()) if word not in _NOT_OF_THE_NAME] or words
     favourite = "favorite" in words
+    phrase = _INSTEAD.sub("", phrase)
     if link := _LINK.match(phrase):
         phrase = phrase[link.end() :]
-    value = read_value(
-        phrase.title().replace(" ", "_") if favourite and phrase.istitle() else phrase, whole=True
-    )
-    if favourite and phrase.istitle():
+    value = read_value(phrase, whole=True)
+    if value is None and favourite and phrase.istitle():  # a title, such as "It Follows"
         value = _NOTHING._replace(core=phrase.lower(), terms=stems(phrase.lower()))
     if value is None or not (value.terms or value.facets):
         return None
@@ -264,11 +289,15 @@ def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
         placed = is_place(key) or phrase[located.end() :].istitle()
         frame = frame._replace(value=(key,) if placed else value.terms, named=False)
         frame = frame._replace(family="place" if placed else "spot")
-    elif favourite or (head in FREE_VALUED and (len(value.terms) == 1 or value.named or value.facets)):
-        if not (value.named or favourite or head == "status") and is_common(value.core):
+    elif favourite or (
+        head in FREE_VALUED and (len(value.terms) == 1 or value.named or value.facets or head == "title")
+    ):
+        if not (
+            value.named or value.facets or favourite or head in ("status", "title", "major")
+        ) and is_common(value.core):
             return None  # "my password is weak"
         # One has several favourite things, but one favourite colour.
-        frame = frame._replace(named=not head.endswith("s") and head not in ("favorite", "thing", "part"))
+        frame = frame._replace(named=not (favourite and head.endswith(("s", "favorite", "thing", "part"))))
     elif head in SINGULAR and (_is_name(phrase, value) or value.core in FAMILY):
         frame = frame._replace(named=value.family != "colour")
     elif value.facets or value.family == "colour":
@@ -279,13 +308,17 @@ def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
         return None
     if head in KIN and frame.family in ("place", "spot"):
         return None  # people and pets come and go
-    return Parsed(thing.owner or name_key(" ".join(name)), (frame,), thing.vague)
+    if head in KIN and frame.family == "name":
+        frame = frame._replace(additive=True)  # a new dog may be a second one
+    # Where one person speaks, "our budget" and "the budget" are one.
+    owner = "" if thing.owner == "user" and head in SHARED else thing.owner
+    return Parsed(owner or name_key(" ".join(name)), (frame,), thing.vague)
 
 
 def _is_name(phrase: str, value: Value) -> bool:
     """Stricter than `named`, since after "is" an unknown word is as often an adjective."""
     if phrase != phrase.lower():
-        return value.named and not phrase.isupper() or not is_common(value.core) and " " not in value.core
+        return (value.named and not phrase.isupper()) or (not is_common(value.core) and " " not in value.core)
     if value.core.partition(" ")[0] in FAMILY:
         return value.family != "colour"
     return value.named and not re.search(

@@ -2,7 +2,7 @@
 
 import re
 
-from hindsight_core.text.english import STOP_WORDS, is_common
+from hindsight_core.text.english import IRREGULAR_PASTS, STOP_WORDS, is_common, word_set
 from hindsight_core.text.names import name_key
 from hindsight_core.text.scripts import normalize
 
@@ -25,22 +25,23 @@ _SEASON = "spring|summer|autumn|fall|winter"
 _SOME = r"(?:\w+|a few|a couple(?: of)?|(?:about|over|almost|nearly) \w+)"
 # When a recent event happened. It is no part of the event's value.
 WHEN = (
-    rf"(?:last|this(?: past)?|earlier this) (?:week(?:end)?|month|year|night|morning|{_DAY}|{_SEASON}|{MONTH})"
-    rf"|yesterday|today|{_SOME} (?:days?|weeks?|months?|years?) (?:ago|back)|the other day|over the weekend"
-    rf"|(?:back )?in (?:the )?(?:{MONTH}|{_SEASON})(?: \d{{4}})?|(?:back )?in \d{{4}}|on {_DAY}"
-    rf"|on (?:\d\w* (?:{MONTH})|(?:{MONTH}) \d\w*)(?:,? \d{{4}})?"
+    rf"(?:last|this(?: past)?|earlier this) (?:week(?:end)?|month|year|night|morning|{_DAY}|{_SEASON}"
+    rf"|{MONTH})|yesterday|today|{_SOME} (?:days?|weeks?|months?|years?) (?:ago|back)|the other day"
+    rf"|over the weekend|(?:back )?in (?:the )?(?:{MONTH}|{_SEASON})(?: \d{{4}})?|(?:back )?in \d{{4}}"
+    rf"|on {_DAY}|on (?:\d\w* (?:{MONTH})|(?:{MONTH}) \d\w*)(?:,? \d{{4}})?"
 )
 _WHEN = re.compile(rf" (?:{WHEN})\b", re.I)
 _CUES = re.compile(
     r" (?:(?P<ended>no longer)|(?P<passing>right now|for now|for the (?:day|night|week|weekend|summer)"
-    r"|for a (?:few|couple of) (?:days|weeks)|temporarily|tonight|tomorrow|early|briefly|for a (?:bit|while))"
-    r"|(?P<news>now(?:adays)?|these days|any ?more|any longer|from now on|going forward|instead(?! of)|recently"
-    r"|lately|again|finally|officially|as of \w+)|(?P<more>also|too$|as well|on the side|sometimes|occasionally"
-    r"|part[- ]time)|(?P<habit>always|usually|normally|typically|generally|regularly|often|mostly|mainly)"
-    r"|really|actually|just|still|currently|absolutely|totally|definitely|honestly|truly|already|quite|simply"
-    r"|originally|severely|completely|successfully|at the moment|at all|a lot$|(?:so|very) much$|for good"
-    rf"|full[- ]time|for {_SOME} (?:years?|months)|for (?:years|ages)|since \w+(?: \w+)?$|though$|btw|lol|haha"
-    r"|tbh|by the way|after all)(?![\w'-])",
+    r"|for a (?:few|couple of) (?:days|weeks)|temporarily|tonight|tomorrow|early|briefly|for a (?:bit"
+    r"|while))|(?P<news>now(?:adays)?|these days|any ?more|any longer|from now on|going forward"
+    r"|instead(?! of)|recently|lately|again|finally|officially|as of \w+)|(?P<more>also|too$|as well"
+    r"|on the side|sometimes|occasionally|part[- ]time)|(?P<habit>always|usually|normally|typically"
+    r"|generally|regularly|often|mostly|mainly)|really|actually|just|still|currently|absolutely|totally"
+    r"|definitely|honestly|truly|already|quite|simply|originally|only(?= (?:eat|drink|take|use))|fluently"
+    r"|severely|completely|successfully|at the moment|at all|a lot$|(?:so|very) much$|for good|full[- ]time"
+    rf"|for {_SOME} (?:years?|months)|for (?:years|ages)|since \w+(?: \w+)?$|though$|btw|lol|haha|tbh"
+    r"|by the way|after all)(?![\w'-])",
     re.I,
 )
 _SHORT = re.compile(
@@ -60,17 +61,27 @@ _INVERSIONS = tuple(
         (r"(.+?) (?:is|are) my (?:go-to|usual|preference|favou?rite|\w+ of choice)", r"I prefer \1"),
         (r"my (?:go-to|usual|preference) is (.+)", r"I prefer \1"),
         (r"home is (.+?)(?: for me)?", r"I live in \1"),
+        (r"(\w+(?: \w+)? milk) for me", r"I take \1"),
         (r"(.+?) is (?:my )?home", r"I live in \1"),
         (r"(?!my |the |our )(.+?) is ((?:my|our|\w+'s) (?:new )?(?:fav\w* .+|\w+))", r"\2 is \1"),
         (r"((?:my|\w+'s) \w+)'s name is (.+)", r"\1 is \2"),
     )
 )
 _UNSURE = re.compile(
-    r"\b(?:maybe|perhaps|probably|possibly|might|would|could|should|will|almost|nearly|hopefully|soon"
-    r"|supposedly|apparently|someday|i (?:think|guess|believe)|in (?:my|a) dreams?|in theory|on paper|or"
-    r"|in the game|next (?:year|month|summer))\b|'(?:ll|d)\b",
+    r"\b(?:maybe|perhaps|probably|possibly|might|would|could|should|(?-i:will|WILL)|almost|nearly|hopefully"
+    r"|soon|supposedly|apparently|someday|i (?:think|guess|believe)|in (?:my|a) dreams?|in theory|on paper"
+    r"|or|in the game|next (?:year|month|summer))\b|'(?:ll|d)\b",
     re.I,
 )
+_LONG_AGO = re.compile(
+    r"\b(?:in (?:\w+ )?(?:19|20)\d\d|(?<!a )years? (?:ago|back)|when (?:i|we|he|she) w(?:as|ere)"
+    r"|as a (?:kid|child|teen\w*|student)|back (?:then|in the)|(?:after|out of|in|during|for) (?:college"
+    r"|school|university|uni)|long ago|before|moved back\W*$|ages ago|decades?|once|previously"
+    r"|at (?:the )?age|at first|originally)\b",
+    re.I,
+)
+_AT_A_FIRM = re.compile(r"\bam (?:at|with)\b", re.I)
+_ABOUT_WORK = re.compile(r"\b(?:jobs?|employers?|companies|quit|left)\b", re.I)
 _TODAY = re.compile(
     r" (?:today|yesterday|this (?:week(?:end)?|morning|evening|afternoon|month|time))\b", re.I
 )
@@ -78,13 +89,17 @@ _OWNER = re.compile(r"(?:(my|our)|(?:the )?(\S+(?: [A-Z]\S*)?)'s|the) (.+)", re.
 _LABELLED = re.compile(r"[A-Za-z]+ #?[A-Z]?\d+\w?")
 _NOT_SUBJECTS = POINTERS | STOP_WORDS | {"everyone", "someone", "nobody", "anyone", "people", "life", "today"}
 _NOT_IN_A_NOUN = (_NOT_SUBJECTS - {"for", "of", "the", "other"}) | {"said", "says", "thinks", "old", "last"}
+_BEFALLS = word_set("laid fired hired promoted let made")
+_PUT_OFF = word_set("moved pushed postponed rescheduled changed cut")
 _NOUNS_AS_NAMES = frozenset({"rent", "budget", "deadline", "lunch", "launch", "mom", "mum", "dad"})
 _ALSO_NAMES = frozenset({"mark", "bill", "rose", "grace", "jack", "frank", "max", "sue", "pat", "rob", "may"})
 
 
-def parse(clause: str, me: str, dated: bool) -> Parsed | None:
-    """What a clause claims. `dated` says that its sentence is about long ago."""
+def parse(clause: str, me: str, sentence: str) -> Parsed | None:
+    """What a clause claims. The rest of its `sentence` may put an event long ago."""
     clause = _SHORT.sub(_in_full, " ".join(normalize(clause).split()))
+    if _AT_A_FIRM.search(clause) and _ABOUT_WORK.search(sentence):
+        clause = _AT_A_FIRM.sub("work at", clause)
     if fronted := _FRONTED.fullmatch(clause):
         clause = f"{fronted[2]} {fronted[1]}"
     cues: set[str | None] = set()
@@ -94,9 +109,9 @@ def parse(clause: str, me: str, dated: bool) -> Parsed | None:
         return " not" if match.lastgroup == "ended" else ""
 
     clause = _CUES.sub(note, clause)
-    if "passing" in cues or _UNSURE.search(clause):
+    if "passing" in cues:
         return None
-    if " is " in clause or " are " in clause:
+    if " is " in clause or " are " in clause or clause.endswith(" me"):
         for pattern, plain in _INVERSIONS:
             if inverted := pattern.fullmatch(clause):
                 clause = inverted.expand(plain)
@@ -108,8 +123,11 @@ def parse(clause: str, me: str, dated: bool) -> Parsed | None:
         return None
     news = bool(cues & {"news", "ended"}) or "new" in map(str.lower, words[:at])
     template = Frame("", marked=news, additive="more" in cues)
-    predicate = _predicate(words[at:], template, "habit" in cues, dated)
-    return read_predicate(subject, predicate, me) if predicate else None
+    predicate = _predicate(words[at:], template, "habit" in cues, sentence)
+    if predicate is None or ("habit" in cues and "ended" not in cues and "not" in words[at : at + 3]):
+        return None  # "I don't always eat meat" denies nothing
+    parsed = read_predicate(subject, predicate, me)
+    return parsed if parsed and not _UNSURE.search(clause) else None
 
 
 def _in_full(match: re.Match[str]) -> str:
@@ -154,6 +172,8 @@ def _subject(phrase: str, me: str) -> Subject | None:
             return Subject(name_key(noun[-1]))  # "my sister Ana"
         return owned(me if match[1] else name_key(match[2] or ""), " ".join(noun))
     words = lower.split()
+    if phrase == "Will":
+        return Subject(lower)
     if len(words) > 3 or not _NOT_SUBJECTS.isdisjoint(words) or not lower[0].isalpha():
         return None
     if lower in _NOUNS_AS_NAMES or _LABELLED.fullmatch(phrase):
@@ -162,67 +182,72 @@ def _subject(phrase: str, me: str) -> Subject | None:
         return Subject(name_key(phrase))
     if len(words) > 1 or is_common(lower, 1) or lower.endswith("ing"):
         # "Hunter lives in Oslo" has a name for its subject, but "Music helps" hasn't.
-        return Subject(name_key(phrase), vague=False) if phrase.istitle() and lower.endswith("er") else None
+        return Subject(name_key(phrase)) if phrase.istitle() and lower.endswith("er") else None
     return Subject(name_key(phrase))
 
 
-def _predicate(words: list[str], template: Frame, habitual: bool, dated: bool) -> Predicate | None:
+def _predicate(words: list[str], template: Frame, habitual: bool, sentence: str) -> Predicate | None:
     lower = [word.lower() for word in words] + ["", "", ""]
-    i = 0
-    while lower[i] in AUXILIARIES or lower[i] == "been":
-        i += 1
-    helpers = lower[:i]
-    positive = "not" not in helpers and "never" not in helpers
-    helpers = [word for word in helpers if word not in ("not", "never")]
-    verb, event, news = lower[i], False, template.marked
-    if not {"did", "had", "will", "would"}.isdisjoint(helpers):
+    main = 0
+    while lower[main] in AUXILIARIES or lower[main] == "been":
+        main += 1
+    positive = "not" not in lower[:main] and "never" not in lower[:main]
+    helpers = [word for word in lower[:main] if word not in ("not", "never")]
+    plain = _plain_verb(helpers, lower[main], lower[main + 1], positive)
+    if plain is None:
         return None
-    copula = not {"am", "is", "are", "been"}.isdisjoint(helpers)
-    if "can" in helpers:
-        if positive or verb not in ("stand", "bear", "eat", "drink"):
-            return None
-    elif "was" in helpers or "were" in helpers:
-        if verb not in EVENTS and verb not in ("laid", "fired", "hired", "promoted", "let", "made"):
-            return None
-        verb, i, event = (verb, i, True) if verb in EVENTS else ("got", i - 1, True)
-    elif copula and GERUNDS.get(verb) in PROGRESSIVE:
-        verb = GERUNDS[verb]
-    elif copula and "been" in helpers and verb in GERUNDS:
-        verb = GERUNDS[verb]
-    elif copula and not ("been" in helpers and verb in EVENTS - {"married"}):
-        verb, i = "be", i - 1
-    elif verb == "got" and helpers and lower[i + 1] not in ("married", "engaged", "divorced", "rid"):
-        verb = "have"
-    elif verb == "got" and lower[i + 1] in ("moved", "pushed", "postponed", "rescheduled", "changed", "cut"):
-        verb, i, event = lower[i + 1], i + 1, True
-    elif verb in EVENTS:
-        event = True
-    elif helpers[-1:] in (["has"], ["have"]):
-        verb, i = ("live", i) if verb == "lived" and "since" in lower else ("have", i - 1)
-    elif helpers and verb not in HABITS and positive:
-        verb, i = "do", i - 1
-    else:
-        verb = THIRD_PERSON.get(verb, verb)
-    rest = words[i + 1 :]
+    verb, length, event = plain
+    rest = words[main + length :]
     if event and not positive:
         return None
-    if verb == "gave" or verb == "given":
-        if lower[i + 1] == "up" and lower[i + 2] in GERUNDS:
-            verb, rest = "quit", rest[1:]
-    if verb in ("stopped", "quit", "started", "began") and rest and rest[0].lower() in GERUNDS:
-        positive, verb, rest = verb in ("started", "began"), GERUNDS[rest[0].lower()], rest[1:]
-        text = _WHEN.sub("", "".join(f" {word}" for word in rest))
-        template = template._replace(positive=positive, marked=True, dated=dated)
-        # Starting one thing doesn't end another, but for a job or a home.
-        template = template._replace(additive=template.additive or verb not in ("work", "live", "use"))
-        return Predicate(verb, text, template, habitual, False)
-    if verb == "have" and lower[i + 1] == "no":
+    first = lower[main + length]
+    if verb in ("gave", "given") and first == "up" and lower[main + 2] in GERUNDS:
+        verb, rest, first = "quit", rest[1:], lower[main + 2]
+    if verb == "have" and first == "no":
         positive, rest = False, rest[1:]
+    if event:
+        template = template._replace(marked=True, dated=bool(_LONG_AGO.search(sentence)))
+    phase = verb in ("stopped", "quit", "started", "began") and first in GERUNDS
+    if phase:
+        positive, verb, rest = verb in ("started", "began"), GERUNDS[first], rest[1:]
+        # Starting one thing doesn't end another, but for a job or a home.
+        template = template._replace(additive=template.additive or verb not in ("work", "live"))
     text = "".join(f" {word}" for word in rest)
     if event:
         # In "moved to Friday" the day is the value; in "moved to Ghent on Friday" it isn't.
         text = _WHEN.sub("", text)
     elif _TODAY.search(text):
         return None
-    template = template._replace(positive=positive, marked=news or event, dated=dated and event)
-    return Predicate(verb, text, template, habitual, event)
+    return Predicate(verb, text, template._replace(positive=positive), habitual, event and not phase)
+
+
+def _plain_verb(helpers: list[str], verb: str, after: str, positive: bool) -> tuple[str, int, bool] | None:
+    """The verb as the rules spell it, 1 if that used up the word `verb`, and whether it is an event."""
+    if not {"did", "had", "will", "would"}.isdisjoint(helpers):
+        return None
+    if "can" in helpers:
+        return (verb, 1, False) if not positive and verb in ("stand", "bear", "eat", "drink") else None
+    if "was" in helpers or "were" in helpers:
+        return (verb, 1, True) if verb in EVENTS else ("got", 0, True) if verb in _BEFALLS else None
+    if not {"am", "is", "are", "been"}.isdisjoint(helpers):
+        ongoing = PROGRESSIVE | {"play", "practice", "take"} if "been" in helpers else PROGRESSIVE
+        if GERUNDS.get(verb) in ongoing:
+            return GERUNDS[verb], 1, False
+        if "been" in helpers and verb in EVENTS and verb != "married":
+            return verb, 1, True
+        return "be", 0, False
+    if verb == "got" and after in _PUT_OFF:
+        return after, 2, True
+    if verb == "got" and helpers and after not in ("married", "engaged", "divorced", "rid"):
+        return "have", 1, False
+    if verb in EVENTS:
+        return verb, 1, True
+    if helpers[-1:] in (["has"], ["have"]):
+        if verb in ("liked", "loved", "hated"):
+            return verb[:-1], 1, False
+        return (
+            None if verb in IRREGULAR_PASTS or verb in ("done", "come", "hit", "all") else ("have", 0, False)
+        )
+    if helpers and positive and verb not in HABITS:
+        return "do", 0, False
+    return THIRD_PERSON.get(verb, verb), 1, False

@@ -1,8 +1,8 @@
 """English predicates as data.
 
 A predicate reaches these patterns in a plain form: "be", a present verb's base or an event's past, with no
-negation or adverbs. `v` is the value, `old` one that it replaces, `org` an employer, `attr` the thing changed.
-The first rule that matches and yields a frame wins.
+negation or adverbs. `v` is the value, `old` one that it replaces, `org` an employer, `attr` the thing
+changed. The first rule that matches and yields a frame wins.
 """
 
 import re
@@ -13,7 +13,6 @@ class Rule(NamedTuple):
     pattern: re.Pattern[str]
     slot: str
     denies: bool
-    news: bool
 
 
 _V = r"(?P<v>.+)"
@@ -32,22 +31,35 @@ _TO = rf"{_WAY}(?: from .+?)? (?:to|until|till|for(?= \d| \w+day))"
 _TABLE = (
     ("live reside", rf" (?:in|at|on) {_V}", "home"),
     ("be", rf" (?:based|located|settled) (?:in|out of) {_V}", "home"),
-    ("moved relocated", rf"(?: (?:back|over|house|out|here))?(?: from {_OLD})? to (?P<v>.+?)(?: from .+)?", "home"),
+    (
+        "moved relocated",
+        rf"(?: (?:back|over|house|out|here))?(?: from {_OLD})? to (?P<v>.+?)(?: from .+)?",
+        "home",
+    ),
     ("settled", rf" in {_V}", "home"),
     ("moved", rf" (?:out of|away from) {_V}", "-home"),
+    ("be", r" (?:called|named) (?P<v>.+)", "name"),
+    ("have", r" an? (?P<attr>\w+) of (?P<v>[$€£]?\d.*)", "called"),
     ("be come", rf" from {_V}", "origin"),
     ("work", r" as (?:an? |the )?(?P<v>.+?)(?: (?:at|for|with) (?P<org>.+))?", "job"),
     ("work", rf" (?:at|for) (?P<v>.+?){_AS}", "employer"),
     ("be", rf" employed (?:at|by|with) (?P<v>.+?){_AS}", "employer"),
-    ("have got started took taken accepted landed began", rf" {_JOB} (?:at|with) (?P<v>.+?){_AS}", "employer"),
-    ("have got started took taken accepted landed", rf" {_JOB} as (?:an? )?(?P<v>.+?)(?: at (?P<org>.+))?", "job"),
+    (
+        "have got started took taken accepted landed began",
+        rf" {_JOB} (?:at|with) (?P<v>.+?){_AS}",
+        "employer",
+    ),
+    (
+        "have got started took taken accepted landed",
+        rf" {_JOB} as (?:an? )?(?P<v>.+?)(?: at (?P<org>.+))?",
+        "job",
+    ),
     ("be got", rf" (?:hired (?:by|at)) (?P<v>.+?){_AS}", "employer"),
     ("be got", r" promoted to (?P<v>.+)", "job"),
     ("became become", r" an? (?P<v>.+?)(?: at (?P<org>.+))?", "be"),
     ("joined", rf" (?P<v>.+?){_AS}", "firm"),
     ("started", rf" (?:work )?at (?P<v>.+?){_AS}", "firm"),
     ("switched changed moved", rf" jobs(?: from {_OLD})? to {_V}", "firm"),
-    ("be", rf" (?:at|with) {_V}", "new firm"),
     ("quit left lost", rf" {_JOB}(?: (?:at|with) {_V})?", "-employer"),
     ("be got", rf" (?:laid off|fired|let go|sacked|made redundant)(?: (?:from|by|at) {_V})?", "-employer"),
     ("resigned retired", rf"(?: from {_V})?", "-employer"),
@@ -75,7 +87,11 @@ _TABLE = (
     ("be", r" (?:an? |the )(?P<v>.+?)(?: (?:at|for|with) (?P<org>.+))?", "be"),
     ("be", r" (?P<v>\d.+?)(?: tall)", "height"),
     ("switched changed migrated moved upgraded went gone", rf"(?: over)? from {_OLD} to {_V}", "switch"),
-    ("switched migrated moved upgraded changed", rf"(?: over| back)? to (?P<v>.+?)(?: from {_OLD})?", "switch"),
+    (
+        "switched migrated moved upgraded changed",
+        rf"(?: over| back)? to (?P<v>.+?)(?: from {_OLD})?",
+        "switch",
+    ),
     ("replaced swapped ditched dropped traded quit", rf"(?: in| out)? {_OLD} (?:with|for) {_V}", "switch"),
     (_PUT_OFF, rf" (?P<attr>(?:the|my|our) .+?){_TO} {_V}", "attribute"),
     (_PUT_OFF, rf"{_TO} {_V}", "itself"),
@@ -95,12 +111,19 @@ _TABLE = (
     ("use", rf" (?P<v>.+?)(?: (?:instead of|rather than|not) {_OLD})?", "use"),
     ("code program write", rf"(?: code)? in {_V}", "use"),
     ("take drink eat order", rf" (?P<v>.+?)(?: (?:instead of|rather than) {_OLD})?", "consume"),
+    ("get go", r" (?:for |with )?(?P<v>\w+ milk.*)", "consume"),
+    ("host deploy", r" (?:on|to|with) (?P<v>(?!\w+days?\b).+)", "use"),
+    (
+        "write keep take store track manage",
+        r" (?:my |our )?(?P<within>\w+) (?:in|with|using) (?P<v>(?-i:[A-Z]).*)",
+        "use",
+    ),
     ("avoid", rf" {_V}", "-consume"),
     ("wake get", r" up (?P<v>(?:at|around) .+)", "verb:wake"),
     ("go", rf" to (?:bed|sleep) {_V}", "verb:sleep"),
     ("play do practice practise", rf" {_V}", "do"),
     ("go", rf" (?:to |for )?{_V}", "do"),
-)  # fmt: skip
+)
 
 
 def _by_first_word() -> dict[str, list[Rule]]:
@@ -108,8 +131,7 @@ def _by_first_word() -> dict[str, list[Rule]]:
     for words, rest, slot in _TABLE:
         pattern = re.compile(rest, re.I)
         for word in words.split():
-            news = slot == "switch"
-            rules.setdefault(word, []).append(Rule(pattern, slot.lstrip("-"), slot[0] == "-", news))
+            rules.setdefault(word, []).append(Rule(pattern, slot.lstrip("-"), slot[0] == "-"))
     return rules
 
 

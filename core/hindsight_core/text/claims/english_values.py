@@ -31,9 +31,9 @@ _MEASURES = tuple(
         r"\b(?P<clock>\d{1,2}(?:[:.]\d\d)? ?[ap]\.?m\b|\d{1,2}:\d\d|noon|midnight"
         r"|(?<=at )\d{1,2}(?=$| (?:o'clock|on|every|in)\b))(?: o'clock)?",
         rf"(?P<sign>[$€£¥])(?P<n>\d+(?:\.\d+)?){_PERIOD}",
-        r"(?<![\w.:/@+-])(?P<n>\d+(?:\.\d+)?)(?: ?(?P<unit>%|(?:times|kg|kilos?|lbs?|pounds|km|miles?|cm|mg|ml"
-        r"|[gmt]b|euros?|dollars?|usd|eur|gbp|bucks|quid|yuan|percent|ms|seconds?|minutes?|mins?|hours?|days?"
-        rf"|weeks?|months?|years?|cups?)\b)|(?![\w.:/@-])){_PERIOD}",
+        r"(?<![\w.:/@+-])(?P<n>\d+(?:\.\d+)?)(?: ?(?P<unit>%|(?:times|kg|kilos?|lbs?|pounds|km|miles?|cm|mg"
+        r"|ml|[gmt]b|euros?|dollars?|usd|eur|gbp|bucks|quid|yuan|percent|ms|seconds?|minutes?|mins?|hours?"
+        rf"|days?|weeks?|months?|years?|cups?)\b)|(?![\w.:/@-])){_PERIOD}",
     )
 )
 _CALENDAR = re.compile(
@@ -50,7 +50,7 @@ _NARROWS = re.compile(
     r"(?:^| )(?=(?:in|on|at|for|with|without|after|before|during|every|each|as|from|to|by|over|around|near"
     r"|daily|weekly|most|part-time|outside|alone|unless|except|until)\b)"
 )
-_WORD = re.compile(r"[^\s,]+")
+_WORD = re.compile(r"(?:[^\s,]|(?<=\d),(?=\d))+")
 _EMPTY = frozenset({"everi", "daili", "day", "around", "approxim", "rough", "total", "old", "own"})
 _ARTICLES = frozenset({"a", "an", "the", "my", "our", "his", "her", "their"})
 # The search terms drop these, but "before lunch" is not "after lunch".

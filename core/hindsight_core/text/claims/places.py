@@ -15,8 +15,8 @@ _AREA = re.compile(
     r"|wyoming|alberta|quebec|queensland|victoria|albania|algeria|armenia|bangladesh|belarus|bolivia|bosnia"
     r"|cambodia|costa rica|cuba|cyprus|ecuador|ethiopia|iran|iraq|jamaica|jordan|lebanon|luxembourg|malta"
     r"|moldova|mongolia|nepal|panama|qatar|rwanda|saudi arabia|senegal|sri lanka|tanzania|tunisia|uganda"
-    r"|uruguay|venezuela|zambia|zimbabwe|bali|kerala|andalusia|algarve)\b"
-    r"|[省区县路街国镇村苑园]$|^(?:河北|山西|江西|广西|贵州|甘肃|青海|海南|吉林|黑龙江|新疆|西藏|宁夏|内蒙古|东北|南方|北方)$"
+    r"|uruguay|venezuela|zambia|zimbabwe|bali|kerala|andalusia|algarve)\b|[省区县路街国镇村苑园]$|^(?:河北"
+    r"|山西|江西|广西|贵州|甘肃|青海|海南|吉林|黑龙江|新疆|西藏|宁夏|内蒙古|东北|南方|北方)$"
 )
 
 

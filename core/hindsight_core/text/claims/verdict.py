@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from .claim import ATTRIBUTE, VERB, Claim, Frame
+from hindsight_core.text.english import word_set
+
+from .claim import ATTRIBUTE, REPLACED_BY_NEWS, VERB, Claim, Frame
 from .places import are_apart
 
 # Different slots that say the same of one value: "I take oat milk", "I prefer oat milk".
 _ALIKE = frozenset(
     frozenset(pair.split("+"))
-    for pair in "consume+prefer like+prefer use+prefer use+consume be+job own+drive use+drive".split()
+    for pair in word_set("consume+prefer like+prefer use+prefer use+consume be+job own+drive use+drive")
 )
 # What else a denial in each slot rules out. Giving up chocolate doesn't end liking it.
 _RULES_OUT = {
@@ -19,6 +21,7 @@ _RULES_OUT = {
     "job": ("be",),
 }
 _DATE = frozenset({"weekday", "day", "month", "year", "week"})
+_DURATION = frozenset({"n:second", "n:minute", "n:hour", "n:day", "n:week", "n:month", "n:year"})
 # Families in which two values can't hold at once, even if neither is said as news.
 _STRICT = frozenset({"marital", "diet"})
 _ONCE_A_DAY = frozenset({"wake", "sleep", "start", "finish", "leav", "open", "close"})
@@ -50,7 +53,9 @@ def _repeats(a: Frame, b: Frame) -> bool:
         return same and a.context == b.context
     if a.rival and b.rival and a.rival != b.rival:
         return False
-    return _alike(a, b) and (a.context <= b.context or b.context <= a.context)
+    # To like a milk is to take it; to like chocolate is not to eat it.
+    alike = _alike(a, b) or (a.family == "milk" and {a.slot, b.slot} == {"like", "consume"})
+    return alike and (a.context <= b.context or b.context <= a.context)
 
 
 def _changes(a: Frame, b: Frame) -> bool:
@@ -70,7 +75,9 @@ def _changes(a: Frame, b: Frame) -> bool:
 def _denies(denial: Frame, other: Frame) -> bool:
     if denial.slot == other.slot or other.slot in _RULES_OUT.get(denial.slot, ()):
         return True
-    return denial.slot == "quit" and other.slot.startswith(VERB)
+    return denial.slot == "quit" and (
+        other.slot.startswith(VERB) or (other.slot, other.family) == ("own", "phone")
+    )
 
 
 def _reverses(denial: Frame, held: Frame) -> bool:
@@ -114,6 +121,8 @@ def _attribute_changes(a: Frame, b: Frame) -> bool:
             (first, x), (second, y) = *a.facets, *b.facets
             money = "n:money" in (first, second)
             return x != y and not y.startswith(f"{x}:") and (money or (b.marked and second not in _DATE))
+        if b.marked and old.keys() != new.keys() and {*old, *new} <= _DURATION:
+            return True
         moved = b.marked and bool(old.keys() & _DATE and new.keys() & _DATE) and not old.keys() & new.keys()
         return moved or bool(_differing(a, b))
     if a.family != b.family and "place" in (a.family, b.family):
@@ -135,17 +144,23 @@ def _replaces(a: Frame, b: Frame) -> bool:
     """Whether a different value takes the earlier one's place."""
     if not (a.value and b.value) or not _alike(a, b) or _overlap(a, b):
         return False
+    if ("student",) in (a.value[-1:], b.value[-1:]):
+        return False  # people study and work at once
     news = a.marked or b.marked
-    if a.context != b.context and (a.slot in ("home", "employer", "job") or (a.context and b.context)):
+    if a.context != b.context and (
+        a.slot in ("home", "employer", "job", "drive") or (a.context and b.context)
+    ):
         return False
     if a.slot == "home":
+        if a.rival not in ((), b.value) or b.rival not in ((), a.value):
+            return False
         return a.named and b.named and are_apart(a.value, b.value, moved=news)
     if a.slot == "employer":
         return (a.named and b.named) or (b.marked and not (a.named or b.named))
     if "job" in (a.slot, b.slot):
         return a.family == b.family == "occupation" and (b.marked or a.slot == b.slot)
-    if a.slot == b.slot and a.slot in ("drive", "commute", "partner"):
-        return news or a.slot == "partner"
+    if a.slot == b.slot and (a.slot in REPLACED_BY_NEWS or a.slot == "partner"):
+        return b.marked or (news and not a.slot.startswith(VERB)) or a.slot == "partner"
     if a.slot == b.slot == "prefer" and (a.rival or b.rival):
         return a.rival in ((), b.value) and b.rival in ((), a.value)
     if a.slot in ("like", "own") or b.slot in ("like", "own"):
