@@ -16,6 +16,7 @@ from hindsight_core.models.reflection import Directive, MentalModel, ReflectResu
 from hindsight_core.models.results import RecalledMemory, RecallResult, RetainResult
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
+from hindsight_core.tools import Tool
 
 __all__ = [
     "LLM",
@@ -45,5 +46,6 @@ __all__ = [
     "Reranker",
     "RetainResult",
     "StorageError",
+    "Tool",
     "Usage",
 ]

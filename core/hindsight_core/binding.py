@@ -1,18 +1,22 @@
 """What every adapter does around a turn, written once: recall before it, retain after it."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from uuid import UUID
 
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.block import block_of, pages_block, rules_block
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.values import Budget, check_id
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
+from hindsight_core.recall.in_chat import query_for, worth_showing
+from hindsight_core.tools import Tool, Toolbox
 
 log = logging.getLogger("hindsight_memory")
+T = TypeVar("T")
 
 
 class Binding:
@@ -72,11 +76,35 @@ class Binding:
             )
         return check_id(str(user_id) if isinstance(user_id, int | UUID) else user_id, "user_id")
 
-    def context(self, bank_id: str, message: str) -> str:
-        """The block to put in the prompt for the user's message; empty when nothing is relevant."""
+    def context(
+        self, bank_id: str, message: str, *, history: Sequence[Mapping[str, Any]] = (), reflect: bool = False
+    ) -> str:
+        """For the prompt: the bank's directives, its pinned mental models, and what bears on the message.
+
+        `history` is the chat before the message, as far as the prompt shows it, in dicts of `role` and
+        text `content`. It explains a follow-up, and what it already says is not recalled again. With
+        `reflect`, a reasoned answer stands in place of the recalled lines.
+        """
+        blocks = []
+        with self.guard("read directives and mental models"):
+            blocks += self._standing(bank_id)
         with self.guard("recall"):
-            return self.client.recall(bank_id, message, **self.recall_options).to_prompt_string()
-        return ""
+            query = query_for(message, history)
+            if reflect:
+                answer = self.client.reflect(bank_id, query, **self.scope)
+                blocks.append(pages_block([("What memory says", answer.text)] if answer.based_on else []))
+            else:
+                found = self.client.recall(bank_id, query, **self.recall_options)
+                blocks.append(block_of(worth_showing(found.results, history)))
+        return "\n".join(block for block in blocks if block)
+
+    def tools(self, *, allow_forget: bool = False) -> list[Tool]:
+        """retain, recall, reflect and read_mental_model within this scope; forget only on request."""
+        return Toolbox(self, allow_forget).tools()
+
+    async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+        """Run any of these methods on the client's threads. One that may wait for an LLM is `slow`."""
+        return await self.client._runtime.off_loop(call, slow=slow)
 
     def remember(
         self,
@@ -109,6 +137,18 @@ class Binding:
             if self._raises:
                 raise
             log.warning("Memory failed to %s, and the chat goes on without it: %r", doing, error)
+
+    def _standing(self, bank_id: str) -> list[str]:
+        tags, agent_id = self.scope["tags"] or (), self.scope["agent_id"]
+        with self.client._runtime.engine.ledger.read(bank_id) as reader:
+            # Most banks have neither, and this runs on every turn.
+            if not reader.has_guidance():
+                return []
+        models = self.client.mental_models.list(bank_id, pinned=True, tags=tags or None, agent_id=agent_id)
+        return [
+            rules_block(directive.content for directive in self.client.directives.list(bank_id, tags=tags)),
+            pages_block((model.name, model.content) for model in models if model.content and model.based_on),
+        ]
 
     def __repr__(self) -> str:
         return f"Binding({self.client!r}, bank_id={self._bank_id!r})"

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from hindsight_core.config import IN_MEMORY, store_folder
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
-from hindsight_core.models.requests import RecallRequest, RetainItem
+from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import (
     Budget,
@@ -35,6 +35,7 @@ from hindsight_core.resources.items import Items
 from hindsight_core.resources.memories import Memories
 from hindsight_core.resources.mental_models import MentalModels
 from hindsight_core.resources.operations import Operations
+from hindsight_core.resources.transcripts import Transcripts
 from hindsight_core.runtime import Runtime
 from hindsight_core.services.reflection import reflect
 from hindsight_core.wiring import Setup
@@ -103,6 +104,7 @@ class Hindsight:
         self.entities = Entities(self._runtime)
         self.mental_models = MentalModels(self._runtime)
         self.directives = Directives(self._runtime)
+        self.transcripts = Transcripts(self._runtime)
         self.graph = Graph(self._runtime)
         self.operations = Operations(self._runtime)
         self.items = Items(self._runtime)
@@ -196,6 +198,25 @@ class Hindsight:
         request = ReflectRequest.of(_given(locals()))
         return reflect(self._runtime.engine, check_id(bank_id), request)
 
+    def forget(
+        self,
+        bank_id: str,
+        *,
+        memory_id: str | None = None,
+        document_id: str | None = None,
+        entity: str | None = None,
+        tags: Iterable[str] | None = None,
+        before: TimeLike | None = None,
+        mode: Literal["erase", "archive", "demote"] = "erase",
+    ) -> int:
+        """Forget the memories that match every selector given, and say how many those were.
+
+        `"erase"` removes them and all derived from them, for good. `"archive"` hides them and `"demote"`
+        lowers their rank, until `memories.restore`.
+        """
+        request = ForgetRequest.of(_given(locals()))
+        return self._runtime.engine.forget(check_id(bank_id), request)
+
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
         return self._runtime.worker.flush(timeout)
@@ -208,6 +229,7 @@ class Hindsight:
     aretain_batch = _twin(retain_batch, slow=True)
     arecall = _twin(recall)
     areflect = _twin(reflect, slow=True)
+    aforget = _twin(forget)
     aflush = _twin(flush, slow=True)
 
     def __enter__(self) -> Self:

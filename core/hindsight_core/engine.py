@@ -6,8 +6,9 @@ from datetime import datetime
 from functools import partial
 
 from hindsight_core.errors import InvalidInputError, TryLaterError
+from hindsight_core.forget.pipeline import FORGOTTEN, forget
 from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, ChangeSet, jobs_for
-from hindsight_core.models.requests import RecallRequest, RetainItem
+from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import RESERVED_PREFIX
 from hindsight_core.ports import Asker, Reranker
@@ -91,14 +92,12 @@ class Engine:
         banks = [bank for bank in map(self.bank, bank_ids) if bank.exists()]
         return recall(banks, request, self.embedder, self.reranker, self.now())
 
-    def delete_document(self, bank_id: str, document_id: str) -> bool:
-        def plan(reader: Reader) -> ChangeSet:
-            if not reader.documents([document_id]):
-                return ChangeSet()
-            removed = {entry.id for entry in reader.of_documents([document_id])}
-            return ChangeSet(removed=removed, removed_documents={document_id}, erases=True)
+    def forget(self, bank_id: str, request: ForgetRequest) -> int:
+        return self.write(bank_id, lambda reader: forget(reader, request)).notes[FORGOTTEN]
 
-        return bool(self.write(bank_id, plan))
+    def delete_document(self, bank_id: str, document_id: str) -> bool:
+        request = ForgetRequest.of({"document_id": document_id})
+        return bool(self.write(bank_id, lambda reader: forget(reader, request)))
 
     def delete_bank(self, bank_id: str) -> bool:
         state = self.ledger.delete_bank(bank_id)

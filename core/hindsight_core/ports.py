@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
@@ -95,6 +95,15 @@ class BankReader(Protocol):
 
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         """Every memory of the documents, in order of arrival."""
+
+    def everything(self) -> Iterator[Entry]:
+        """In order of arrival, without holding them all at once."""
+
+    def items_among(self, document_ids: Collection[str]) -> set[str]:
+        """Those of the documents that stand for a stored item."""
+
+    def spellings(self, entity: str) -> set[str]:
+        """The name keys of an entity, given by name or id, and of its aliases."""
 
     def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
         """Memories with a link of one of these kinds to any of the ids; `superseded_by` counts as a kind."""

@@ -10,7 +10,7 @@ from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.ports import BankReader
 
-_WRITTEN_FROM = ("supports", "borrows")
+_WRITTEN_FROM = (*EVIDENCE, "borrows")
 
 
 def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
@@ -24,7 +24,10 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
         step, shaken = _without(reader, lost)
         revisit |= step.revisit
         yield step
-    shaken |= {x.id: x for x in reader.dependents(done.hidden, (*EVIDENCE, "disputes")) if x.form == "belief"}
+    if done.hidden:
+        relying = reader.dependents(done.hidden)
+        shaken |= {x.id: x for x in relying if x.form == "belief"}
+        yield ChangeSet(removed={x.id for x in relying if x.form == "insight"}, withdrawn=done.hidden)
     if revisit or shaken:
         step, sources = consolidate(reader, revisit, shaken.values())
         yield step
@@ -50,12 +53,13 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
             step.revisit |= {entry.id} if has_verdict(entry) else set()
     _read_again(reader, step, [dependents[x] for x in step.removed if dependents[x].form == "fact"])
     step.withdrawn = gone
-    return step, {x.id: x for x in dependents.values() if x.form == "belief"}
+    return step, {x.id: x for x in dependents.values() if x.form == "belief" and x.id not in gone}
 
 
 def _is_written_from(entry: Entry, sources: set[str]) -> bool:
-    by_a_model = entry.form in ("fact", "insight")
-    return by_a_model and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
+    """A live belief is worked out again from what is left. Nothing else can be."""
+    is_fixed = entry.form in ("fact", "insight") or (entry.form == "belief" and entry.status == "archived")
+    return is_fixed and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
 
 
 def _read_again(reader: BankReader, step: ChangeSet, removed_facts: list[Entry]) -> None:

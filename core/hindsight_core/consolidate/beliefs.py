@@ -14,12 +14,12 @@ def belief_of(run: Run, belief_id: str, successor_id: str | None) -> Entry:
     first, sources = run.statements[0], [statement.source for statement in run.statements]
     links, turns = [], set()
     for statement in run.statements:
-        links.append(
-            Link(
-                "restates" if statement.turn.id in turns else "supports", statement.source.id, statement.quote
-            )
+        # An agent that notes down what it already knows has proved nothing.
+        is_echo = statement.turn.id in turns or (
+            statement is not first and statement.source.type == "experience"
         )
-        turns.add(statement.turn.id)
+        links.append(Link("restates" if is_echo else "supports", statement.source.id, statement.quote))
+        turns |= set() if is_echo else {statement.turn.id}
     disputes = {
         statement.turn.id: Link("disputes", statement.source.id, statement.quote)
         for statement in run.disputes

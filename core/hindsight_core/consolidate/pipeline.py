@@ -50,7 +50,7 @@ def _near_beliefs(reader: BankReader, fresh: list[Statement], shaken: Collection
     found += reader.dependents({statement.source.id for statement in fresh}, EVIDENCE)
     found += reader.entries({belief.superseded_by for belief in shaken if belief.superseded_by}).values()
     found += reader.dependents({belief.id for belief in found}, ["superseded_by"])
-    return {belief.id: belief for belief in found if belief.form == "belief"}
+    return {belief.id: belief for belief in found if belief.form == "belief" and belief.status != "archived"}
 
 
 def _members(belief: Entry, sources: Sources) -> list[Statement]:

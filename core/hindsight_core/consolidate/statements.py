@@ -7,7 +7,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import TypeAlias
 
-from hindsight_core.models.entry import Entry
+from hindsight_core.models.entry import AGENT_NOTE, Entry
 from hindsight_core.ports import BankReader
 from hindsight_core.text.claims import Claim, read_claims
 
@@ -50,8 +50,8 @@ def key_of(source: Entry, quote: str) -> Key:
 
 
 def can_testify(entry: Entry) -> bool:
-    """The agent's own words prove nothing: they may only repeat what it was told."""
-    return entry.type == "world" and entry.status in ("current", "superseded")
+    """The agent's replies may only repeat what it was told, so only its deliberate notes count."""
+    return (entry.type == "world" or entry.source == AGENT_NOTE) and entry.status in ("current", "superseded")
 
 
 def has_verdict(entry: Entry) -> bool:

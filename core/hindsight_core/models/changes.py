@@ -67,6 +67,8 @@ class ChangeSet:
     jobs: list[NewJob] = field(default_factory=list)
     # What was removed must also leave the files of the ledger and the indexes.
     erases: bool = False
+    # The same for rows that the plan deleted itself, and that no index holds.
+    scrubs: bool = False
     # The plan wrote something itself that other processes must notice.
     touches: bool = False
     # No mental model may go on showing these.

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # A passage was said; a fact was extracted from one; a belief sums up either; reflect saves an insight.
 Form: TypeAlias = Literal["passage", "fact", "belief", "insight"]
 LinkKind: TypeAlias = Literal["supports", "restates", "causes", "borrows", "repeats", "conflicts", "disputes"]
+# The `source` of what an agent saves on purpose, through its retain tool.
+AGENT_NOTE = "agent_note"
 EVIDENCE = ("supports", "restates")
 
 

@@ -106,6 +106,26 @@ class RecallRequest(Filters):
     trace: bool = False
 
 
+class ForgetRequest(Request):
+    memory_id: Id | None = None
+    document_id: Id | None = None
+    entity: Id | None = None
+    tags: Strings | None = None
+    before: Time | None = None
+    mode: Literal["erase", "archive", "demote"] = "erase"
+
+    @model_validator(mode="after")
+    def _selects_something(self) -> Self:
+        if self.tags == ():
+            raise ValueError("tags is an empty list, which selects nothing; name a tag or leave it out")
+        if not self.model_fields_set - {"mode"}:
+            raise ValueError(
+                "say what to forget: memory_id, document_id, entity, tags or before; "
+                "to erase everything, use banks.delete"
+            )
+        return self
+
+
 class Correction(Request):
     text: Text
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hindsight_core.consolidate.correct import corrected, plan_correction
 from hindsight_core.consolidate.history import history
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.forget.pipeline import bring_back
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.models.records import Memory, Revision
@@ -60,7 +61,7 @@ class Memories(Resource):
         def plan(reader: Reader) -> ChangeSet:
             current = _entry(reader, memory_id)
             after = replace(corrected(current, wording, engine.now()), id=draft.id, vector=vector)
-            if catalog.is_item(reader, current):
+            if current.form == "passage" and reader.items_among([current.document_id or ""]):
                 raise InvalidInputError(
                     "this memory comes from a stored item; put the item again to change it"
                 )
@@ -74,6 +75,16 @@ class Memories(Resource):
         with self._read(bank_id) as reader:
             overruling = reader.dependents([draft.id] if draft.id != memory_id else [], EVIDENCE)
         return self.get(bank_id, overruling[0].id if overruling else draft.id)
+
+    def restore(self, bank_id: str, memory_id: str) -> Memory:
+        """Undo `forget` with mode `"archive"` or `"demote"`."""
+        return self._bring_back(bank_id, memory_id, "archived")
+
+    def _bring_back(self, bank_id: str, memory_id: str, status: str) -> Memory:
+        self._engine.write(
+            check_id(bank_id), lambda reader: bring_back(reader, _entry(reader, memory_id), status)
+        )
+        return self.get(bank_id, memory_id)
 
 
 def _entry(reader: Reader, memory_id: str) -> Entry:

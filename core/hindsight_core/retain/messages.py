@@ -35,6 +35,7 @@ class Turn:
     timestamp: datetime | None
     message_id: str | None = None
     is_message: bool = False
+    is_tool_use: bool = False
 
 
 def turns_of(item: RetainItem) -> list[Turn]:
@@ -127,7 +128,13 @@ def _outcome(
     if call is None:
         return replace(turn, text=text, role="tool", speaker=turn.speaker if turn.role == "tool" else "tool")
     verdict = "It failed" if result.get("is_error") or result.get("status") == "error" else "Result"
-    return replace(turn, text=f"I called {call}. {verdict}: {text}", role="assistant", speaker="assistant")
+    return replace(
+        turn,
+        text=f"I called {call}. {verdict}: {text}",
+        role="assistant",
+        speaker="assistant",
+        is_tool_use=True,
+    )
 
 
 def _parts(content: object) -> list[Mapping[str, Any]]:

@@ -39,7 +39,7 @@ def passages_of(item: RetainItem, turn: Turn, now: datetime) -> tuple[list[Entry
             agent_id=item.agent_id,
             visibility=item.visibility,
             importance=0.5 if item.importance is None else item.importance,
-            kind=item.kind or "episodic",
+            kind=item.kind or ("procedural" if turn.is_tool_use else "episodic"),
             expires_at=item.expires_at,
         )
         entries.append(analyse(entry, item.entities))

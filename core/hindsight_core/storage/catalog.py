@@ -14,7 +14,7 @@ from hindsight_core.models.times import from_micros
 from hindsight_core.storage import usage
 from hindsight_core.storage.entities import entities_of
 from hindsight_core.storage.reader import STATES, BankState, Reader, settings_of
-from hindsight_core.storage.schema import banks, documents, items, jobs, memories
+from hindsight_core.storage.schema import banks, documents, jobs, memories
 
 # The status of an operation is the first of these that any of its jobs has.
 _OPERATION_STATUSES = ("running", "pending", "failed", "cancelled", "completed")
@@ -60,11 +60,6 @@ def list_entries(reader: Reader, listing: Listing) -> list[Entry]:
     if listing.types is not None:
         conditions.append(memories.c.type.in_(listing.types))
     return reader.entries_where(*conditions, limit=listing.limit, offset=listing.offset)
-
-
-def is_item(reader: Reader, entry: Entry) -> bool:
-    item = select(items.c.pk).where(items.c.bank == reader.state.pk, items.c.document_id == entry.document_id)
-    return entry.form == "passage" and reader.connection.scalar(item) is not None
 
 
 def unread(reader: Reader) -> list[str]:

@@ -41,7 +41,7 @@ _LOOK_UPS = (mentions, links, topics, aliases)
 
 def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
     connection = reader.connection
-    before = reader.state if reader.state is not NO_BANK else create_bank(connection, reader.bank_id, now)
+    before = ensure_bank(reader, now)
     state = before._replace(seq=before.seq + 1, erasures=before.erasures + changes.erases)
     connection.execute(_ADVANCE, {"bank": state.pk, "seq": state.seq, "erasures": state.erasures})
     reader.state = state
@@ -51,9 +51,15 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
     writer.seen(changes)
     writer.items(changes.items, changes.removed_documents)
     jobs.enqueue(connection, state.pk, changes.jobs)
-    if changes.erases:
+    if changes.erases or changes.scrubs:
         jobs.enqueue_scrub(connection, state.epoch)
     return state
+
+
+def ensure_bank(reader: Reader, now: int) -> BankState:
+    if reader.state is NO_BANK:
+        reader.state = create_bank(reader.connection, reader.bank_id, now)
+    return reader.state
 
 
 def create_bank(connection: Connection, bank_id: str, now: int) -> BankState:
@@ -63,9 +69,7 @@ def create_bank(connection: Connection, bank_id: str, now: int) -> BankState:
 
 
 def store_settings(reader: Reader, settings: BankSettings, now: int) -> None:
-    state = (
-        reader.state if reader.state is not NO_BANK else create_bank(reader.connection, reader.bank_id, now)
-    )
+    state = ensure_bank(reader, now)
     stored = to_json(settings.model_dump(mode="json", exclude_unset=True))
     reader.connection.execute(_ADVANCE, {"bank": state.pk, "settings": stored})
 

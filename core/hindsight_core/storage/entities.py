@@ -1,15 +1,20 @@
 """Entities are the names that memories mention, joined by aliases. One exists while a memory mentions it."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, func, insert, select
 
 from hindsight_core.models.records import Entity
 from hindsight_core.storage.codec import digest
-from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import aliases, mentions
 from hindsight_core.text.names import name_key
+
+if TYPE_CHECKING:
+    from hindsight_core.storage.reader import Reader
 
 _BY_THE_USER = ""
 

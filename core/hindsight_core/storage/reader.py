@@ -7,16 +7,27 @@ from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, func, select, union_all
 
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import Floats
-from hindsight_core.storage import schema
+from hindsight_core.storage import entities, schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
-from hindsight_core.storage.schema import banks, documents, links, memories, mental_models, removals, topics
+from hindsight_core.storage.schema import (
+    banks,
+    directives,
+    documents,
+    items,
+    links,
+    memories,
+    mental_models,
+    removals,
+    topics,
+)
+from hindsight_core.text.names import name_key
 
 
 class BankState(NamedTuple):
@@ -60,7 +71,11 @@ _ON_TOPICS = select(_RANKED.c.memory).where(_RANKED.c.place <= bindparam("most")
 _VECTORS = select(memories.c.id, memories.c.vector).where(
     memories.c.bank == _BANK, memories.c.id.in_(_VALUES)
 )
+_ITEMS = select(items.c.document_id).where(items.c.bank == _BANK, items.c.document_id.in_(_VALUES))
 _ANY_MODEL = select(mental_models.c.pk).where(mental_models.c.bank == _BANK).limit(1)
+_ANY_GUIDANCE = union_all(
+    *(select(x.c.pk).where(x.c.bank == _BANK) for x in (directives, mental_models))
+).limit(1)
 _FOR_INDEX = select(*(memories.c[name] for name in IndexRow.__annotations__)).where(memories.c.bank == _BANK)
 _ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk)
 _CHANGED_FOR_INDEX = _FOR_INDEX.where(memories.c.seq > bindparam("seq")).order_by(ARRIVAL)
@@ -95,6 +110,19 @@ class Reader:
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         return [entry_of(row._mapping) for row in self._among(_BY_DOCUMENT, ids)]
 
+    def everything(self) -> Iterator[Entry]:
+        last = 0
+        while batch := self.entries_where(memories.c.pk > last, limit=1000):
+            yield from batch
+            last = batch[-1].arrival
+
+    def items_among(self, document_ids: Collection[str]) -> set[str]:
+        return {row.document_id for row in self._among(_ITEMS, document_ids)}
+
+    def spellings(self, entity: str) -> set[str]:
+        found = entities.find(entities.entities_of(self), entity)
+        return {name_key(name) for x in found for name in (x.name, *x.aliases)} or {name_key(entity)}
+
     def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
         rows = self._among(_LINKED, ids) if kinds is None else self._among(_LINKED_BY, ids, kinds=list(kinds))
         return self._in_order({row.memory for row in rows})
@@ -107,6 +135,10 @@ class Reader:
 
     def has_mental_models(self) -> bool:
         return bool(self._run(_ANY_MODEL))
+
+    def has_guidance(self) -> bool:
+        """Whether the bank has any directive or mental model."""
+        return bool(self._run(_ANY_GUIDANCE))
 
     def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         by_document: dict[str, dict[str, str]] = defaultdict(dict)

@@ -233,6 +233,15 @@ items = Table(
     sqlite_autoincrement=True,
 )
 
+transcripts = Table(
+    "transcripts",
+    tables,
+    _serial(),
+    *_required(BigInteger, "bank"),
+    *_required(AnyText, "session_id", "message"),
+    Index("transcripts_by_session", "bank", "session_id", "pk"),
+)
+
 jobs = Table(
     "jobs",
     tables,

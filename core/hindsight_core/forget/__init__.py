@@ -1,0 +1,1 @@
+"""The forget pipeline: choosing memories, then erasing, archiving or demoting them."""

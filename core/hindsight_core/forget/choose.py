@@ -1,0 +1,69 @@
+"""From a caller's selectors to the memories in which the thing was said."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+
+from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.requests import ForgetRequest
+from hindsight_core.ports import BankReader
+from hindsight_core.text.names import name_key
+
+
+def choose(reader: BankReader, request: ForgetRequest) -> list[Entry]:
+    """Selectors join with AND."""
+    candidates: Iterable[Entry]
+    if request.memory_id is not None:
+        candidates = reader.entries([request.memory_id]).values()
+    elif request.document_id is not None:
+        candidates = reader.of_documents([request.document_id])
+    else:
+        # A belief goes when its last source does, and not because its first one was chosen.
+        candidates = (entry for entry in reader.everything() if entry.form != "belief")
+    is_about = _about(reader.spellings(request.entity)) if request.entity else lambda entry: True
+    return [
+        entry
+        for entry in candidates
+        if request.document_id in (None, entry.document_id)
+        and set(request.tags or ()) <= {*entry.tags, *entry.labels}
+        and (request.before is None or (entry.occurred_start or entry.mentioned_at) < request.before)
+        and is_about(entry)
+    ]
+
+
+def roots_of(reader: BankReader, entries: Iterable[Entry]) -> dict[str, Entry]:
+    """A fact or belief would only form again, so forgetting it means forgetting its passages."""
+    roots: dict[str, Entry] = {}
+    layer = list(entries)
+    while layer:
+        roots |= {entry.id: entry for entry in layer if entry.form in ("passage", "insight")}
+        derived = (entry for entry in layer if entry.form in ("fact", "belief"))
+        layer = [
+            *reader.entries(
+                {x.other for entry in derived for x in entry.links if x.kind in EVIDENCE}
+            ).values()
+        ]
+    return roots
+
+
+def _about(keys: Collection[str]) -> Callable[[Entry], bool]:
+    """Rules miss some names, such as one in lower case, so the text itself is searched as well."""
+    # Only letters of scripts that put spaces between words can make a name part of a longer word.
+    letter = r"[0-9a-z\u00c0-\u052f]"
+    spellings = (
+        (f"(?<!{letter})" if re.match(letter, key) else "")
+        + r"\s+".join(map(re.escape, key.split()))
+        + (f"(?!{letter})" if re.match(letter, key[-1]) else "")
+        for key in keys
+        if key
+    )
+    in_text = re.compile("|".join(spellings) or "(?!)")
+
+    def is_about(entry: Entry) -> bool:
+        if any(name_key(name) in keys for name in (*entry.names, entry.speaker or "")):
+            return True
+        return bool(
+            in_text.search(unicodedata.normalize("NFKC", f"{entry.text}\n{entry.context or ''}").casefold())
+        )
+
+    return is_about

@@ -1,0 +1,78 @@
+"""Forget: choose, go down to the passages, and erase, archive or demote those. The rest follows."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from hindsight_core.forget.choose import choose, roots_of
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.requests import ForgetRequest
+from hindsight_core.ports import BankReader
+
+FORGOTTEN = "forgotten"
+
+
+def forget(reader: BankReader, request: ForgetRequest) -> ChangeSet:
+    chosen = choose(reader, request)
+    roots = list(roots_of(reader, chosen).values())
+    if request.mode == "erase":
+        changes = erase(reader, roots)
+        if request.model_fields_set <= {"document_id", "mode"}:
+            # A stored item with no indexed text is a document with no memories.
+            changes.removed_documents |= reader.documents([request.document_id or ""]).keys()
+            changes.erases |= bool(changes.removed_documents)
+        return changes
+    if request.mode == "demote":
+        return _set(reader, [root for root in roots if not root.demoted], demoted=True)
+    changes = _set(reader, [root for root in roots if root.status != "archived"], status="archived")
+    changes.hidden, changes.revisit = changes.revisit, set()
+    for belief in (entry for entry in chosen if entry.form == "belief"):
+        # Kept, though nothing supports it now, so that it can be restored by its id.
+        changes.change(replace(belief, status="archived", topics=(), superseded_by=None, superseded_at=None))
+    return changes
+
+
+def erase(reader: BankReader, roots: Collection[Entry]) -> ChangeSet:
+    changes = ChangeSet(removed={root.id for root in roots}, erases=bool(roots))
+    heads = reader.documents({root.document_id for root in roots if root.document_id})
+    # An item's value holds every passage made from it, so it goes whole.
+    items = reader.items_among(heads)
+    survivors = set()
+    for entry in reader.of_documents(heads):
+        if entry.form == "passage" and entry.document_id in items:
+            changes.removed.add(entry.id)
+        elif entry.form == "passage" and entry.id not in changes.removed:
+            survivors.add(entry.document_id)
+    for name, head in heads.items():
+        if name in survivors:
+            # The old fingerprint would confirm a guess at the erased text.
+            changes.documents[name] = replace(head, fingerprint="partly erased")
+        else:
+            changes.removed_documents.add(name)
+    changes.notes[FORGOTTEN] = len(changes.removed)
+    return changes
+
+
+def bring_back(reader: BankReader, entry: Entry, status: str) -> ChangeSet:
+    """Make a memory of this status current, with its facts; for an archived one, also undo any demotion."""
+    roots = roots_of(reader, [entry]).values()
+    back = _set(reader, [x for x in roots if x.status == status], status="current", superseded_at=None)
+    if status == "archived":
+        for lifted in _set(reader, [x for x in roots if x.demoted], demoted=False).changed.values():
+            back.change(replace(back.changed.get(lifted.id, lifted), demoted=False))
+            back.revisit.add(lifted.id)
+        for belief in reader.dependents(back.revisit, EVIDENCE):
+            if belief.form == "belief" and belief.status == "archived":
+                back.change(replace(belief, status="current"))
+    return back
+
+
+def _set(reader: BankReader, roots: list[Entry], **values: Any) -> ChangeSet:
+    changes = ChangeSet()
+    facts = [x for x in reader.dependents([root.id for root in roots], ["supports"]) if x.form == "fact"]
+    for entry in (*roots, *facts):
+        changes.change(replace(entry, **values))
+    changes.revisit = set(changes.changed)
+    changes.notes[FORGOTTEN] = len(roots)
+    return changes

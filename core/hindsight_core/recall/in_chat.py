@@ -1,0 +1,63 @@
+"""Recall on a chat's behalf, where the query is the user's own message."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hindsight_core.models.block import without_blocks
+from hindsight_core.models.results import RecalledMemory
+from hindsight_core.text.names import find_names
+from hindsight_core.text.terms import query_terms
+
+_CONTINUES = re.compile(
+    r"\W*(?:and|but|so|also|what about|how about|what else|why|那|还有|那么)(?![a-z])|.{0,12}呢\W*$", re.I
+)
+_POINTS_BACK = re.compile(
+    r"\b(?:he|she|they|him|her|them|his|hers|their|it|its|that|those|there)\b|[他她它]|那[个里儿]", re.I
+)
+_SHORT_TERMS = 6
+_EARLIER_CHARS = 300
+# Of the recalled text, the most that may be the assistant's own replies once the user's words are there too.
+_REPLY_SHARE = 0.4
+
+
+def query_for(message: str, history: Sequence[Mapping[str, Any]]) -> str:
+    """A short message that leans on the turn before is searched together with what that turn was about."""
+    message = without_blocks(message)
+    terms = query_terms(message[:2000])
+    if len(terms) > _SHORT_TERMS or not (_CONTINUES.match(message) or _POINTS_BACK.search(message)):
+        return message
+    asked, answered = (_last(history, role)[-_EARLIER_CHARS:] for role in ("user", "assistant"))
+    names = find_names(asked) or find_names(answered)[:3]
+    # With a topic of its own it lacks only a subject, and the old topic would drown the new.
+    return f"{', '.join(names)}: {message}" if names and terms else f"{asked} {message}".strip()
+
+
+def worth_showing(
+    found: Sequence[RecalledMemory], history: Sequence[Mapping[str, Any]]
+) -> list[RecalledMemory]:
+    """Leave out what the prompt shows anyway, and the weaker of the assistant's long replies."""
+    in_view = [text for turn in history[-200:] if isinstance(text := turn.get("content"), str)]
+    new = [
+        x
+        for x in found
+        if x.status != "current" or x.outdated or not any(x.text == text.strip() for text in in_view)
+    ]
+    room = _REPLY_SHARE / (1 - _REPLY_SHARE) * sum(len(x.text) for x in new if not _is_reply(x))
+    kept, replies = [], 0
+    for memory in new:
+        if _is_reply(memory):
+            replies, room = replies + 1, room - len(memory.text)
+            if replies > 2 and room < 0:
+                continue
+        kept.append(memory)
+    return kept
+
+
+def _is_reply(memory: RecalledMemory) -> bool:
+    return memory.type == "experience" and memory.kind != "procedural" and memory.source is None
+
+
+def _last(history: Sequence[Mapping[str, Any]], role: str) -> str:
+    said = (turn.get("content") for turn in reversed(history) if turn.get("role") == role)
+    return without_blocks(next((text for text in said if isinstance(text, str) and text), ""))
