@@ -156,7 +156,8 @@ def _attribute(owner: str, clause: str, template: Frame) -> Parsed | None:
     single = "最喜欢" in name or bool(rules.SINGULAR.search(name))
     link = clause[match.end("attr") : match.start("v")]
     family = "place" if link == "在" and is_place(place_key(rest)) else FAMILY.get(rest, "")
-    single = single and link not in ("在", "有")
+    # 是新的 and 是北京人 describe; they don't name.
+    single = single and link not in ("在", "有") and not match["v"].endswith(("的", "人"))
     if not (facets or single or family or link == "叫"):
         return None
     frame = template._replace(

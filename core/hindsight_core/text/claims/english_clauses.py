@@ -32,7 +32,7 @@ _ADVERBS = re.compile(r"(?:(?:also|now|still|really|just|then|always|usually|rec
 _IRREAL = re.compile(
     r"\b(?:imagine|suppose|pretend|assum(?:e|ing)|say|says|(?<!i )said|(?<!i )told|tells|claims?|heard"
     r"|thinks?|thought|wish|hope|dreame?[dt]|according to|rumou?r|example|translate|hypothetically|maybe"
-    r"|perhaps|wants? to|plan(?:s|ning)? to|going to|wrote|story|role-?play|once"
+    r"|perhaps|wants? to|plan(?:s|ning)? to|going to|wrote|story|novel|fiction|role-?play|once"
     r"|when(?:ever)?(?! i was))\b(?! a (?:day|week|month))",
     re.I,
 )

@@ -10,6 +10,7 @@ from .claim import ATTRIBUTE, VERB, Frame, Parsed
 from .english_rules import RULES, Rule
 from .english_values import Value, read_value, stems
 from .english_words import (
+    DESCRIPTIONS,
     FLEETING,
     FREE_VALUED,
     HABITS,
@@ -23,7 +24,7 @@ from .english_words import (
     STATES,
 )
 from .families import FAMILY
-from .places import is_place, place_key
+from .places import is_place, is_town, place_key
 
 _NOTHING = Value("", (), frozenset(), frozenset(), False, "")
 _ACTIVITIES = word_set("""
@@ -169,6 +170,8 @@ def _frame(slot: str, phrase: str, template: Frame, predicate: Predicate) -> Fra
     if not value.terms:
         return None
     if slot in ("job", "be", "state"):
+        if head == "volunteer":
+            return frame._replace(slot="be")
         if slot == "job" or head in OCCUPATIONS:
             return frame._replace(slot="job" if slot == "job" else "be", family="occupation")
         trade = slot == "be" and (_TRADE.fullmatch(head) or head.endswith(("intolerant", "free")))
@@ -206,7 +209,8 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
     value = read_value(place.replace("the US", "USA"))
     if value is None or not value.terms or any(kind != "n:" for kind, _ in value.facets):
         return None  # "for two weeks", "on Mondays"
-    key = place_key(value.core)
+    # "Karlova, Tartu" is in Tartu.
+    key = place_key(tail) if is_town(place_key(tail)) else place_key(value.core)
     if not is_place(key) and (value.family or (moved and not value.named)):
         return None
     ordinary = all(map(is_common, key.split())) or key.startswith(("plan ", "phase ", "room ", "team "))
@@ -228,6 +232,8 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
 def _employer(slot: str, value: Value, template: Frame) -> Frame | None:
     words = value.core.split()
     if not value.terms or "home" in words or "night" in words or "noon" in words:
+        return None
+    if "next" in words:
         return None
     if slot != "employer" and not NOT_EMPLOYERS.isdisjoint(words):
         return None
@@ -282,6 +288,8 @@ def _attribute(thing: Subject, phrase: str, template: Frame) -> Parsed | None:
     if value is None and favourite and phrase.istitle():  # a title, such as "It Follows"
         value = _NOTHING._replace(core=phrase.lower(), terms=stems(phrase.lower()))
     if value is None or not (value.terms or value.facets):
+        return None
+    if value.core in DESCRIPTIONS and not (favourite and value.named) and head != "language":
         return None
     frame = _filled(template, ATTRIBUTE + " ".join(stems(" ".join(name))), value)
     if (located := _LOCATED.match(phrase)) and value.terms and not value.facets:

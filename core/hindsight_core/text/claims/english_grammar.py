@@ -91,7 +91,7 @@ _NOT_SUBJECTS = POINTERS | STOP_WORDS | {"everyone", "someone", "nobody", "anyon
 _NOT_IN_A_NOUN = (_NOT_SUBJECTS - {"for", "of", "the", "other"}) | {"said", "says", "thinks", "old", "last"}
 _BEFALLS = word_set("laid fired hired promoted let made")
 _PUT_OFF = word_set("moved pushed postponed rescheduled changed cut")
-_NOUNS_AS_NAMES = frozenset({"rent", "budget", "deadline", "lunch", "launch", "mom", "mum", "dad"})
+_NOUNS_AS_NAMES = frozenset({"rent", "budget", "deadline", "lunch", "launch", "standup", "mom", "mum", "dad"})
 _ALSO_NAMES = frozenset({"mark", "bill", "rose", "grace", "jack", "frank", "max", "sue", "pat", "rob", "may"})
 
 
@@ -193,7 +193,7 @@ def _predicate(words: list[str], template: Frame, habitual: bool, sentence: str)
         main += 1
     positive = "not" not in lower[:main] and "never" not in lower[:main]
     helpers = [word for word in lower[:main] if word not in ("not", "never")]
-    plain = _plain_verb(helpers, lower[main], lower[main + 1], positive)
+    plain = _plain_verb(helpers, lower[main], lower[main + 1], positive, " since " in sentence)
     if plain is None:
         return None
     verb, length, event = plain
@@ -221,7 +221,9 @@ def _predicate(words: list[str], template: Frame, habitual: bool, sentence: str)
     return Predicate(verb, text, template._replace(positive=positive), habitual, event and not phase)
 
 
-def _plain_verb(helpers: list[str], verb: str, after: str, positive: bool) -> tuple[str, int, bool] | None:
+def _plain_verb(
+    helpers: list[str], verb: str, after: str, positive: bool, since: bool
+) -> tuple[str, int, bool] | None:
     """The verb as the rules spell it, 1 if that used up the word `verb`, and whether it is an event."""
     if not {"did", "had", "will", "would"}.isdisjoint(helpers):
         return None
@@ -243,6 +245,8 @@ def _plain_verb(helpers: list[str], verb: str, after: str, positive: bool) -> tu
     if verb in EVENTS:
         return verb, 1, True
     if helpers[-1:] in (["has"], ["have"]):
+        if verb in ("lived", "worked") and since:
+            return verb.removesuffix("d" if verb == "lived" else "ed"), 1, False
         if verb in ("liked", "loved", "hated"):
             return verb[:-1], 1, False
         return (

@@ -29,7 +29,7 @@ _TO = rf"{_WAY}(?: from .+?)? (?:to|until|till|for(?= \d| \w+day))"
 
 # (first words, the rest, slot); "-" before a slot denies it.
 _TABLE = (
-    ("live reside", rf" (?:in|at|on) {_V}", "home"),
+    ("live reside", rf" (?:in|(?:at|on)(?= \d| .+ (?:street|road|avenue|lane))) {_V}", "home"),
     ("be", rf" (?:based|located|settled) (?:in|out of) {_V}", "home"),
     (
         "moved relocated",

@@ -83,8 +83,15 @@ STATES = word_set("""
 """)
 NOT_EMPLOYERS = word_set("""
     club gym choir band group team class church society league party library community program programme
-    course guild forum call meeting chat channel server instagram tiktok tinder toastmasters rotary mensa
-    scouts strava duolingo crossfit parkrun
+    course guild forum call meeting chat channel server instagram tiktok tinder toastmasters university
+    college school rotary mensa scouts strava duolingo crossfit parkrun
+""")
+# After "is", these describe a thing rather than name it.
+DESCRIPTIONS = word_set("""
+    french italian german spanish english british irish scottish welsh american canadian mexican brazilian
+    dutch swedish danish norwegian finnish polish russian greek turkish indian chinese japanese korean thai
+    australian swiss belgian portuguese nigerian jewish muslim catholic christian expensive cheap great good
+    bad amazing awesome delicious closed open gone back over broken dead kaput here boring popular
 """)
 # A value with one of these points at something outside the clause.
 POINTERS = word_set("""

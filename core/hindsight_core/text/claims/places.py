@@ -15,6 +15,7 @@ _AREA = re.compile(
     r"|wyoming|alberta|quebec|queensland|victoria|albania|algeria|armenia|bangladesh|belarus|bolivia|bosnia"
     r"|cambodia|costa rica|cuba|cyprus|ecuador|ethiopia|iran|iraq|jamaica|jordan|lebanon|luxembourg|malta"
     r"|moldova|mongolia|nepal|panama|qatar|rwanda|saudi arabia|senegal|sri lanka|tanzania|tunisia|uganda"
+    r"|court|hall|tower|estate|gardens|hotel"
     r"|uruguay|venezuela|zambia|zimbabwe|bali|kerala|andalusia|algarve)\b|[省区县路街国镇村苑园]$|^(?:河北"
     r"|山西|江西|广西|贵州|甘肃|青海|海南|吉林|黑龙江|新疆|西藏|宁夏|内蒙古|东北|南方|北方)$"
 )
@@ -53,6 +54,11 @@ def place_key(name: str) -> str:
     key = key.removesuffix("市") if len(key) > 2 else key
     place = _gazetteer().get(key) or _gazetteer().get(key.rstrip("省区"))
     return place.path[-1] if place else key
+
+
+def is_town(key: str) -> bool:
+    """Whether the gazetteer has this key as a town or city."""
+    return key in _gazetteer() and _gazetteer()[key].kind != "area"
 
 
 def is_place(key: str) -> bool:
