@@ -13,6 +13,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -84,6 +85,7 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--conversations", type=int, help="only the first few")
+    parser.add_argument("--turns", type=int, default=200, help="how many to time")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     banks = corpora.locomo(arguments.folder, arguments.split)[: arguments.conversations]
@@ -91,7 +93,7 @@ def main() -> None:
     if "replay" in arguments.only:
         replay(arguments.folder, banks, embedder, arguments.budgets)
     if "latency" in arguments.only:
-        latency(arguments.folder, banks[0], embedder)
+        latency(arguments.folder, replace(banks[0], items=banks[0].items[: arguments.turns]), embedder)
 
 
 def replay(folder: Path, banks: list[Corpus], embedder: Any, budgets: list[str]) -> None:

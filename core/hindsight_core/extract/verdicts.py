@@ -19,7 +19,7 @@ others, and each of those makes a pair with it. Choose a verdict from that pair'
 - repeats: both say the same thing, and neither adds to it. Events on different days are not the same.
 - conflicts: both can't be true now, as when a home, job, amount or preference has changed.
 - compatible: anything else. People have many likes, roles and things at once, and a past event stays \
-true. A wrong "conflicts" retires a true fact, so in doubt choose this.
+true. "conflicts" retires the whole older statement, so choose this if part of it still holds, or in doubt.
 Reply with JSON alone, and leave out compatible pairs.
 Example input: {"statements":[{"text":"Tomo moved to Porto.","others":[{"pair":1,"text":"Tomo likes \
 Faro."},{"pair":2,"text":"Tomo lives in Faro."}]}]}
