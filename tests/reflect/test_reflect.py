@@ -183,10 +183,11 @@ def test_nothing_is_saved_from_a_memory_erased_meanwhile(scripted):
     assert memory.memories.list("b") == []
 
 
-def test_nothing_is_saved_across_scopes_or_without_a_citation(scripted):
+@pytest.mark.parametrize("other_tags", [["work"], []])
+def test_nothing_is_saved_across_scopes_or_without_a_citation(scripted, other_tags):
     memory, _ = scripted(says("Both.", "Orla keeps bees"), says("Orla."))
     memory.retain("b", BEES, tags=["home"])
-    memory.retain("b", "Wren keeps bees too.", tags=["work"])
+    memory.retain("b", "Wren keeps bees too.", tags=other_tags)
     assert "different tags" in memory.reflect("b", ASK, save=True).trace.not_saved
-    assert "quote" in memory.reflect("b", ASK, tags=["home"], save=True).trace.not_saved
+    assert "quote" in memory.reflect("b", ASK, tags=["home"], tags_match="exact", save=True).trace.not_saved
     assert insights(memory) == []

@@ -81,7 +81,7 @@ def _page_remains(reader: Reader, standing: Standing) -> bool:
 
 def _bounded_by(insight: Entry, sources: Collection[Entry]) -> Entry:
     """No more trusted, visible or lasting than any of its sources."""
-    tag_sets = {frozenset(source.tags) for source in sources if source.tags}
+    tag_sets = {frozenset(source.tags) for source in sources}
     # One tag in common is enough to recall a memory, so each tag would open up the others' content.
     if len(tag_sets) > 1:
         raise NotSavedError('its prompt held memories with different tags; narrow it with tags_match="exact"')
