@@ -35,6 +35,7 @@ from hindsight_core.resources.items import Items
 from hindsight_core.resources.memories import Memories
 from hindsight_core.resources.mental_models import MentalModels
 from hindsight_core.resources.operations import Operations
+from hindsight_core.resources.threads import Threads
 from hindsight_core.resources.transcripts import Transcripts
 from hindsight_core.runtime import Runtime
 from hindsight_core.services.reflection import reflect
@@ -105,6 +106,7 @@ class Hindsight:
         self.mental_models = MentalModels(self._runtime)
         self.directives = Directives(self._runtime)
         self.transcripts = Transcripts(self._runtime)
+        self.threads = Threads(self._runtime)
         self.graph = Graph(self._runtime)
         self.operations = Operations(self._runtime)
         self.items = Items(self._runtime)

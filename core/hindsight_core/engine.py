@@ -8,6 +8,7 @@ from functools import partial
 from hindsight_core.errors import InvalidInputError, TryLaterError
 from hindsight_core.forget.pipeline import FORGOTTEN, forget
 from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, ChangeSet, jobs_for
+from hindsight_core.models.entry import new_id
 from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import RESERVED_PREFIX
@@ -17,8 +18,9 @@ from hindsight_core.recall.pipeline import recall
 from hindsight_core.retain.pipeline import Retention
 from hindsight_core.storage import usage
 from hindsight_core.storage.bound import BoundBank
+from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.indexes import Indexes
-from hindsight_core.storage.jobs import Claim, JobQueue
+from hindsight_core.storage.jobs import Claim, JobQueue, enqueue_scrub
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.vector_space import VectorSpace
@@ -33,6 +35,7 @@ class Engine:
     reranker: Reranker | None
     llm: Gateway | None
     now: Callable[[], datetime]
+    checkpoints: Checkpoints
 
     def bank(self, bank_id: str) -> BoundBank:
         return BoundBank(bank_id, self.ledger, self.indexes)
@@ -100,9 +103,18 @@ class Engine:
         return bool(self.write(bank_id, lambda reader: forget(reader, request)))
 
     def delete_bank(self, bank_id: str) -> bool:
+        had_threads = self.delete_threads(bank_id=bank_id)
         state = self.ledger.delete_bank(bank_id)
         self.indexes.drop(bank_id)
-        return state is not NO_BANK
+        return had_threads or state is not NO_BANK
+
+    def delete_threads(self, *, bank_id: str | None = None, thread_id: str | None = None) -> bool:
+        deleted = self.checkpoints.delete(bank_id=bank_id, thread_id=thread_id)
+        # Asked of the file, so that repeating a call that was killed just here still scrubs.
+        if self.checkpoints.last_unscrubbed() is not None:
+            with self.ledger.database.write() as connection:
+                enqueue_scrub(connection, new_id())  # an epoch of no bank, as no index is outdated
+        return deleted
 
     def run_consolidate(self, claim: Claim) -> None:
         self.write(claim.bank_id, lambda reader: ChangeSet(revisit=set(claim.ids)), claim)
@@ -112,4 +124,6 @@ class Engine:
             raise TryLaterError("another process still has the bank's old index open", 0.5)
         if not self.ledger.database.scrub():
             raise TryLaterError("a reader still holds old pages of the ledger", 0.5)
+        if not self.checkpoints.scrub():
+            raise TryLaterError("a reader still holds old pages of the checkpoints", 0.5)
         self.queue.finish(claim)

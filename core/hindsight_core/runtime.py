@@ -45,6 +45,7 @@ class _Running:
             self.closed = True
             self.worker.stop()
             self.engine.indexes.close()
+            self.engine.checkpoints.close()
             self.engine.ledger.database.close()
             for pool in (self.quick, self.slow):
                 pool.shutdown(wait=False)

@@ -21,6 +21,7 @@ from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.services.extraction import Extraction
 from hindsight_core.services.mental_models import REFRESH, Refresher
 from hindsight_core.storage import usage
+from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.items import sweep_expired
@@ -56,7 +57,8 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         raise
     ledger, queue = Ledger(database, space, now), JobQueue(database)
     gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
-    engine = Engine(ledger, Indexes(ledger, space, setup.folder), queue, space, reranker, gateway, now)
+    indexes, checkpoints = Indexes(ledger, space, setup.folder), Checkpoints(setup.folder)
+    engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints)
 
     def upkeep(*, urgent: bool = False) -> bool:
         return sweep_expired(ledger, now()) | engine.indexes.tend(urgent=urgent)
