@@ -62,6 +62,7 @@ def test_one_thing_said_three_ways_is_one_line_with_three_proofs(quick):
     ("old", "new", "question"),
     [
         ("I live in Tartu", "I moved to Ghent", "Where does Ida live?"),
+        ("I live in Tartu", "I moved to Ghent in February 2025", "Where does Ida live?"),
         ("The budget is 5000", "The budget is now 8000", "What is the budget?"),
         ("我住在北京", "我搬到上海了", "我住在哪里"),
         ("I enjoy jogging", "I can't stand jogging now", "Does Ida enjoy jogging?"),

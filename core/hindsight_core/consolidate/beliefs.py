@@ -47,7 +47,7 @@ def belief_of(run: Run, belief_id: str, successor_id: str | None) -> Entry:
         topics=tuple(dict.fromkeys(topic for statement in run.statements for topic in statement.topics)),
         **_NOT_INHERITED,
     )
-    return belief if first.source.form == "fact" else analyse(belief)
+    return belief if first.source.form == "fact" and first.text == first.source.text else analyse(belief)
 
 
 _NOT_INHERITED: dict[str, Any] = {

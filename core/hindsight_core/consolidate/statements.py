@@ -26,7 +26,7 @@ class Statement:
 
     @property
     def key(self) -> Key:
-        return key_of(self.source, self.quote)
+        return self.source.id, self.quote
 
     @property
     def said_at(self) -> datetime:
@@ -43,10 +43,6 @@ class Statement:
         # The same words are always a repeat, whether or not the rules can read them.
         keys = self.claim.topics if self.claim else (self.text.casefold(),)
         return tuple(blake2b(ascii((scope, key)).encode(), digest_size=8).hexdigest() for key in keys)
-
-
-def key_of(source: Entry, quote: str) -> Key:
-    return source.id, "" if source.form == "fact" else quote
 
 
 def can_testify(entry: Entry) -> bool:
@@ -84,15 +80,22 @@ class Sources:
         """The statement that a link points to, if its source still makes it."""
         if (entry := self.entries.get(source_id)) is None or not can_testify(entry):
             return None
-        found = next((x for x in self.statements(source_id) if x.key == key_of(entry, quote)), None)
+        # A verdict may name a whole fact by the words that the fact was drawn from.
+        found = next((x for x in self.statements(source_id) if quote == x.quote or _is_whole_fact(x)), None)
         if found is None and entry.form == "passage" and entry.revision == 0 and quote in entry.text:
             # The rules of another release read this clause; the belief that it supports stays.
             return Statement(entry, entry, quote, quote, None)
         return found
 
     def _read(self, entry: Entry) -> list[Statement]:
-        claims = read_claims(entry.text, entry.speaker).claims
-        if entry.form == "passage" and not has_verdict(entry):
-            return [Statement(entry, entry, claim.quote, claim.text, claim) for claim in claims]
+        reading = read_claims(entry.text, entry.speaker, entry.mentioned_at.year)
+        claims = reading.claims
         turn = self.entries.get(next(iter(entry.linked("supports")), ""), entry)
+        by_clause = entry.form == "passage" or (len(claims) > 1 and reading.covered)
+        if by_clause and not has_verdict(entry):
+            return [Statement(entry, turn, claim.quote, claim.text, claim) for claim in claims]
         return [Statement(entry, turn, entry.text, entry.text, claims[0] if len(claims) == 1 else None)]
+
+
+def _is_whole_fact(statement: Statement) -> bool:
+    return statement.source.form == "fact" and statement.quote == statement.source.text

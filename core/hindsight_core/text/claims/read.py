@@ -10,14 +10,17 @@ from . import chinese, english_clauses
 from .claim import Claim, Reading, topics_of
 
 _HAN = re.compile(f"[{HAN}]")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _TAKEN_BACK = re.compile(r"\b(?:just kidding|only joking|just joking|jk)\b|开玩笑|骗你的")
 _QUOTED = re.compile(r'"[^"]{0,600}"|“[^“”]{0,600}”|「[^「」]{0,600}」|```[^`]*```')
 # A longer sentence is a table, a log or code. The limit also keeps every pattern's work bounded.
 _LONGEST_SENTENCE = 600
 
 
-def read_claims(text: str, speaker: str | None) -> Reading:
+def read_claims(text: str, speaker: str | None, year: int | None = None) -> Reading:
     """The lasting things that `text` states, in order. "I" is `speaker`, or "user" if there is none.
+
+    An event with a year is history, unless that is `year`, the one in which the text was said.
 
     >>> [claim.text for claim in read_claims("I live in Tartu and keep bees.", None).claims]
     ['I live in Tartu', 'I keep bees']
@@ -41,6 +44,9 @@ def read_claims(text: str, speaker: str | None) -> Reading:
             if parsed is None:
                 covered = False
             else:
-                topics = topics_of(parsed.subject, parsed.frames)
-                claims.append(Claim(quote, alone, parsed.subject, topics, parsed.frames, parsed.vague))
+                frames = parsed.frames
+                if set(_YEAR.findall(quote)) == {str(year)}:
+                    frames = tuple(frame._replace(dated=False) for frame in frames)
+                topics = topics_of(parsed.subject, frames)
+                claims.append(Claim(quote, alone, parsed.subject, topics, frames, parsed.vague))
     return Reading(tuple(claims), covered and bool(claims))
