@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight_core.errors import HindsightError, InvalidInputError, ModelError
+from hindsight_core.errors import HindsightError, InvalidInputError, LLMUnavailableError, ModelError
 from hindsight_core.ports import Embedder, Floats, Reranker
+from hindsight_core.providers.frameworks import embedding_of
+from hindsight_core.providers.llm.embedder import EmbedderUnavailableError
+from hindsight_core.providers.llm.faults import classify
 from hindsight_core.providers.local import LocalEmbedder, LocalReranker
 
 # Marks a name that the model can't be loaded from.
@@ -22,7 +25,8 @@ CUSTOM_PREFIX = "custom:"
 def resolve_embedder(spec: object) -> Embedder:
     """An embedder whose vectors are finite float32, of unit length or zero. Loads nothing.
 
-    `spec` is a local model's name or folder, an `Embedder`, or a function from a list of texts to vectors.
+    `spec` is a local model's name or folder, an `Embedder`, a LangChain or LlamaIndex embedding model,
+    or a function from a list of texts to vectors.
     """
     if isinstance(spec, str | os.PathLike):
         return LocalEmbedder(spec)
@@ -35,13 +39,17 @@ def resolve_embedder(spec: object) -> Embedder:
             raise InvalidInputError("An embedder's `name` must be a non-empty string.")
         _require_plain_functions("embedder", spec.embed_passages, spec.embed_query)
         return _CheckedEmbedder(spec.name, spec.embed_passages, spec.embed_query)
+    # Before functions, because a LlamaIndex embedding is callable, on nodes.
+    if model := embedding_of(spec):
+        passages, query = (functools.partial(_hosted, model.name, x) for x in (model.passages, model.query))
+        return _CheckedEmbedder(model.name, passages, query)
     if callable(spec):
         _require_plain_functions("embedder", spec)
         return _CheckedEmbedder(_qualified_name(spec), spec, None)
-    hint = " For LangChain embeddings, pass `.embed_documents`." if hasattr(spec, "embed_documents") else ""
     raise InvalidInputError(
         f"The embedder can't be of type {type(spec).__name__}. Pass a model's name or folder, a function "
-        f"from texts to vectors, or an object with `name`, `embed_passages` and `embed_query`.{hint}"
+        "from texts to vectors, a LangChain or LlamaIndex embedding model, or an object with `name`, "
+        "`embed_passages` and `embed_query`."
     )
 
 
@@ -122,6 +130,17 @@ class _CheckedReranker:
             )
         largest = np.finfo(np.float32).max
         return np.asarray(scores.ravel().clip(-largest, largest), np.float32)
+
+
+def _hosted(name: str, embed: Callable[[Any], object], given: object) -> object:
+    """A framework's model may call a provider, whose outage is no fault of the job that meets it."""
+    try:
+        return embed(given)
+    except Exception as error:  # the boundary with the user's model
+        fault = classify(error, f"The embedder {name!r}")
+    if isinstance(fault, LLMUnavailableError):
+        raise EmbedderUnavailableError(str(fault), fault.seconds)
+    raise ModelError(str(fault))
 
 
 def _numbers_from(label: str, function: Callable[..., Any], *arguments: object) -> NDArray[np.float64]:

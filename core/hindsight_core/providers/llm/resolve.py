@@ -2,10 +2,16 @@
 
 import inspect
 import os
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.records import Completion
 from hindsight_core.ports import LLM
+from hindsight_core.providers.frameworks import Messages, chat_of
 from hindsight_core.providers.llm.chat import LiteLLM
+from hindsight_core.providers.llm.faults import classify
+from hindsight_core.providers.llm.formats import Format, request_for
 
 _VARIABLE = "HINDSIGHT_MEMORY_LLM"
 
@@ -26,14 +32,34 @@ def resolve_llm(spec: object) -> LLM | None:
         )
     if isinstance(spec, type):
         raise InvalidInputError(f"The LLM is the class {spec.__name__}. Pass an instance of it.")
+    # First, because a LlamaIndex model has a `complete` too.
+    if chat := chat_of(spec):
+        return _FrameworkLLM(type(spec).__name__, chat)
     if not isinstance(spec, LLM) or not _takes_our_call(spec.complete):
         raise InvalidInputError(
             f'The LLM can\'t be of type {type(spec).__name__}. Pass a name such as "openai/gpt-5-mini", '
-            "a LiteLLM, or an object with `complete(messages, *, schema, max_tokens)`."
+            "a LiteLLM, a LangChain or LlamaIndex model, or an object with "
+            "`complete(messages, *, schema, max_tokens)`."
         )
     if inspect.iscoroutinefunction(spec.complete):
         raise InvalidInputError("The LLM is async, but it is called from threads. Pass a sync one.")
     return spec
+
+
+class _FrameworkLLM:
+    """Each provider's class has its own names for a schema and a token limit, so neither is an option."""
+
+    def __init__(self, name: str, chat: Callable[[Messages], Completion]) -> None:
+        self._name = name
+        self._chat = chat
+
+    def complete(
+        self, messages: Messages, *, schema: Mapping[str, Any] | None, max_tokens: int
+    ) -> Completion:
+        try:
+            return self._chat(request_for(Format.PROMPT, messages, schema)["messages"])
+        except Exception as error:  # the boundary with the user's model
+            raise classify(error, f"The LLM {self._name}") from None
 
 
 def _takes_our_call(complete: object) -> bool:
@@ -46,7 +72,7 @@ def _takes_our_call(complete: object) -> bool:
         return False
     except ValueError:
         return True  # compiled code may have no signature
-    # A LlamaIndex model has a `complete(prompt, **kwargs)` that means something else.
+    # A `complete(prompt, **kwargs)` would take our call, but means something else.
     return "schema" in signature.parameters or "prompt" not in signature.parameters
 
 
