@@ -1,5 +1,14 @@
 """Hindsight memory for LlamaIndex."""
 
-from llamaindex_hindsight.retriever import HindsightRetriever
+try:
+    import llama_index.core  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "llamaindex_hindsight needs LlamaIndex: pip install 'hindsight-memory[llamaindex]'"
+    ) from error
 
-__all__ = ["HindsightRetriever"]
+from llamaindex_hindsight.memory import HindsightMemory
+from llamaindex_hindsight.retriever import HindsightRetriever
+from llamaindex_hindsight.tools import HindsightToolSpec
+
+__all__ = ["HindsightMemory", "HindsightRetriever", "HindsightToolSpec"]

@@ -4,13 +4,13 @@ from typing import Any
 
 from llama_index.core.schema import NodeRelationship, NodeWithScore, RelatedNodeInfo, TextNode
 
-from hindsight_core import Memory, RecalledMemory
+from hindsight_core import RecalledMemory
 
 # The metadata keys that we set. They win over a memory's own metadata of the same name.
 OWN_KEYS = (
-    *("said_on", "speaker", "refers_to", "outdated"),
+    *("said_on", "speaker", "refers_to", "outdated", "times_said"),
     *("memory_id", "memory_type", "memory_source", "bank_id", "document_id", "session_id"),
-    *("mentioned_at", "tags", "entities"),
+    *("mentioned_at", "tags", "entities", "evidence"),
 )
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
@@ -29,6 +29,7 @@ def node_of(memory: RecalledMemory) -> NodeWithScore:
         "mentioned_at": memory.mentioned_at.isoformat(),
         "tags": memory.tags,
         "entities": memory.entities,
+        "evidence": [{"id": source.id, "quote": source.quote} for source in memory.evidence],
     }
     hidden = [key for key in metadata if key not in shown]
     node = TextNode(
@@ -50,7 +51,7 @@ def placeholder_node() -> NodeWithScore:
     return NodeWithScore(node=node, score=0.0)
 
 
-def _for_the_llm(memory: Memory) -> dict[str, Any]:
+def _for_the_llm(memory: RecalledMemory) -> dict[str, Any]:
     said = memory.mentioned_at
     shown = {"said_on": f"{said.date()} {_WEEKDAYS[said.weekday()]}"}
     if who := memory.speaker or memory.source:
@@ -61,4 +62,8 @@ def _for_the_llm(memory: Memory) -> dict[str, Any]:
             shown["refers_to"] = str(start) if start == end else f"{start} to {end}"
     if memory.status == "superseded":
         shown["outdated"] = f"since {memory.superseded_at.date()}" if memory.superseded_at else "yes"
+    elif memory.outdated:
+        shown["outdated"] = "in part: " + "; ".join(f'"{" ".join(x.split())}"' for x in memory.outdated)
+    if memory.proof_count > 1:
+        shown["times_said"] = str(memory.proof_count)
     return shown

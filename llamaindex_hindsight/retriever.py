@@ -3,18 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from llama_index.core.callbacks.base import CallbackManager, global_stack_trace_ids
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, QueryBundle
+from llama_index.core.vector_stores import MetadataFilters
+
 from hindsight_core import Binding, Hindsight, InvalidInputError, RecalledMemory
-
-try:
-    from llama_index.core.callbacks.base import CallbackManager, global_stack_trace_ids
-    from llama_index.core.retrievers import BaseRetriever
-    from llama_index.core.schema import NodeWithScore, QueryBundle
-    from llama_index.core.vector_stores import MetadataFilters
-except ImportError as error:
-    raise ImportError(
-        "llamaindex_hindsight needs LlamaIndex: pip install 'hindsight-memory[llamaindex]'"
-    ) from error
-
 from llamaindex_hindsight.filters import recall_filters
 from llamaindex_hindsight.nodes import node_of, placeholder_node
 

@@ -1,19 +1,20 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-PAGE = Path(__file__).parents[2] / "docs" / "llamaindex.md"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "llamaindex_chat.py"
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_manual_runs_top_to_bottom(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    exec(compile("\n".join(examples), PAGE.name, "exec"), {"__name__": "manual"})
+def test_the_tutorial_recalls_after_a_restart_and_leaves_nothing_behind(tmp_path):
+    folder = tmp_path / "empty"
+    folder.mkdir()
+    done = subprocess.run([sys.executable, EXAMPLE], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    prompt = done.stdout.partition("After a restart")[2].partition("Assistant:")[0]
+    assert "<hindsight_memory>" in prompt
+    assert "Alice: I'm vegetarian" in prompt
+    assert list(tmp_path.iterdir()) == [folder]
+    assert list(folder.iterdir()) == []
 
 
 def test_a_missing_framework_names_the_extra():

@@ -211,3 +211,27 @@ async def test_a_fault_is_logged_and_the_chat_goes_on(quick, caplog):
 def test_a_mistake_in_the_arguments_is_refused_by_name(quick, mistake):
     with pytest.raises((TypeError, ValueError), match=next(iter(mistake))):
         retriever(quick, **mistake)
+
+
+def test_an_observation_cites_its_evidence_and_what_is_outdated_says_so(memory):
+    said = {
+        "2025-01-05": "I live in Tartu",
+        "2025-01-06": "I take oat milk",
+        "2025-01-07": "I take oat milk.",
+        "2025-01-08": "The budget is 5000. The venue has a garden.",
+        "2025-05-05": "I moved to Ghent",
+        "2025-05-06": "The budget is now 8000",
+    }
+    for day, text in said.items():
+        memory.retain("alice", text, speaker="Alice", timestamp=day)
+    memory.flush()
+
+    def node(query, word):
+        return next(x.node for x in retriever(memory).retrieve(query) if word in x.text)
+
+    milk = node("Which milk?", "milk")
+    assert "times_said: 2" in milk.get_content("llm")
+    assert ["oat milk" in source["quote"] for source in milk.metadata["evidence"]] == [True, True]
+    assert "evidence" not in milk.get_content("llm")
+    assert "outdated: since 2025-05-05" in node("Where do I live?", "Tartu").get_content("llm")
+    assert 'outdated: in part: "The budget is 5000' in node("The venue", "garden").get_content("llm")
