@@ -1,20 +1,23 @@
 """Joins pipelines to storage: each verb's steps, written once and synchronously."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from hindsight_core.errors import InvalidInputError, TryLaterError
+from hindsight_core.errors import InvalidInputError, StorageError, TryLaterError
 from hindsight_core.forget.pipeline import FORGOTTEN, forget
 from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
+from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.values import RESERVED_PREFIX
 from hindsight_core.ports import Asker, Reranker
 from hindsight_core.providers.llm import Gateway
 from hindsight_core.recall.pipeline import recall
+from hindsight_core.retain.admission import redactor_for
 from hindsight_core.retain.pipeline import Retention
 from hindsight_core.storage import usage
 from hindsight_core.storage.bound import BoundBank
@@ -24,6 +27,7 @@ from hindsight_core.storage.jobs import Claim, JobQueue, enqueue_scrub
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.text.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,17 @@ class Engine:
 
     def bank(self, bank_id: str) -> BoundBank:
         return BoundBank(bank_id, self.ledger, self.indexes)
+
+    def settings(self, bank_id: str) -> BankSettings:
+        with self.ledger.read(bank_id) as reader:
+            return reader.settings
+
+    def redact(self, bank_ids: Sequence[str], text: str) -> str:
+        """For text on its way to an embedder or an LLM. Settings are read only if anything is found."""
+        if Redactor(personal_data=True).text(text) != text:
+            for bank_id in bank_ids:
+                text = redactor_for(self.settings(bank_id)).text(text)
+        return text
 
     def write(
         self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: Claim | None = None
@@ -67,7 +82,7 @@ class Engine:
         """`also` adds to the change set, so that a stored item and its memories commit together."""
         if also is None and bank_id.startswith(RESERVED_PREFIX):
             raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
-        retention = Retention(items, self.now())
+        retention = Retention(items, self.settings(bank_id), self.now())
 
         def plan(reader: Reader) -> ChangeSet:
             changes = retention.plan(reader)
@@ -93,6 +108,14 @@ class Engine:
 
     def recall(self, bank_ids: Sequence[str], request: RecallRequest) -> RecallResult:
         banks = [bank for bank in map(self.bank, bank_ids) if bank.exists()]
+        # Far more than recall reads, so that a key in that part is seen whole.
+        text = (
+            request.query
+            if len(request.query) < 40_000
+            else f"{request.query[:20_000]} {request.query[-20_000:]}"
+        )
+        if (query := self.redact(bank_ids, text)) != request.query:
+            request = request.model_copy(update={"query": query})
         return recall(banks, request, self.embedder, self.reranker, self.now())
 
     def forget(self, bank_id: str, request: ForgetRequest) -> int:
@@ -120,10 +143,24 @@ class Engine:
         self.write(claim.bank_id, lambda reader: ChangeSet(revisit=set(claim.ids)), claim)
 
     def run_scrub(self, claim: Claim) -> None:
-        if not all([self.indexes.chroma.discard_outdated(epoch) for epoch in claim.ids]):  # noqa: C419
-            raise TryLaterError("another process still has the bank's old index open", 0.5)
-        if not self.ledger.database.scrub():
-            raise TryLaterError("a reader still holds old pages of the ledger", 0.5)
-        if not self.checkpoints.scrub():
-            raise TryLaterError("a reader still holds old pages of the checkpoints", 0.5)
+        with _until_done(claim):
+            if not all([self.indexes.chroma.discard_outdated(epoch) for epoch in claim.ids]):  # noqa: C419
+                raise StorageError("another process still has the bank's old index open")
+            if not (self.ledger.database.empty_log() and self.checkpoints.scrub()):
+                raise StorageError("a reader still holds old pages")
         self.queue.finish(claim)
+
+    def run_compact(self, claim: Claim) -> None:
+        with _until_done(claim):
+            if not self.ledger.database.compact():
+                raise StorageError("a reader still holds old pages")
+        self.queue.finish(claim)
+
+
+@contextmanager
+def _until_done(claim: Claim) -> Iterator[None]:
+    """An erasure is never given up. After a while it is tried seldom, so that `flush` can return."""
+    try:
+        yield
+    except (StorageError, OSError) as error:
+        raise TryLaterError(str(error), 0.25 if claim.delays < 40 else 30) from error

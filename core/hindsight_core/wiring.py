@@ -20,12 +20,12 @@ from hindsight_core.providers.llm import Gateway, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.services.extraction import Extraction
 from hindsight_core.services.mental_models import REFRESH, Refresher
-from hindsight_core.storage import usage
+from hindsight_core.storage import expiry, usage
 from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.items import sweep_expired
-from hindsight_core.storage.jobs import SCRUB, Batching, JobQueue
+from hindsight_core.storage.jobs import COMPACT, SCRUB, Batching, JobQueue
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.vector_space import VectorSpace
 from hindsight_core.worker import Handler, Lane, Worker
@@ -61,7 +61,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints)
 
     def upkeep(*, urgent: bool = False) -> bool:
-        return sweep_expired(ledger, now()) | engine.indexes.tend(urgent=urgent)
+        return sweep_expired(ledger, now()) | expiry.sweep(ledger, now()) | engine.indexes.tend(urgent=urgent)
 
     return engine, Worker(queue, _lanes(engine), upkeep)
 
@@ -70,6 +70,10 @@ def _lanes(engine: Engine) -> list[Lane]:
     refresher = Refresher(engine)
     local = {
         SCRUB: Handler(engine.run_scrub, Batching(size=200, seconds=0.5)),
+        # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
+        COMPACT: Handler(
+            engine.run_compact, Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2)
+        ),
         CONSOLIDATE: Handler(engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], seconds=0.25)),
         REVIEW: Handler(refresher.run_review, Batching(size=200, seconds=2)),
     }

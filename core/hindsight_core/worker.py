@@ -65,18 +65,16 @@ class Worker:
         kinds = [kind for lane in lanes for kind in lane.handlers]
         self._signal(flushing=1)
         try:
-            while not self._stopping.is_set():
-                changes, wait = self._changes, self._queue.seconds_to_wait(kinds)
-                left = deadline - time.monotonic()
-                if wait is None or left <= 0 or wait > (_PATIENCE_SECONDS if timeout is None else left):
-                    break
-                self._wait(changes, min(left, 0.1))
+            while True:
+                drained = self._drain(kinds, deadline, _PATIENCE_SECONDS if timeout is None else timeout)
+                behind = not local_only
+                while behind and (behind := self._upkeep(urgent=True)) and time.monotonic() < deadline:
+                    pass
+                # Upkeep may itself have queued work, by erasing what has expired.
+                if local_only or not drained or self._queue.seconds_to_wait(kinds) is None:
+                    return behind or self._queue.any_open()
         finally:
             self._signal(flushing=-1)
-        behind = not local_only
-        while behind and (behind := self._upkeep(urgent=True)) and time.monotonic() < deadline:
-            pass
-        return behind or self._queue.any_open()
 
     def stop(self) -> None:
         """Hand back what is running. A thread that waits for an LLM is left behind; its lease is void."""
@@ -91,6 +89,16 @@ class Worker:
     def wind_down(self, then: Callable[[], None]) -> None:
         """Have one of our own threads call `then` shortly. Takes no lock, so it is safe anywhere."""
         self._last_act = then
+
+    def _drain(self, kinds: list[str], deadline: float, patience: float) -> bool:
+        """Wait for jobs of these kinds, and say whether all are done."""
+        while not self._stopping.is_set():
+            changes, wait = self._changes, self._queue.seconds_to_wait(kinds)
+            left = deadline - time.monotonic()
+            if wait is None or left <= 0 or wait > min(patience, left):
+                return wait is None and left > 0
+            self._wait(changes, min(left, 0.1))
+        return False
 
     def _serve(self, lane: Lane) -> None:
         kinds = {kind: handler.batching for kind, handler in lane.handlers.items()}

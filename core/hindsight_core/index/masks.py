@@ -15,6 +15,8 @@ from hindsight_core.text.names import name_key
 def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.bool_]:
     mask: NDArray[np.bool_] = table.alive & (table.status <= STATUSES.index("superseded"))
     mask &= table.expires > to_micros(now)
+    if table.retention is not None:
+        mask &= table.said > to_micros(now) - table.retention
     admitted = [
         filters.admits(json.loads(x), owner, json.loads(labels)) for x, labels, owner in table.scopes.values
     ]

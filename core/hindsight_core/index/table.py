@@ -131,6 +131,7 @@ class BankTable:
         self.postings = Postings()
         self.edges = Edges()
         self.kin = Kin()
+        self.retention: int | None = None
         self.aliases = aliases or {}
         self.speakers = Codes("")  # by name key
         self.entities = Codes("")  # by name key, after aliases

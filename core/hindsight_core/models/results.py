@@ -14,6 +14,8 @@ class RetainResult(Record):
     memory_ids: list[str]
     # None when the call brought nothing new, so that there is no background work.
     operation_id: str | None
+    # How many of each kind of secret or personal datum were taken out, such as {"api_key": 1}.
+    redacted: dict[str, int]
 
 
 class RecalledMemory(Memory):

@@ -1,10 +1,11 @@
 """What can be set for a bank."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hindsight_core.models.values import Id, Request, Text
+from hindsight_core.models.values import Id, Request, Strings, Text, Trust
 
 Trait = Annotated[int, Field(ge=1, le=5)]
 
@@ -46,6 +47,24 @@ class BankSettings(Request):
     observations_mission: Text | None = None
     reflect_mission: Text | None = None
     disposition: Disposition = Field(default_factory=Disposition)
+    redact_secrets: bool = True
+    redact_personal_data: bool = False
+    # A write with any of these waits as `pending` until it is approved.
+    review_trust: tuple[Trust, ...] = ()
+    review_sources: Strings = ()
+    review_tags: Strings = ()
+    retention_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
+
+    @property
+    def retention_micros(self) -> int | None:
+        return None if self.retention_days is None else int(self.retention_days * 86_400_000_000)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """None restores a setting's default."""
+        merged = self.model_dump(exclude_unset=True) | dict(changes)
+        if isinstance(changes.get("disposition"), Mapping):
+            merged["disposition"] = self.disposition.model_dump() | dict(changes["disposition"])
+        return self.of(merged)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self, TypeAlias
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
 from hindsight_core.config import limit
 from hindsight_core.errors import InvalidInputError
@@ -107,7 +107,9 @@ def _scalar(value: object) -> object:
 
 Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str)]
 Id = Annotated[str, PlainValidator(_identifier, json_schema_input_type=str)]
-Strings = Annotated[tuple[str, ...], PlainValidator(_strings, json_schema_input_type=list[str])]
+Strings = Annotated[
+    tuple[str, ...], PlainValidator(_strings, json_schema_input_type=list[str]), PlainSerializer(list)
+]
 Metadata = Annotated[dict[str, Any], PlainValidator(_metadata, json_schema_input_type=dict[str, Any])]
 Time = Annotated[datetime, PlainValidator(parse_time, json_schema_input_type=str)]
 Fraction = Annotated[float, Field(ge=0, le=1)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hindsight_core.ports import BankSearch, Floats, Mask, Rows
+from hindsight_core.recall.adjust import adjustments
 from hindsight_core.recall.arms import Nominations, nominate
 from hindsight_core.recall.calibrate import signs_of_bearing
 from hindsight_core.recall.context import Context
@@ -23,6 +24,7 @@ class Ranking:
     relevance: Floats
     # Unweighted. `places` says where in these columns each row is.
     features: Columns
+    adjustments: Columns
     places: Rows
     # Absolute evidence that the bank bears on the question at all.
     signs: dict[str, float]
@@ -55,6 +57,8 @@ def rank(
     columns = features(evidence, context, nominations)
     coefficients = np.array([weights.relevance.get(name, 0) for name in columns], np.float32)
     relevance = coefficients @ np.array(list(columns.values()), np.float32)
+    adjusted = adjustments(bank.table, context.candidates)
+    relevance += sum(adjusted.values())
     order = best_places(context.candidates, relevance, len(relevance))
     rows = context.candidates[order]
     return Ranking(
@@ -62,6 +66,7 @@ def rank(
         ids=[bank.table.ids[row] for row in rows.tolist()],
         relevance=relevance[order],
         features=columns,
+        adjustments=adjusted,
         places=order,
         signs=signs_of_bearing(evidence, context, order),
         nominations=nominations,

@@ -54,6 +54,7 @@ def _result(shown: str, ranking: Ranking, at: int, coefficients: Mapping[str, fl
         name: coefficients.get(name, 0) * float(column[ranking.places[at]])
         for name, column in ranking.features.items()
     }
+    added |= {name: float(column[ranking.places[at]]) for name, column in ranking.adjustments.items()}
     return ResultTrace(
         id=shown,
         arms={arm: int(place[0]) + 1 for arm, place in places.items() if len(place)},

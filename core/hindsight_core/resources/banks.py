@@ -1,21 +1,20 @@
 """`memory.banks`"""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.records import Bank, BankStats, Operation
-from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
 from hindsight_core.resources.base import Resource, page
 from hindsight_core.storage import catalog
 from hindsight_core.storage.commit import store_settings
-from hindsight_core.storage.reader import NO_BANK, Reader
+from hindsight_core.storage.migrations import write_fact
+from hindsight_core.storage.reader import DEFAULTS, NO_BANK, Reader, default_settings
 
 
 class Banks(Resource):
@@ -35,16 +34,18 @@ class Banks(Resource):
         """Change the given settings; None restores a default. They apply to what is processed from now on."""
 
         def plan(reader: Reader) -> ChangeSet:
-            merged = json.loads(reader.state.settings) | settings
-            if isinstance(settings.get("disposition"), Mapping):
-                merged["disposition"] = reader.settings.disposition.model_dump() | dict(
-                    settings["disposition"]
-                )
-            store_settings(reader, BankSettings.of(merged), to_micros(self._engine.now()))
+            store_settings(reader, reader.settings.updated(settings), to_micros(self._engine.now()))
             return ChangeSet()
 
         self._engine.ledger.write(check_id(bank_id), plan)
         return self.get(bank_id)
+
+    def update_defaults(self, **settings: Any) -> dict[str, Any]:
+        """Change the settings with which new banks of this store start, and return them all."""
+        with self._engine.ledger.database.write() as connection:
+            defaults = default_settings(connection).updated(settings)
+            write_fact(connection, DEFAULTS, defaults.model_dump_json(exclude_unset=True))
+        return defaults.model_dump(mode="json")
 
     def extract(self, bank_id: str) -> Operation | None:
         """Have the LLM read, in the background, what was retained without one. None if there is nothing."""

@@ -34,7 +34,10 @@ class Memories(Resource):
         """In order of arrival; of every type and status unless told otherwise."""
         listing = Listing.of({key: value for key, value in locals().items() if key in Listing.model_fields})
         with self._read(bank_id) as reader:
-            return [Memory(**entry.public_fields(bank_id)) for entry in catalog.list_entries(reader, listing)]
+            return [
+                Memory(**entry.public_fields(bank_id))
+                for entry in catalog.list_entries(reader, listing, self._engine.now())
+            ]
 
     def get(self, bank_id: str, memory_id: str) -> Memory:
         with self._read(bank_id) as reader:
@@ -50,7 +53,8 @@ class Memories(Resource):
 
         An observation is overruled, not rewritten: it is superseded, and its successor is returned.
         """
-        engine, wording = self._engine, Correction.of({"text": text}).text
+        engine = self._engine
+        wording = engine.redact([check_id(bank_id)], Correction.of({"text": text}).text)
         with self._read(bank_id) as reader:
             before = _entry(reader, memory_id)
         if wording == before.text:
@@ -80,10 +84,18 @@ class Memories(Resource):
         """Undo `forget` with mode `"archive"` or `"demote"`."""
         return self._bring_back(bank_id, memory_id, "archived")
 
+    def approve(self, bank_id: str, memory_id: str) -> Memory:
+        """Let in a memory that the review gate holds as `pending`. To reject one, `forget` it."""
+        return self._bring_back(bank_id, memory_id, "pending")
+
     def _bring_back(self, bank_id: str, memory_id: str, status: str) -> Memory:
-        self._engine.write(
-            check_id(bank_id), lambda reader: bring_back(reader, _entry(reader, memory_id), status)
-        )
+        def plan(reader: Reader) -> ChangeSet:
+            changes = bring_back(reader, _entry(reader, memory_id), status)
+            unread = [x.id for x in changes.changed.values() if x.form == "passage" and not x.extracted]
+            changes.jobs += jobs_for(EXTRACT, new_id(), unread if self._engine.llm else [])
+            return changes
+
+        self._engine.write(check_id(bank_id), plan)
         return self.get(bank_id, memory_id)
 
 

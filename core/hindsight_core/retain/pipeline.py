@@ -10,7 +10,9 @@ from hindsight_core.models.changes import ChangeSet, DocumentHead
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.results import RetainResult
+from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import BankReader, Embedder
+from hindsight_core.retain.admission import needs_review, redacted, redactor_for
 from hindsight_core.retain.messages import Turn, turns_of
 from hindsight_core.retain.passages import passages_of
 from hindsight_core.text.indexing import embedding_text
@@ -40,15 +42,20 @@ class _Piece:
 class Retention:
     """One call's items, split and ready to be planned against a bank, as if retained one after another."""
 
-    def __init__(self, items: Sequence[RetainItem], now: datetime) -> None:
+    def __init__(self, items: Sequence[RetainItem], settings: BankSettings, now: datetime) -> None:
         self._named = {item.document_id for item in items if item.document_id}
         turns = [self._turns(item, position, len(items)) for position, item in enumerate(items)]
-        self._items = [x if x.document_id else x.model_copy(update={"document_id": new_id()}) for x in items]
-        self._pieces = [
-            [_Piece(turn, *passages_of(item, turn, now)) for turn in its_turns]
-            for item, its_turns in zip(self._items, turns, strict=True)
-        ]
+        self._items: list[RetainItem] = []
+        self._pieces: list[list[_Piece]] = []
+        self._redactors = [redactor_for(settings) for _ in items]
+        for given, given_turns, redactor in zip(items, turns, self._redactors, strict=True):
+            item, its_turns = redacted(given, given_turns, redactor)
+            item = item if item.document_id else item.model_copy(update={"document_id": new_id()})
+            self._items.append(item)
+            self._pieces.append([_Piece(turn, *passages_of(item, turn, now)) for turn in its_turns])
         self._passages = {x.id: x for pieces in self._pieces for piece in pieces for x in piece.passages}
+        for passage in self._passages.values():
+            passage.status = "pending" if needs_review(passage, settings) else "current"
         self.operation_id = new_id()
         self.results: list[RetainResult] = []
 
@@ -75,8 +82,9 @@ class Retention:
                 document_id=item.document_id or "",
                 memory_ids=ids,
                 operation_id=self.operation_id if changes.added else None,
+                redacted=redactor.counts,
             )
-            for item, ids in zip(self._items, outcomes, strict=True)
+            for item, ids, redactor in zip(self._items, outcomes, self._redactors, strict=True)
         ]
         return changes
 

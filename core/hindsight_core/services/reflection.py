@@ -21,6 +21,8 @@ _QUERY_CHARS = 2000
 
 
 def reflect(engine: Engine, bank_id: str, request: ReflectRequest) -> ReflectResult:
+    texts = {"query": request.query, "context": request.context}
+    request = request.model_copy(update={k: engine.redact([bank_id], x) for k, x in texts.items() if x})
     structure = None if request.response_schema is None else structure_of(request.response_schema)
     with engine.ledger.read(bank_id) as reader:
         stance = Stance(reader.settings, directives.in_force(reader, request.tags), engine.now())

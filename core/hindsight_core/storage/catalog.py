@@ -2,15 +2,16 @@
 
 import json
 from collections import Counter, defaultdict
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, func, select
+from sqlalchemy import Connection, Row, Table, func, or_, select
 
 from hindsight_core.models.changes import EXTRACT
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.records import Bank, BankStats, Document, Operation, Usage
 from hindsight_core.models.requests import Listing, Page
-from hindsight_core.models.times import from_micros
+from hindsight_core.models.times import from_micros, to_micros
 from hindsight_core.storage import usage
 from hindsight_core.storage.entities import entities_of
 from hindsight_core.storage.reader import STATES, BankState, Reader, settings_of
@@ -54,9 +55,10 @@ def stats(reader: Reader) -> BankStats:
     )
 
 
-def list_entries(reader: Reader, listing: Listing) -> list[Entry]:
+def list_entries(reader: Reader, listing: Listing, now: datetime) -> list[Entry]:
     wanted = {name: getattr(listing, name) for name in ("status", "document_id", "session_id")}
     conditions = [memories.c[name] == value for name, value in wanted.items() if value is not None]
+    conditions.append(or_(memories.c.expires_at.is_(None), memories.c.expires_at > to_micros(now)))
     if listing.types is not None:
         conditions.append(memories.c.type.in_(listing.types))
     return reader.entries_where(*conditions, limit=listing.limit, offset=listing.offset)

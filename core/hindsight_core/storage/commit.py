@@ -58,20 +58,18 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
 
 def ensure_bank(reader: Reader, now: int) -> BankState:
     if reader.state is NO_BANK:
-        reader.state = create_bank(reader.connection, reader.bank_id, now)
+        values = {"id": reader.bank_id, "epoch": new_id(), "seq": 0, "erasures": 0, "created_at": now}
+        reader.connection.execute(insert(banks), values | _settings_columns(reader.settings))
+        reader.state = Reader(reader.connection, reader.bank_id).state
     return reader.state
 
 
-def create_bank(connection: Connection, bank_id: str, now: int) -> BankState:
-    values = {"id": bank_id, "epoch": new_id(), "seq": 0, "erasures": 0, "created_at": now, "settings": "{}"}
-    connection.execute(insert(banks), values)
-    return Reader(connection, bank_id).state
-
-
 def store_settings(reader: Reader, settings: BankSettings, now: int) -> None:
-    state = ensure_bank(reader, now)
-    stored = to_json(settings.model_dump(mode="json", exclude_unset=True))
-    reader.connection.execute(_ADVANCE, {"bank": state.pk, "settings": stored})
+    reader.connection.execute(_ADVANCE, {"bank": ensure_bank(reader, now).pk} | _settings_columns(settings))
+
+
+def _settings_columns(settings: BankSettings) -> dict[str, Any]:
+    return {"settings": settings.model_dump_json(exclude_unset=True), "retention": settings.retention_micros}
 
 
 def renew_epoch(connection: Connection, epoch: str) -> None:

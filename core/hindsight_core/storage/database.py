@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,6 +17,7 @@ from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_ve
 
 LEDGER_FILE = "ledger.sqlite3"
 _BUSY_SECONDS = 60
+_LARGEST_TO_COMPACT_MB = 1000
 
 _CURES = {
     "SQLITE_FULL": "free some disk space and try again",
@@ -66,8 +67,31 @@ class Database:
             yield connection
             connection.commit()
 
-    def scrub(self) -> bool:
-        """Leave no deleted bytes in the files. False while a reader still needs the old pages."""
+    def compact(self) -> bool:
+        """Write the file anew: `secure_delete` misses the copy that a row may leave when it moves.
+
+        Writers wait meanwhile, so a very large file is left to the user. False if a reader is in the way.
+        """
+        if self.file is None or self.megabytes() > _LARGEST_TO_COMPACT_MB:
+            return True
+        return self.vacuum()
+
+    def vacuum(self) -> bool:
+        # Tried first, so that a reader who stays doesn't cost a rewrite at every attempt.
+        if not self.empty_log():
+            return False
+        with self._connection(self._write_turn) as connection:
+            connection.exec_driver_sql("VACUUM")
+        return self.empty_log()
+
+    def megabytes(self) -> float:
+        try:
+            return self.file.stat().st_size / 1e6 if self.file else 0.0
+        except OSError:
+            return 0.0
+
+    def empty_log(self) -> bool:
+        """The write-ahead log keeps old pages. False while a reader still needs them."""
         if self.file is None:
             return True
         with self._connection(self._write_turn) as connection:
@@ -88,6 +112,10 @@ class Database:
     def _prepare(self) -> None:
         if self.file is not None and not self.file.exists():
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A folder that holds other things is not ours to close; our files in it are private themselves.
+            if not any(self.file.parent.iterdir()):
+                with suppress(PermissionError):
+                    self.file.parent.chmod(0o700)
         with self.read() as connection:
             if stored_version(connection, self.where) == FORMAT_VERSION:
                 return

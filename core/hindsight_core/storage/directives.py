@@ -10,8 +10,8 @@ from hindsight_core.models.entry import new_id
 from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.times import from_micros
 from hindsight_core.storage.codec import to_json
-from hindsight_core.storage.commit import create_bank
-from hindsight_core.storage.reader import NO_BANK, Reader
+from hindsight_core.storage.commit import ensure_bank
+from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import directives
 
 
@@ -43,8 +43,7 @@ def in_force(reader: Reader, tags: Collection[str] | None) -> list[Directive]:
 
 
 def add(reader: Reader, request: DirectiveRequest, now: int) -> str:
-    if reader.state is NO_BANK:
-        reader.state = create_bank(reader.connection, reader.bank_id, now)
+    ensure_bank(reader, now)
     directive_id = new_id()
     row = _row(request) | {"id": directive_id, "bank": reader.state.pk, "created_at": now}
     reader.connection.execute(insert(directives), row)

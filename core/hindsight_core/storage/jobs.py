@@ -6,7 +6,7 @@ It runs on the machine's clock, not the store's, which tests may have stopped.
 import json
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from hindsight_core.models.entry import new_id
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.schema import banks, jobs
 
-SCRUB = "scrub"
+SCRUB, COMPACT = "scrub", "compact"
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 5
 _KEEP_FINISHED_SECONDS = 7 * 86400
@@ -37,7 +37,10 @@ class Batching:
     """How jobs of one kind are grouped: the ids a batch holds, and how long it waits to fill."""
 
     size: int = 1
-    seconds: float = 0.0
+    seconds: float | Callable[[], float] = 0.0
+
+    def wait(self) -> float:
+        return self.seconds() if callable(self.seconds) else self.seconds
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> 
 
 
 def enqueue_scrub(connection: Connection, epoch: str) -> None:
-    enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,))])
+    enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,)), NewJob(COMPACT, new_id())])
 
 
 def _held(claim: Claim) -> ColumnElement[bool]:
@@ -164,7 +167,7 @@ class JobQueue:
         self, connection: Connection, kinds: Mapping[str, Batching], hurry: bool
     ) -> Row[Any] | None:
         for kind, batching in kinds.items():
-            waited = or_(~_FRESH, jobs.c.due_at <= _now(0 if hurry else -batching.seconds))
+            waited = or_(~_FRESH, jobs.c.due_at <= _now(0 if hurry else -batching.wait()))
             for status in ("running", "pending"):
                 due = select(jobs).where(
                     jobs.c.status == status, jobs.c.kind == kind, jobs.c.due_at <= _now()

@@ -14,7 +14,7 @@ from hindsight_core.models.reflection import Citation, MentalModelRequest, Menta
 from hindsight_core.models.times import from_micros, to_micros
 from hindsight_core.ports import Floats
 from hindsight_core.storage.codec import in_batches, to_json
-from hindsight_core.storage.commit import create_bank
+from hindsight_core.storage.commit import ensure_bank
 from hindsight_core.storage.jobs import enqueue
 from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.schema import jobs, memories, mental_models, page_sources, pages
@@ -70,8 +70,7 @@ def find(reader: Reader, *, id: str | None = None, pk: int | None = None) -> lis
 
 
 def add(reader: Reader, request: MentalModelRequest, now: int) -> None:
-    if reader.state is NO_BANK:
-        reader.state = create_bank(reader.connection, reader.bank_id, now)
+    ensure_bank(reader, now)
     row = _row(request) | {"bank": reader.state.pk, "created_at": now, "checked_seq": _NEVER}
     reader.connection.execute(insert(mental_models), row)
 

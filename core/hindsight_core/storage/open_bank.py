@@ -42,6 +42,7 @@ class OpenBank:
             self.close_graph()
             self.table = BankTable(aliases)
             self._follow(reader, 0)
+        self.table.retention = reader.settings.retention_micros if reader.state is not NO_BANK else None
         self.state = reader.state
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:

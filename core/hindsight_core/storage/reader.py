@@ -16,6 +16,7 @@ from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import Floats
 from hindsight_core.storage import entities, schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
+from hindsight_core.storage.migrations import read_fact
 from hindsight_core.storage.schema import (
     banks,
     directives,
@@ -42,6 +43,7 @@ class BankState(NamedTuple):
 
 # Stands for a bank that was never written to: every read of it is empty.
 NO_BANK = BankState(0, "", "", 0, 0, 0, "{}")
+DEFAULTS = "bank_defaults"
 
 STATES = select(*(banks.c[name] for name in BankState._fields))
 _STATE = STATES.where(banks.c.id == bindparam("id"))
@@ -93,7 +95,8 @@ class Reader:
 
     @property
     def settings(self) -> BankSettings:
-        return settings_of(self.state)
+        """For a bank that doesn't exist yet, those that it will start with."""
+        return default_settings(self.connection) if self.state is NO_BANK else settings_of(self.state)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, ids)}
@@ -174,6 +177,10 @@ class Reader:
     def _among(self, statement: Executable, values: Collection[str], **others: object) -> Iterator[Row[Any]]:
         for batch in in_batches(values):
             yield from self._run(statement, values=batch, **others)
+
+
+def default_settings(connection: Connection) -> BankSettings:
+    return _settings(read_fact(connection, DEFAULTS) or "{}")
 
 
 def settings_of(state: BankState) -> BankSettings:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff\uffff]")
@@ -67,6 +68,9 @@ banks = Table(
     # `seq` counts commits; `erasures` counts those after which index files must be made anew.
     *_required(BigInteger, "seq", "erasures", "created_at"),
     *_required(AnyText, "settings"),
+    # The setting of that name, in a form that a query can use.
+    *_optional(BigInteger, "retention"),
+    Index("banks_by_retention", "retention", sqlite_where=text("retention IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 
@@ -101,6 +105,8 @@ memories = Table(
     Index("memories_by_arrival", "bank", "pk"),
     Index("memories_by_change", "bank", "seq"),
     Index("memories_by_document", "bank", "document_id"),
+    Index("memories_by_time", "bank", "mentioned_at"),
+    Index("memories_by_expiry", "expires_at", sqlite_where=text("expires_at IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 
