@@ -35,6 +35,7 @@ def keys(items):
 
 
 async def test_a_value_comes_back_exactly_after_a_restart(client, store, open_memory):
+    """Journey 9."""
     value = {"z": [1, 1.0, True, None, 2**80, -0.0, float("inf")], "odd\x00": "\ud83d\uffff陶艺", "": {}}
     await store.aput(ALICE, "k\ud800", value)
     client.close()
@@ -51,6 +52,7 @@ def test_a_value_that_json_would_change_is_refused_with_its_batch(store, odd):
 
 
 def test_overwrite_and_delete_remove_what_was_derived(client, store, clock):
+    """Journey 9."""
     store.put(ALICE, "pet", {"text": "A ferret"})
     created = store.get(ALICE, "pet").created_at
     clock.advance(days=1)
@@ -68,6 +70,7 @@ def test_overwrite_and_delete_remove_what_was_derived(client, store, clock):
 
 
 def test_an_item_expires_unless_read_and_is_then_swept(client, store, clock):
+    """Journey 9."""
     store.put(ALICE, "pet", {"text": "A ferret"}, ttl=10)
     store.put(("bob",), "pet", {"text": "A ferret"}, ttl=1)
     store.put(("bob",), "pet", {"text": "A ferret"})
@@ -135,3 +138,56 @@ def test_a_query_finds_an_item_by_meaning(memory):
     store.put(("u", "a"), "diet", {"text": "I never eat meat"})
     store.put(("u", "b"), "car", {"text": "I drive an old van"})
     assert keys(store.search(("u",), query="Which food is suitable for dinner?")) == ["diet", "car"]
+
+
+@pytest.mark.parametrize("banks", [1, 2])
+def test_items_keep_their_scores_beside_what_is_derived_from_them(client, clock, banks):
+    store = HindsightStore(client=client, bank_for=lambda namespace: namespace[1])
+    store.put(("u", str(banks)), "other", {"text": "A ferret"})
+    for key, text in (("a", "I live in Ghent"), ("b", "I live in Ghent."), ("c", "I live in Paris")):
+        store.put(("u", "1"), key, {"text": text})
+        clock.advance(days=1)
+    client.flush()
+    assert any(memory.type == "observation" for memory in client.memories.list("1"))
+    scores = {item.key: item.score for item in store.search(("u",), query="live in Ghent")}
+    assert len(scores) == 4 and min(scores[key] for key in "abc") > scores["other"]
+    for key in "abc":
+        store.delete(("u", "1"), key)
+    assert {memory.text for memory in client.memories.list("1")} <= {"A ferret"}
+
+
+@pytest.mark.parametrize("banks", [1, 2])
+def test_an_items_memory_can_be_demoted_archived_restored_and_erased(client, banks):
+    store, home = HindsightStore(client=client, bank_for=lambda namespace: namespace[1]), ("u", "1")
+    store.put(("u", str(banks)), "car", {"text": "A ferret cage"})
+    store.put(home, "pet", {"text": "A ferret"})
+    memory_id = client.recall("1", "ferret")[0].id
+
+    def scores():
+        return {item.key: item.score for item in store.search(("u",), query="ferret")}
+
+    before = scores()
+    client.forget("1", memory_id=memory_id, mode="demote")
+    assert (list(before), list(scores())) == (["pet", "car"], ["car", "pet"])
+    client.forget("1", memory_id=memory_id, mode="archive")
+    assert list(scores()) == ["car"] and store.get(home, "pet") and "pet" in keys(store.search(home))
+    client.memories.restore("1", memory_id)
+    assert scores() == pytest.approx(before)
+    client.forget("1", memory_id=memory_id)
+    assert store.get(home, "pet") is None and list(scores()) == ["car"]
+    store.put(home, "pet", {"text": "A ferret"})
+    assert next(iter(scores())) == "pet"
+
+
+def test_langmems_tools_work_on_it(client):
+    langmem = pytest.importorskip("langmem")
+    store = HindsightStore(client=client, bank_for=lambda namespace: namespace[1])
+    where, config = ("memories", "{user_id}"), {"configurable": {"user_id": "alice"}}
+    manage = langmem.create_manage_memory_tool(where, store=store)
+    search = langmem.create_search_memory_tool(where, store=store)
+    key = manage.invoke({"content": "A ferret"}, config).split()[-1]
+    manage.invoke({"action": "update", "id": key, "content": "A white ferret"}, config)
+    assert "A white ferret" in search.invoke({"query": "ferret"}, config)
+    assert recalled(client) == ["A white ferret"]
+    manage.invoke({"action": "delete", "id": key}, config)
+    assert search.invoke({"query": "ferret"}, config) == "[]" and recalled(client) == []

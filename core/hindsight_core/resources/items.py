@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from hindsight_core.config import limit as limit_on
 from hindsight_core.errors import InvalidInputError
@@ -39,6 +39,16 @@ class _Write:
     document_id: str
     item: NewItem | None = None
     text: RetainItem | None = None
+
+
+class _Rank(NamedTuple):
+    """Recall's order is not always that of its scores: a demoted memory keeps its score and comes later."""
+
+    place: int
+    score: float | None
+
+
+_UNRECALLED, _UNINDEXED = _Rank(2**61, 0.0), _Rank(2**62, None)
 
 
 class Items(Resource):
@@ -95,10 +105,15 @@ class Items(Resource):
         refresh_ttl: bool = False,
         bank_for: BankFor = None,
     ) -> list[Item]:
-        """Items under a prefix whose values pass the filter: best first for a query, else newest first."""
+        """Items under a prefix whose values pass the filter: best first for a query, else newest first.
+
+        Like recall, a query passes over an item whose memories are archived.
+        """
         window, where, home = page(limit, offset), Where(_listed(filter or {})), _homes(bank_for)
         stop = None if window.limit is None else window.offset + window.limit
-        request = RecallRequest.of({"query": query or "", "max_tokens": 2**61})
+        # An observation belongs to no one item, and recall would show it in place of those that it sums up.
+        types = ("world", "experience")
+        request = RecallRequest.of({"query": query or "", "max_tokens": 2**61, "types": types})
         asks = bool(request.query.strip())
         with self._engine.ledger.database.read() as connection:
             everything = stored.under(connection, _labels(prefix), self._engine.now())
@@ -106,9 +121,13 @@ class Items(Resource):
             found = list(passing if asks else islice(passing, stop))
             scattered = len({item.bank_id for item in found}) > 1
             rows = stored.memories_of(connection, found, for_index=scattered) if asks else []
-        scores = self._scores(found, rows, scattered, request, stop) if rows else {}
-        found.sort(key=lambda item: -scores.get(item.pk, -1))
-        return self._hand_out([(x, scores.get(x.pk)) for x in found[window.offset : stop]], refresh_ttl)
+        shown = [row for row in rows if row.status != "archived"]
+        hidden = {row.item for row in rows} - {row.item for row in shown}
+        found, rows = [item for item in found if item.pk not in hidden], shown
+        ranks = self._ranks(found, rows, scattered, request, stop) if rows else {}
+        found.sort(key=lambda item: ranks.get(item.pk, _UNINDEXED).place)
+        scored = [(x, ranks.get(x.pk, _UNINDEXED).score) for x in found[window.offset : stop]]
+        return self._hand_out(scored, refresh_ttl)
 
     def namespaces(self, prefix: Namespace = (), *, bank_for: BankFor = None) -> list[Namespace]:
         """The namespaces under a prefix that hold an item, sorted."""
@@ -164,15 +183,15 @@ class Items(Resource):
             said = write.text.model_copy(update={"expires_at": end})
             engine.retain(write.bank_id, [said], also=lambda changes: changes.items.append(item))
 
-    def _scores(
+    def _ranks(
         self,
         found: list[StoredItem],
         rows: list[Any],
         scattered: bool,
         request: RecallRequest,
         wanted: int | None,
-    ) -> dict[int, float]:
-        """For each item that has memories, by `pk`, the score of the best one."""
+    ) -> dict[int, _Rank]:
+        """For each item that has memories, by `pk`, the rank of the best one."""
         engine = self._engine
         bank: SearchableBank
         if scattered:
@@ -186,13 +205,14 @@ class Items(Resource):
         while True:
             deep = request.model_copy(update={"limit": depth})
             results = recall([bank], deep, engine.embedder, engine.reranker, engine.now()).results
-            best = {statement[x.id]: x.score for x in reversed(results) if x.id in statement}
-            scores: dict[int, float] = {}
+            last_first = reversed(list(enumerate(results)))
+            best = {statement[x.id]: _Rank(at, x.score) for at, x in last_first if x.id in statement}
+            ranks: dict[int, _Rank] = {}
             for row in rows:
-                if (score := best.get(statement[row.id])) is not None:
-                    scores[row.item] = max(score, scores.get(row.item, 0.0))
-            if depth >= len(rows) or len(scores) >= (len(found) if wanted is None else wanted):
-                return {row.item: 0.0 for row in rows} | scores
+                if (rank := best.get(statement[row.id])) is not None:
+                    ranks[row.item] = min(rank, ranks.get(row.item, rank))
+            if depth >= len(rows) or len(ranks) >= (len(found) if wanted is None else wanted):
+                return {row.item: _UNRECALLED for row in rows} | ranks
             depth *= 4
 
     def _hand_out(self, found: list[tuple[StoredItem, float | None]], refresh_ttl: bool) -> list[Item]:

@@ -69,7 +69,7 @@ def namespaces(
 
 def memories_of(connection: Connection, found: Sequence[StoredItem], *, for_index: bool) -> list[Any]:
     """The items' memories in order of arrival. A row's `item` is the `pk` of its item."""
-    names = IndexRow.__annotations__ if for_index else ("pk", "id", "terms")
+    names = IndexRow.__annotations__ if for_index else ("pk", "id", "terms", "status")
     columns = select(items.c.pk.label("item"), *(memories.c[name] for name in names))
     rows: list[Any] = []
     for batch in in_batches([item.pk for item in found]):
