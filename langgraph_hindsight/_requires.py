@@ -1,6 +1,7 @@
 """Imported first, so that a missing LangGraph is reported with its cure."""
 
 try:
+    import langgraph.checkpoint.sqlite
     import langgraph.graph  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -12,7 +13,8 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from hindsight_core import Binding, Hindsight
 from langgraph_hindsight.carrier import carrying, has_recalled, lost_its_memories, plain
 from langgraph_hindsight.run import Run
-from langgraph_hindsight.turns import is_answered, newest_turn, question_span
+from langgraph_hindsight.saver import adopt
+from langgraph_hindsight.turns import history_of, is_answered, newest_turn, question_span
 
 log = logging.getLogger("hindsight_memory")
 
@@ -32,6 +34,7 @@ def recall_node(
     budget: Literal["low", "mid", "high"] = "mid",
     max_tokens: int = 1024,
     min_score: float | None = None,
+    reflect: bool = False,
     on_error: Literal["log", "raise"] = "log",
     messages_key: str = "messages",
     output_key: str | None = None,
@@ -43,6 +46,7 @@ def recall_node(
 
     Later nodes of the run read the memories at the start of that message's `content`. With `output_key`
     they read them from that key of the state, declared as `Annotated[str, UntrackedValue]`.
+    With `reflect`, a reasoned answer stands in place of the recalled lines.
     The other arguments are those of `hindsight_core.Binding`.
     """
     binding = Binding(
@@ -61,16 +65,18 @@ def recall_node(
         bank, span = binding.bank(run.user_id), question_span(run.messages)
         messages = [plain(message) for message in run.messages]
         question = "\n".join(messages[at].text for at in span)
+        history = history_of(messages[: span.start])
+        context = partial(binding.context, bank, question, history=history, reflect=reflect)
         if output_key is not None:
             run.check_output(output_key)
             asked, block = (node, bank, span, question), run.value(output_key)
             if not isinstance(block, _Block) or block.asked != asked:
-                block = _Block(binding.context(bank, question))
+                block = _Block(context())
                 block.asked = asked
             return {output_key: block}
         if not span or has_recalled(latest := run.messages[span[-1]], node, bank):
             return {}
-        messages[span[-1]] = carrying(latest, node, bank, binding.context(bank, question))
+        messages[span[-1]] = carrying(latest, node, bank, context())
         return run.replacing(messages)
 
     return _node("recall", recall, messages_key)
@@ -92,11 +98,15 @@ def retain_node(
     The run's `thread_id` is the conversation. The other arguments are those of `hindsight_core.Binding`.
     """
     binding = Binding(client, bank_id=bank_id, tags=tags, agent_id=agent_id, on_error=on_error)
+    own_tools = {tool.name for tool in binding.tools(allow_forget=True)}
 
     def retain(run: Run) -> dict[str, Any]:
         bank, messages = binding.bank(run.user_id), [plain(message) for message in run.messages]
+        with binding.guard("note whose thread this is"):
+            adopt(run.saver, run.config, bank)
         # With no ids and no saved history, only the day tells a repeated sentence from a retry.
-        if turn := newest_turn(messages, salt="" if run.is_saved else str(datetime.now(UTC).date())):
+        salt = "" if run.is_saved else str(datetime.now(UTC).date())
+        if turn := newest_turn(messages, salt, own_tools):
             session = (messages[0].id or turn[0]["id"]) if run.thread_id in (None, "") else run.thread_id
             binding.remember(bank, turn, session_id=str(session))
         if not is_answered(messages):

@@ -2,10 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage
+
+# Many graphs trim what the model sees. A line recalled needlessly costs less than one wrongly left out.
+_IN_VIEW = 20
 
 
 def question_span(messages: Sequence[BaseMessage]) -> range:
@@ -17,19 +20,32 @@ def question_span(messages: Sequence[BaseMessage]) -> range:
     return range(start, end)
 
 
+def history_of(earlier: Sequence[BaseMessage]) -> list[dict[str, str]]:
+    """What was last said, as far back as the model can be taken to see it."""
+    return [
+        {"role": "user" if _is_users(message) else "assistant", "content": str(message.text)}
+        for message in earlier[-_IN_VIEW:]
+        if _is_users(message) or _is_assistants(message)
+    ]
+
+
 def is_answered(messages: Sequence[BaseMessage]) -> bool:
     return bool(messages) and isinstance(messages[-1], AIMessage) and not messages[-1].tool_calls
 
 
-def newest_turn(messages: Sequence[BaseMessage], salt: str) -> list[dict[str, Any]]:
+def newest_turn(
+    messages: Sequence[BaseMessage], salt: str, own_tools: Collection[str]
+) -> list[dict[str, Any]]:
     """Each message gets an id that a retry, a resume and a replay all arrive at again.
 
     A replayed model gives its answer a new id, so what follows a question is known by that question and
-    by what it says. `salt` goes into the id of a question that has none.
+    by what it says. `salt` goes into the id of a question that has none. Calls of `own_tools` are left out:
+    their results came from memory, and their arguments may name what was just forgotten.
     """
     turn: list[dict[str, Any]] = []
     question = ""
     calls: dict[object, object] = {}
+    own_calls: set[object] = set()
     repeats: Counter[str] = Counter()
     for at in range(question_span(messages).start, len(messages)):
         message = messages[at]
@@ -40,10 +56,14 @@ def newest_turn(messages: Sequence[BaseMessage], salt: str) -> list[dict[str, An
             continue
         if isinstance(message, AIMessage):
             calls |= {call["id"]: (call["name"], call["args"]) for call in message.tool_calls}
+            own_calls -= {call["id"] for call in message.tool_calls}  # some models reuse an id
+            own_calls |= {call["id"] for call in message.tool_calls if call["name"] in own_tools}
             record |= {"role": "assistant", "tool_calls": message.tool_calls}
         elif isinstance(message, ToolMessage):
+            if message.tool_call_id in own_calls or message.name in own_tools:
+                continue
             record |= {"role": "tool", "tool_call_id": message.tool_call_id, "status": message.status}
-        elif isinstance(message, ChatMessage) and message.role == "assistant":
+        elif _is_assistants(message):
             record["role"] = "assistant"
         else:
             continue
@@ -59,6 +79,10 @@ def _is_users(message: BaseMessage) -> bool:
         return message.role in ("user", "human")
     # LangChain's summarisation writes its summary in the user's name.
     return isinstance(message, HumanMessage) and message.additional_kwargs.get("lc_source") != "summarization"
+
+
+def _is_assistants(message: BaseMessage) -> bool:
+    return message.role == "assistant" if isinstance(message, ChatMessage) else isinstance(message, AIMessage)
 
 
 def _digest(*parts: object) -> str:

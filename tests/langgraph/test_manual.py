@@ -1,17 +1,18 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-MANUAL = Path(__file__).parents[2] / "docs" / "langgraph.md"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "langgraph_graph.py"
 
 
-def test_the_examples_run_top_to_bottom(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": __name__}
-    for example in re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL):
-        exec(compile(example, MANUAL.name, "exec"), names)
-    assert "store" in names
+def test_the_tutorials_model_is_told_what_was_said_and_stored_before_the_restart(tmp_path):
+    done = subprocess.run([sys.executable, EXAMPLE], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    _, restarted, deleted = done.stdout.split("\n--- ")
+    prompts = "\n".join(line for line in restarted.splitlines() if "prompt |" in line)
+    assert "Zibbet" in prompts and "peanuts" in prompts
+    assert "thread: 2" in restarted and "thread: 0" in deleted and "store: 0" in deleted
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_importing_without_langgraph_names_the_extra():

@@ -124,6 +124,7 @@ def test_an_output_key_gets_the_memories_and_must_be_declared_untracked(known):
 
 
 async def test_two_users_at_once_are_isolated(quick):
+    """Journey 6."""
     graph, prompts = chat(quick)
     await asyncio.gather(
         graph.ainvoke(ask(FACT), context={"user_id": "alice@example.com"}),
@@ -135,6 +136,7 @@ async def test_two_users_at_once_are_isolated(quick):
 
 
 def test_a_resume_needs_the_id_retains_once_and_reports_lost_memories(known, caplog):
+    """Journeys 6 and 7."""
     graph, _ = chat(known, model=lambda _: {"messages": AIMessage(interrupt("?"))}, saver=InMemorySaver())
     thread = {"configurable": {"thread_id": "t"}}
     graph.invoke(ask(), thread, context={"user_id": "alice"})
@@ -146,6 +148,7 @@ def test_a_resume_needs_the_id_retains_once_and_reports_lost_memories(known, cap
 
 
 def test_a_retry_and_a_replay_leave_one_copy(quick):
+    """Journey 7."""
     retain, attempts = retain_node(client=quick), []
 
     def flaky(state, config):
@@ -163,6 +166,7 @@ def test_a_retry_and_a_replay_leave_one_copy(quick):
 
 
 def test_resent_history_leaves_one_copy_and_a_real_repeat_two(quick):
+    """Journey 7."""
     graph, _ = chat(quick)
     history = []
     for text in (FACT, "Thanks", "Thanks"):
@@ -205,4 +209,40 @@ def test_a_fault_is_logged_unless_it_should_raise(quick, caplog):
             make(client=quick, bank_id="alice", on_error="raise").invoke(ask())
         with pytest.raises(InvalidInputError, match="user_id"):
             make(client=quick).invoke(ask())
-    assert caplog.text.count("Memory failed") == 2
+    assert "failed to recall" in caplog.text and "failed to retain" in caplog.text
+
+
+def test_a_follow_up_is_searched_with_the_turn_before(quick, monkeypatch):
+    queries, real = [], quick.recall
+    monkeypatch.setattr(quick, "recall", lambda *args, **kw: queries.append(args[1]) or real(*args, **kw))
+    graph, _ = chat(quick, saver=InMemorySaver())
+    for text in ("Where does Marta work?", "And what about her sister?"):
+        graph.invoke(ask(text), run())
+    assert "Marta" in queries[-1] and "sister" in queries[-1]
+
+
+def test_what_the_prompt_shows_is_not_recalled_until_it_is_far_back(quick):
+    graph, prompts = chat(quick, saver=InMemorySaver())
+    for text in (FACT, QUESTION):
+        graph.invoke(ask(text), run())
+    assert prompts[-1].count(FACT) == 1
+    graph.update_state(run(), {"messages": [AIMessage(f"Line {n}") for n in range(20)]})
+    graph.invoke(ask(), run())
+    assert prompts[-1].count(FACT) == 2
+
+
+def test_directives_and_pinned_models_reach_the_model_and_are_not_kept(known):
+    known.directives.create("alice", "Language", "Answer in Dutch")
+    known.mental_models.create("alice", "Pets at home", QUESTION, pinned=True)
+    known.flush()
+    graph, prompts = chat(known, saver=(saver := InMemorySaver()))
+    graph.invoke(ask("Hello"), run())
+    for text in ("Answer in Dutch", "Pets at home"):
+        assert text in prompts[0] and text not in saved(saver) + repr(texts(known))
+
+
+def test_reflect_gives_an_answer_in_place_of_the_lines(known):
+    graph, prompts = chat(known, reflect=True)
+    graph.invoke(ask(), run())
+    assert "What memory says" in prompts[0] and "Zibbet" in prompts[0]
+    assert "What memory says" not in repr(texts(known))
