@@ -17,6 +17,7 @@ _POINTS_BACK = re.compile(
 )
 _SHORT_TERMS = 6
 _EARLIER_CHARS = 300
+_PASSAGE_CHARS = 120
 # Of the recalled text, the most that may be the assistant's own replies once the user's words are there too.
 _REPLY_SHARE = 0.4
 
@@ -41,7 +42,7 @@ def worth_showing(
     new = [
         x
         for x in found
-        if x.status != "current" or x.outdated or not any(x.text == text.strip() for text in in_view)
+        if x.status != "current" or x.outdated or not any(_is_part(x.text, text) for text in in_view)
     ]
     room = _REPLY_SHARE / (1 - _REPLY_SHARE) * sum(len(x.text) for x in new if not _is_reply(x))
     kept, replies = [], 0
@@ -52,6 +53,11 @@ def worth_showing(
                 continue
         kept.append(memory)
     return kept
+
+
+def _is_part(passage: str, message: str) -> bool:
+    """A long message is stored as several passages. A short text may be inside another by chance."""
+    return passage in message if len(passage) >= _PASSAGE_CHARS else passage == message.strip()
 
 
 def _is_reply(memory: RecalledMemory) -> bool:
