@@ -10,16 +10,25 @@ from typing import NamedTuple, Self
 
 from hindsight_core import Binding, Memory
 
+# A message is listed as one passage or several, and beside those the facts drawn from them.
+_WATCHED_PER_MESSAGE = 8
+
 
 class Said(NamedTuple):
     role: str
     text: str
 
 
+class _Stamp(NamedTuple):
+    id: str
+    text: int
+    shown: bool
+
+
 class Conversation:
     """Holds its own copy of the messages, so that a chat keeps its thread while the store is failing.
 
-    The copy is read afresh whenever something else has added to the conversation or erased from it.
+    The copy is read afresh whenever something else has added to the conversation or changed it.
     """
 
     def __init__(self, binding: Binding, bank_id: str, session_id: str, size: int) -> None:
@@ -28,7 +37,7 @@ class Conversation:
         self._binding = binding
         self._size = size
         self._latest: list[Said] = []
-        self._ids: list[str] = []
+        self._known: list[_Stamp] = []
         self._cleared: set[str] = set()
         self._lock = threading.Lock()
 
@@ -48,12 +57,12 @@ class Conversation:
             )
             self._latest = [*self._latest, *messages][-self._size :] if self._size else []
             with self._binding.guard("read the conversation"):
-                self._ids += self._added() or []
+                self._known += self._added() or []
 
     def clear(self) -> None:
         with self._lock:
             self._catch_up()
-            self._cleared.update(self._ids)
+            self._cleared.update(stamp.id for stamp in self._known)
             self._latest = []
 
     def _catch_up(self) -> None:
@@ -62,13 +71,16 @@ class Conversation:
                 memories = self._stored()
                 shown = [x for x in memories if x.id not in self._cleared and self._may_show(x)]
                 self._latest = [*islice(self._newest_first(shown), self._size)][::-1]
-                self._ids = [memory.id for memory in memories]
+                self._known = [*map(self._stamp, memories)]
 
-    def _added(self) -> list[str] | None:
-        """The ids past those we know, or None if one we know is gone. Reads only the conversation's end."""
-        last = self._ids[-1:]
-        tail = [memory.id for memory in self._stored(offset=len(self._ids) - len(last))]
+    def _added(self) -> list[_Stamp] | None:
+        """What follows those we know, or None if one has changed. Reads only the conversation's end."""
+        last = self._known[-(_WATCHED_PER_MESSAGE * self._size or 1) :]
+        tail = [*map(self._stamp, self._stored(offset=len(self._known) - len(last)))]
         return tail[len(last) :] if tail[: len(last)] == last else None
+
+    def _stamp(self, memory: Memory) -> _Stamp:
+        return _Stamp(memory.id, hash(memory.text), self._may_show(memory))
 
     def _stored(self, offset: int = 0) -> list[Memory]:
         return self._binding.client.memories.list(self.bank_id, session_id=self.session_id, offset=offset)

@@ -1,22 +1,19 @@
 """`HindsightMemory`: long-term memory for chains and `AgentExecutor`."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
 from uuid import uuid4
 
+from langchain_classic.base_memory import BaseMemory
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
 from pydantic import ConfigDict, Field, PrivateAttr
 
-from hindsight_core import Binding, Hindsight, InvalidInputError, Memory, RecallResult
-
-try:
-    from langchain_classic.base_memory import BaseMemory
-    from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
-except ImportError as error:
-    raise ImportError(
-        "HindsightMemory needs langchain-classic: pip install 'hindsight-memory[langchain]'"
-    ) from error
-
+from hindsight_core import Binding, Hindsight, InvalidInputError, StorageError
 from langchain_hindsight.chain_values import answer_in, question_in
 from langchain_hindsight.conversation import Conversation, Said
+
+T = TypeVar("T")
 
 
 class HindsightMemory(BaseMemory):
@@ -47,6 +44,7 @@ class HindsightMemory(BaseMemory):
     output_key: str | None = None
 
     _binding: Binding = PrivateAttr()
+    _strict: bool = PrivateAttr()
     _unnamed_session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
     _current: Conversation | None = PrivateAttr(default=None)
 
@@ -79,17 +77,19 @@ class HindsightMemory(BaseMemory):
         }
         super().__init__(**fields)
         self._binding = binding
+        self._strict = options.get("on_error") == "raise"
 
     @property
     def memory_variables(self) -> list[str]:
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        """The recalled block, then the last turns. With no inputs, only the turns."""
+        """Directives, pinned mental models and what bears on the input, then the last turns."""
         question = question_in(inputs, self.input_key, self.memory_key)
         conversation = self._conversation()
         latest = conversation.latest()
-        block = self._recall(conversation, question, latest) if question.strip() else ""
+        history = [{"role": said.role, "content": said.text} for said in latest]
+        block = self._binding.context(conversation.bank_id, question, history=history)
         messages: list[BaseMessage] = [
             HumanMessage(said.text) if said.role == "user" else AIMessage(said.text) for said in latest
         ]
@@ -109,6 +109,22 @@ class HindsightMemory(BaseMemory):
         """Drop the last turns from the prompt. The bank keeps them, and they can still be recalled."""
         self._conversation().clear()
 
+    async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return await self._off_loop(lambda: self.load_memory_variables(inputs))
+
+    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        await self._off_loop(lambda: self.save_context(inputs, outputs))
+
+    async def _off_loop(self, call: Callable[[], T]) -> T:
+        try:
+            return await self._binding.off_loop(call)
+        except StorageError:
+            # A closed client has no threads, and the chat must still keep its last turns. A fault that
+            # came from the call itself was asked for with on_error="raise".
+            if self._strict:
+                raise
+            return await asyncio.to_thread(call)
+
     def _conversation(self) -> Conversation:
         """Follows `bank_id` and `session_id`, so that nothing carries over to another user."""
         wanted = (self.bank_id, self.session_id or self._unnamed_session)
@@ -116,18 +132,3 @@ class HindsightMemory(BaseMemory):
         if current is None or (current.bank_id, current.session_id) != wanted:
             current = self._current = Conversation(self._binding, *wanted, size=2 * self.recent_turns)
         return current
-
-    def _recall(self, conversation: Conversation, question: str, latest: list[Said]) -> str:
-        binding = self._binding
-        with binding.guard("recall"):
-            found = binding.client.recall(conversation.bank_id, question, **binding.recall_options)
-            news = [x for x in found if x.session_id != conversation.session_id or _adds_to(latest, x)]
-            return RecallResult(news).to_prompt_string()
-        return ""
-
-
-def _adds_to(latest: list[Said], memory: Memory) -> bool:
-    """A turn that is in the prompt anyway is worth a line only for the note that comes with it."""
-    if memory.occurred_start or memory.status == "superseded":
-        return True
-    return not any(said.role == memory.role and memory.text in said.text for said in latest)

@@ -1,26 +1,42 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "langchain.md"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_manual_runs_top_to_bottom(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    exec(compile("\n".join(examples), PAGE.name, "exec"), {"__name__": "manual"})
+def test_a_missing_framework_names_the_extra_and_only_the_chain_memory_needs_classic():
+    code = """
+import sys
+import langchain_hindsight
+for missing in ("langchain_core", "langchain_classic"):
+    sys.modules[missing] = None
+    for name in langchain_hindsight.__all__ if missing == "langchain_classic" else ["HindsightRetriever"]:
+        try:
+            getattr(langchain_hindsight, name)
+        except ImportError as error:
+            print(error)
+    del sys.modules[missing]
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.splitlines() == [
+        "HindsightRetriever needs langchain-core: pip install 'hindsight-memory[langchain]'",
+        "HindsightMemory needs langchain-classic: pip install 'hindsight-memory[langchain]'",
+    ], done.stderr
 
 
-def test_a_missing_framework_names_the_extra():
-    code = (
-        'import sys; sys.modules["langchain_classic"] = None\n'
-        'import langchain_hindsight; print("imported"); langchain_hindsight.HindsightMemory'
-    )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "hindsight-memory[langchain]" in result.stderr.splitlines()[-1]
-    assert result.stdout == "imported\n"
+@pytest.mark.parametrize(
+    ("example", "facts"),
+    [
+        ("langchain_chain.py", ["Alice: I'm vegetarian"]),
+        ("langchain_agent.py", ["user: I'm vegetarian", "It failed: ", "Result: Booked"]),
+    ],
+)
+def test_a_tutorials_fact_reaches_the_prompt_after_the_restart(example, facts, tmp_path):
+    done = subprocess.run([sys.executable, EXAMPLES / example], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    block = done.stdout.partition("After a restart")[2].partition("<hindsight_memory>")[2]
+    assert [fact for fact in facts if fact not in block.partition("</hindsight_memory>")[0]] == []
+    assert list(tmp_path.iterdir()) == []

@@ -3,69 +3,30 @@ import copy
 import pytest
 from langchain_classic.agents import AgentExecutor, create_tool_calling_agent
 from langchain_classic.chains import ConversationChain, LLMChain
-from langchain_core.language_models import BaseChatModel
 from langchain_core.load import dumpd
-from langchain_core.messages import AIMessage, HumanMessage, get_buffer_string
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
 from langchain_core.tools import tool
 
 from hindsight_core import HindsightError, InvalidInputError
 from hindsight_core.testing import FixedClock, HashEmbedder
 from langchain_hindsight import HindsightMemory
+from tests.langchain.chat_models import count_recalls, model, run, styles, texts
+from tests.support.extractor import ScriptedExtractor
 
 pytestmark = pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
-
-
-class Model(BaseChatModel):
-    """Gives its replies in order, then "Noted.", and keeps its prompts."""
-
-    replies: list
-    prompts: list
-
-    @property
-    def _llm_type(self):
-        return "scripted"
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        self.prompts.append(get_buffer_string(messages))
-        reply = self.replies.pop(0) if self.replies else AIMessage("Noted.")
-        return ChatResult(generations=[ChatGeneration(message=reply)])
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-
-def model(*replies):
-    return Model(replies=list(replies), prompts=[])
 
 
 def chat(client, bank_id="alice", **options):
     return ConversationChain(llm=model(), memory=HindsightMemory(client=client, bank_id=bank_id, **options))
 
 
-def texts(client, bank_id="alice"):
-    return [memory.text for memory in client.memories.list(bank_id)]
-
-
 def latest(memory):
     return memory.load_memory_variables({})["history"]
 
 
-async def run(runnable, style, inputs):
-    if style == "invoke":
-        return runnable.invoke(inputs)
-    if style == "ainvoke":
-        return await runnable.ainvoke(inputs)
-    if style == "stream":
-        return list(runnable.stream(inputs))
-    return [chunk async for chunk in runnable.astream(inputs)]
-
-
-styles = pytest.mark.parametrize("style", ["invoke", "ainvoke", "stream", "astream"])
-
-
 def test_a_fact_is_in_the_prompt_after_a_restart_and_is_not_stored_again(open_memory):
+    """Journey 1."""
     with open_memory() as first:
         chat(first).invoke("I'm vegetarian")
     client = open_memory()
@@ -78,7 +39,7 @@ def test_a_fact_is_in_the_prompt_after_a_restart_and_is_not_stored_again(open_me
 @styles
 async def test_a_turn_is_retained_once_with_speaker_and_conversation(quick, style):
     await run(chat(quick, speaker="Alice", session_id="s1"), style, {"input": "I adopted a ferret"})
-    assert [(x.speaker, x.type, x.session_id) for x in quick.memories.list("alice")] == [
+    assert [(x.speaker, x.type, x.session_id) for x in quick.memories.list("alice") if not x.evidence] == [
         ("Alice", "world", "s1"),
         ("assistant", "experience", "s1"),
     ]
@@ -86,14 +47,15 @@ async def test_a_turn_is_retained_once_with_speaker_and_conversation(quick, styl
 
 @styles
 async def test_an_agent_recalls_once_and_retains_only_question_and_answer(quick, style, monkeypatch):
+    """Journey 2."""
+
     @tool
     def weather(city: str) -> str:
         """The weather in a city."""
         return "drizzle"
 
     quick.retain("alice", "I hate wet weather in Ghent")
-    recalls, recall = [], quick.recall
-    monkeypatch.setattr(quick, "recall", lambda *args, **kw: recalls.append(args) or recall(*args, **kw))
+    recalls = count_recalls(quick, monkeypatch)
     call = {"name": "weather", "args": {"city": "Ghent"}, "id": "1"}
     llm = model(AIMessage("", tool_calls=[call]), AIMessage("Take a coat."))
     prompt = ChatPromptTemplate(
@@ -230,14 +192,15 @@ def test_the_scope_binds_recall_and_the_last_turns(quick):
     assert chat(quick, session_id="s1", tags=["work"], min_score=0).invoke("gift")["history"] == ""
 
 
-def test_a_chat_keeps_its_thread_while_the_store_fails(quick, caplog):
+@pytest.mark.parametrize("style", ["invoke", "ainvoke"])
+async def test_a_chat_keeps_its_thread_while_the_store_fails(quick, caplog, style):
     chain, strict = chat(quick), chat(quick, on_error="raise")
     quick.close()
-    chain.invoke("apples")
-    assert chain.invoke("bricks")["history"] == "Human: apples\nAI: Noted."
+    await run(chain, style, "apples")
+    assert (await run(chain, style, "bricks"))["history"] == "Human: apples\nAI: Noted."
     assert "Memory failed" in caplog.text
     with pytest.raises(HindsightError):
-        strict.invoke("apples")
+        await run(strict, style, "apples")
 
 
 def test_a_chain_can_be_batched_copied_and_dumped(quick):
@@ -262,3 +225,43 @@ def test_a_chain_can_be_batched_copied_and_dumped(quick):
 def test_a_mistake_in_the_arguments_is_refused_by_name(quick, mistake):
     with pytest.raises((TypeError, ValueError), match=next(iter(mistake))):
         HindsightMemory(**{"client": quick, "bank_id": "alice", **mistake})
+
+
+def test_directives_and_pinned_models_reach_a_chain(quick):
+    quick.retain("alice", "Orla keeps bees")
+    quick.directives.create("alice", "tone", "Answer in Dutch")
+    quick.mental_models.create("alice", "Hobbies", "Who keeps bees?", pinned=True)
+    history = chat(quick).invoke("Explain how quicksort partitions an array")["history"]
+    assert "Answer in Dutch" in history
+    assert "Hobbies" in history
+    assert "<hindsight_memory>" not in history
+
+
+def test_what_was_derived_is_not_among_the_last_turns(open_memory):
+    llm = ScriptedExtractor({"I live in Tartu": ["Alice lives in Tartu"]})
+    client = open_memory(embedder=HashEmbedder(), reranker=None, llm=llm)
+    chain = chat(client, session_id="s1", speaker="Alice")
+    for _ in range(2):
+        chain.invoke("I live in Tartu")
+        client.flush()
+    assert any(memory.evidence for memory in client.memories.list("alice"))
+    for memory in (chain.memory, chat(client, session_id="s1").memory):
+        assert latest(memory) == "\n".join(["Human: I live in Tartu\nAI: Noted."] * 2)
+
+
+def test_the_last_turns_follow_a_correction_and_an_archiving(quick):
+    chain = chat(quick)
+    chain.invoke("apples")
+    chain.invoke("bricks")
+    ids = {memory.text: memory.id for memory in quick.memories.list("alice")}
+    quick.forget("alice", memory_id=ids["apples"], mode="archive")
+    assert "apples" not in latest(chain.memory)
+    quick.memories.update("alice", ids["bricks"], text="stones")
+    assert "Human: stones" in latest(chain.memory)
+
+
+def test_a_long_answer_among_the_last_turns_is_not_recalled_as_well(quick):
+    essay = "\n\n".join(f"Step {n}: mix the glaze slowly, and then wait a while." for n in range(80))
+    memory = HindsightMemory(client=quick, bank_id="alice", min_score=0)
+    memory.save_context({"input": "How?"}, {"output": essay})
+    assert memory.load_memory_variables({"input": "mix the glaze"})["history"].count("Step 3:") == 1

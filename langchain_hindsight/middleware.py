@@ -1,0 +1,106 @@
+"""`HindsightMiddleware`: long-term memory for `create_agent`."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
+from langgraph.runtime import Runtime
+
+from hindsight_core import Binding, Hindsight
+from langchain_hindsight.messages import as_history, to_retain
+from langchain_hindsight.runs import thread_of_run, user_of_run
+from langchain_hindsight.turns import OpenTurns, Position, Turn
+
+
+class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
+    """Puts what memory has on each turn in the system message, and retains the turn with its tool calls.
+
+    >>> agent = create_agent(model, tools, middleware=[HindsightMiddleware(client=Hindsight("./memory"))])
+    >>> agent.invoke({"messages": "What should I cook?"}, {"configurable": {"user_id": "alice"}})
+
+    Args:
+        bank_id: Whose memory this is; by default the `user_id` in the run's context or config.
+        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`, `on_error`.
+    """
+
+    def __init__(self, *, client: Hindsight, bank_id: str | None = None, **options: Any) -> None:
+        super().__init__()
+        self._binding = Binding(client, bank_id=bank_id, **options)
+        self._turns = OpenTurns()
+
+    # Messages are read as the model is called. Earlier hooks may see them before they are redacted, and
+    # later ones after they are summarised, or never if the stream is abandoned.
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        position = self._position(request.state)
+        turn = self._turns.open(position)
+        self._catch_up(turn, position, request.messages)
+        response = handler(_with_block(request, turn.block))
+        self._turns.note_replies(turn, position, response.result)
+        return response
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        position = self._position(request.state)
+        turn = self._turns.open(position)
+        with self._binding.guard("recall and retain"):
+            await self._binding.off_loop(lambda: self._catch_up(turn, position, request.messages))
+        response = await handler(_with_block(request, turn.block))
+        self._turns.note_replies(turn, position, response.result)
+        return response
+
+    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        self._finish(self._position(state))
+
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        position = self._position(state)
+        with self._binding.guard("retain"):
+            await self._binding.off_loop(lambda: self._finish(position))
+
+    def _position(self, state: AgentState[Any]) -> Position:
+        return Position.of(self._binding.bank(user_of_run()), thread_of_run(), state["messages"])
+
+    def _catch_up(self, turn: Turn, position: Position, shown: Sequence[BaseMessage]) -> None:
+        """Recall comes first, or the question would find itself."""
+        unsaved = to_retain(position.step, turn_id=turn.id)
+        if turn.block is None:
+            turn.block = self._recall(position, shown)
+            unsaved = [*to_retain(position.asked), *unsaved]
+        self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
+
+    def _recall(self, position: Position, shown: Sequence[BaseMessage]) -> str:
+        # On a resume in another process, a summary may be all that is left of the question.
+        question = [*position.messages[:1], *position.asked][-1:]
+        if not question:
+            return self._binding.context(position.bank_id, "")
+        at = next((at for at, message in enumerate(shown) if message.id == question[0].id), len(shown))
+        return self._binding.context(position.bank_id, str(question[0].text), history=as_history(shown[:at]))
+
+    def _finish(self, position: Position) -> None:
+        turn = self._turns.close(position)
+        if turn is None:
+            # Either a guardrail ended the turn before the model saw it, or it was resumed in this process
+            # and ended with a tool's result.
+            if not any(isinstance(message, ToolMessage) for message in position.step):
+                return
+            turn = Turn.at(position)
+        unsaved = to_retain(position.step, turn_id=turn.id)
+        self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
+
+
+def _with_block(request: ModelRequest[Any], block: str | None) -> ModelRequest[Any]:
+    """After the user's own system prompt, so that a provider's cache of that still holds."""
+    if not block:
+        return request
+    system = request.system_message or SystemMessage("")
+    content: str | list[Any]
+    if isinstance(system.content, str):
+        content = f"{system.content}\n\n{block}" if system.content else block
+    else:
+        content = [*system.content, {"type": "text", "text": block}]
+    return request.override(system_message=system.model_copy(update={"content": content}))
