@@ -3,13 +3,15 @@
 import asyncio
 import atexit
 import contextvars
+import ctypes
 import functools
 import os
+import queue
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
@@ -19,9 +21,46 @@ from hindsight_core.worker import Worker
 T = TypeVar("T")
 
 _running: set["_Running"] = set()
-# A parent's threads, locks and native handles are no use in a child, and unsafe to destroy there.
-_inherited: list["_Running"] = []
 _rewiring = threading.Lock()
+
+
+class _DaemonPool(Executor):
+    """Python joins a `ThreadPoolExecutor` at exit, which would wait for an LLM call that nobody awaits."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._threads = 0
+        self._idle = threading.Semaphore(0)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        with self._lock:
+            if self._closed:
+                raise StorageError("this Hindsight is closed; make a new one to go on")
+            self._calls.put((future, functools.partial(fn, *args, **kwargs)))
+            if not self._idle.acquire(blocking=False) and self._threads < self._most:
+                threading.Thread(target=self._serve, name="hindsight-wait", daemon=True).start()
+                self._threads += 1
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        with self._lock:
+            self._closed = True
+            for _ in range(self._threads):
+                self._calls.put(None)
+
+    def _serve(self) -> None:
+        while (work := self._calls.get()) is not None:
+            if work[0].set_running_or_notify_cancel():
+                try:
+                    work[0].set_result(work[1]())
+                except BaseException as error:
+                    work[0].set_exception(error)
+            del work  # it holds the client, which could then never be collected
+            self._idle.release()
 
 
 class _Running:
@@ -29,7 +68,7 @@ class _Running:
         self.engine, self.worker = wire(setup)
         # Apart, so that a quick call never queues behind ones that wait for an LLM.
         self.quick = ThreadPoolExecutor(8, "hindsight-call")
-        self.slow = ThreadPoolExecutor(32, "hindsight-wait")
+        self.slow = _DaemonPool(32)
         self.pid = os.getpid()
         self.closed = False
         self._closing = threading.Lock()
@@ -104,7 +143,10 @@ def _close_all() -> None:
 def _after_fork() -> None:
     global _rewiring
     _rewiring = threading.Lock()
-    _inherited.extend(_running)
+    # A parent's threads, locks and native handles are no use in a child, and unsafe to destroy there.
+    # Even a global is destroyed at exit, so they get a reference that is never given up.
+    for running in _running:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(running))
     _running.clear()
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from hindsight_core.errors import HindsightError, TryLaterError
+from hindsight_core.errors import HindsightError, StorageError, TryLaterError
+from hindsight_core.storage.database import UnavailableError
 from hindsight_core.storage.jobs import LEASE_SECONDS, Batching, Claim, JobQueue, LeaseLostError
 
 log = logging.getLogger("hindsight_memory")
@@ -16,6 +17,7 @@ _POLL_SECONDS = 0.5
 _LONGEST_BACK_OFF = 30.0
 # With no timeout, `flush` sits out a back-off up to this long, and takes a longer one for an outage.
 _PATIENCE_SECONDS = 8.0
+_QUIET_SECONDS = 3600.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,14 @@ class Worker:
         self._queue = queue
         self._lanes = lanes
         self._upkeep = upkeep
-        self._changed = threading.Condition()
+        # Taken directly, since Ctrl-C can land inside the condition's own `__enter__` and leave it held.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._claiming = threading.Lock()
+        self._stalls = 0
+        self._warned_at: dict[str, float] = {}
+        # Claims that couldn't be given back, as on a full disk. Left to expire, each would cost an attempt.
+        self._owed: set[Claim] = set()
         self._changes = 0
         self._flushing = 0
         self._held: set[Claim] = set()
@@ -67,7 +76,7 @@ class Worker:
         try:
             while True:
                 drained = self._drain(kinds, deadline, _PATIENCE_SECONDS if timeout is None else timeout)
-                behind = not local_only
+                behind = not local_only and not self._stopping.is_set()
                 while behind and (behind := self._upkeep(urgent=True)) and time.monotonic() < deadline:
                     pass
                 # Upkeep may itself have queued work, by erasing what has expired.
@@ -83,7 +92,9 @@ class Worker:
         for thread in self._joinable:
             if thread is not threading.current_thread():
                 thread.join()
-        for claim in list(self._held):
+        with self._claiming:
+            held = [*self._held, *self._owed]
+        for claim in held:
             self._logged(self._queue.hand_back, claim)
 
     def wind_down(self, then: Callable[[], None]) -> None:
@@ -92,7 +103,9 @@ class Worker:
 
     def _drain(self, kinds: list[str], deadline: float, patience: float) -> bool:
         """Wait for jobs of these kinds, and say whether all are done."""
-        while not self._stopping.is_set():
+        stalls = self._stalls
+        # If the queue itself can't be written, waiting would never end.
+        while not self._stopping.is_set() and self._stalls < stalls + 2:
             changes, wait = self._changes, self._queue.seconds_to_wait(kinds)
             left = deadline - time.monotonic()
             if wait is None or left <= 0 or wait > min(patience, left):
@@ -112,25 +125,51 @@ class Worker:
                 return
 
     def _run_next(self, lane: Lane, kinds: Mapping[str, Batching]) -> bool:
-        if (claim := self._queue.claim(kinds, hurry=self._flushing > 0)) is None:
-            return False
-        self._held.add(claim)
         try:
-            lane.handlers[claim.kind].run(claim)
+            if (claim := self._claim(kinds)) is None:
+                return False
+            try:
+                self._run(lane.handlers[claim.kind], claim)
+            except StorageError:
+                self._owed.add(claim)
+                raise
+            finally:
+                self._held.discard(claim)
+        except StorageError:
+            self._stalls += 1
+            raise
+        return True
+
+    def _claim(self, kinds: Mapping[str, Batching]) -> Claim | None:
+        """Under a lock, so that `stop` sees every claim that was made."""
+        with self._claiming:
+            if self._stopping.is_set():
+                return None
+            for owed in list(self._owed):
+                self._queue.hand_back(owed)
+                self._owed.discard(owed)
+            if (claim := self._queue.claim(kinds, hurry=self._flushing > 0)) is not None:
+                self._held.add(claim)
+            return claim
+
+    def _run(self, handler: Handler, claim: Claim) -> None:
+        try:
+            handler.run(claim)
         except LeaseLostError:
             self._queue.hand_back(claim)  # the rest of a batch in which one job was cancelled
         except TryLaterError as error:
             self._queue.postpone(claim, str(error), error.seconds or _back_off(claim.delays))
         except Exception as error:
+            reason = str(error) if isinstance(error, HindsightError) else f"{type(error).__name__}: {error}"
             if self._stopping.is_set():
                 self._queue.hand_back(claim)
-                return False
-            reason = str(error) if isinstance(error, HindsightError) else f"{type(error).__name__}: {error}"
-            log.warning("Attempt %d of a %s job failed: %s", claim.attempts, claim.kind, reason)
-            self._queue.fail(claim, reason, _back_off(claim.attempts - 1))
-        finally:
-            self._held.discard(claim)
-        return True
+            elif isinstance(error, UnavailableError):
+                # A full disk is no fault of the job's.
+                self._warn(error)
+                self._queue.postpone(claim, reason, _back_off(claim.delays))
+            else:
+                log.warning("Attempt %d of a %s job failed: %s", claim.attempts, claim.kind, reason)
+                self._queue.fail(claim, reason, _back_off(claim.attempts - 1))
 
     def _renew_leases(self) -> None:
         while not self._stopping.wait(LEASE_SECONDS / 4):
@@ -155,18 +194,26 @@ class Worker:
             return bool(step(*arguments))
         except Exception as error:
             if not self._stopping.is_set():
-                log.warning("Background work failed and will be tried again: %r", error)
-                self._stopping.wait(2.0)
+                self._warn(error)
+                self._stopping.wait(0.25 if self._flushing else 2.0)
             return False
 
+    def _warn(self, error: Exception) -> None:
+        """A lasting cause is met again every few seconds, and is worth saying once."""
+        now, cause = time.monotonic(), repr(error)
+        self._warned_at = {x: at for x, at in self._warned_at.copy().items() if now - at < _QUIET_SECONDS}
+        if cause not in self._warned_at:
+            self._warned_at[cause] = now
+            log.warning("Background work failed and will be tried again: %s", cause)
+
     def _signal(self, flushing: int = 0) -> None:
-        with self._changed:
+        with self._lock:
             self._flushing += flushing
             self._changes += 1
             self._changed.notify_all()
 
     def _wait(self, changes: int, seconds: float) -> None:
-        with self._changed:
+        with self._lock:
             self._changed.wait_for(lambda: self._changes != changes or self._stopping.is_set(), seconds)
 
 

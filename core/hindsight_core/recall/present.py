@@ -40,6 +40,8 @@ class Slots:
     table: BankTable
     mask: Mask
     as_of: int = NEVER - 1
+    # Each source of a belief asks for all its proofs, which would take quadratic time.
+    _known_proofs: dict[int, dict[str, int]] = field(default_factory=dict)
 
     def of(self, rows: Rows) -> dict[str, Slot]:
         """Only rows that have any kin get a slot; the others are shown as they are."""
@@ -78,9 +80,12 @@ class Slots:
         return [row for row in dict.fromkeys(found) if table.form[row] == form]
 
     def _proofs(self, belief: int) -> dict[str, int]:
-        table = self.table
-        rows = self._rows(table.kin.proofs.get(table.ids[belief], ()))
-        return {table.ids[row]: int(table.said[row]) for row in rows if table.said[row] <= self.as_of}
+        if belief not in self._known_proofs:
+            table = self.table
+            rows = self._rows(table.kin.proofs.get(table.ids[belief], ()))
+            said = {table.ids[row]: int(table.said[row]) for row in rows if table.said[row] <= self.as_of}
+            self._known_proofs[belief] = said
+        return self._known_proofs[belief]
 
     def _latest(self, belief: int) -> int:
         table = self.table

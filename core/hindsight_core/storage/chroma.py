@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hindsight_core.models.entry import new_id
+from hindsight_core.storage import headroom, seal
 from hindsight_core.storage.forks import no_fork
 
 if TYPE_CHECKING:
@@ -21,6 +22,9 @@ _BATCH = 256
 _MARK_FILE = "mark.json"
 # Vectors have unit length, so the inner product is the cosine.
 _HNSW: Any = {"hnsw": {"space": "ip", "ef_search": 128, "num_threads": 1}}
+
+# What its library, threads and their heaps reserve: for the first index, and for each further one.
+_FIRST_ADDRESSES, _MORE_ADDRESSES = 768 * headroom.MEGABYTE, 384 * headroom.MEGABYTE
 
 _loaded = False
 _forked_after_use = False
@@ -33,6 +37,13 @@ def usable() -> bool:
 
 def loaded() -> bool:
     return _loaded
+
+
+def need_room(folder: Path | None) -> None:
+    """Raises OSError unless one more index fits."""
+    headroom.need_addresses(_MORE_ADDRESSES if _loaded else _FIRST_ADDRESSES)
+    if folder is not None:
+        headroom.need_disk(folder)
 
 
 def load() -> Any:
@@ -78,6 +89,8 @@ class ChromaIndex:
         chromadb = load()
         settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)
         self._folder = folder
+        if folder is not None and folder.exists():
+            seal.unseal(folder)
         self._name = "memories" if folder else f"memories-{new_id()}"
         self._client = (
             chromadb.PersistentClient(folder, settings) if folder else chromadb.EphemeralClient(settings)
@@ -87,6 +100,9 @@ class ChromaIndex:
                 self._name, embedding_function=None, configuration=_HNSW
             )
             self.mark = self._read_mark()
+            # Chroma loads its files at the first read of a vector, which must follow their check at once.
+            self._collection.get(limit=1, include=["embeddings"])
+            self._stamps = seal.stamps(folder) if folder else {}
         except BaseException:
             self._client.close()
             raise
@@ -107,25 +123,38 @@ class ChromaIndex:
         )
 
     def apply(self, batch: Batch) -> None:
+        changed = bool(batch.ids or batch.removed)
+        if changed:
+            headroom.need_addresses(0)
+        if changed and self._folder is not None:
+            # A write cut short by a full disk would be sealed as if it were whole.
+            headroom.need_disk(self._folder, max(size for size, _ in self._stamps.values()))
         for start in range(0, len(batch.removed), _BATCH):
             self._collection.delete(ids=batch.removed[start : start + _BATCH])
         if batch.ids:
             self._collection.upsert(ids=batch.ids, embeddings=batch.vectors)
-        changed = bool(batch.ids or batch.removed)
         self.mark = Mark(batch.arrival, batch.seq, self._collection.count() if changed else self.mark.size)
         if changed and self._folder is not None:
             draft = self._folder / f"{_MARK_FILE}.new"
             draft.write_text(json.dumps(self.mark))
             draft.replace(self._folder / _MARK_FILE)
+            self._stamps = seal.stamps(self._folder)
 
     def is_intact(self) -> bool:
-        """False once someone has deleted the folder under us."""
-        return self._folder is None or not self.mark.size or (self._folder / _MARK_FILE).exists()
+        """False once someone has changed or deleted a file under us."""
+        try:
+            return self._folder is None or seal.stamps(self._folder) == self._stamps
+        except OSError:
+            return False
 
-    def close(self) -> None:
+    def close(self, *, keep: bool = True) -> None:
+        """Only an index that is closed with `keep` can be opened again."""
+        keep = keep and self.is_intact()
         if self._folder is None:
             self._client.delete_collection(self._name)
         self._client.close()
+        if keep and self._folder is not None:
+            seal.seal(self._folder)
 
     def _read_mark(self) -> Mark:
         if self._folder is None or not (self._folder / _MARK_FILE).exists():

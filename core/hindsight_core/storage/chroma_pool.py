@@ -17,7 +17,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from hindsight_core.errors import StorageError
 from hindsight_core.ports import Floats
-from hindsight_core.storage import chroma
+from hindsight_core.storage import chroma, seal
 from hindsight_core.storage.chroma import ChromaIndex
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, BankState
@@ -28,7 +28,8 @@ log = logging.getLogger("hindsight_memory")
 _MOST_OPEN = 8
 # A bank in use isn't closed for another: scanning is cheaper than opening and closing by turns.
 _IDLE_SECONDS = 10
-_RETRY_SECONDS = 30
+_LONGEST_BACK_OFF = 60
+_SWEEP_SECONDS = 600
 
 
 @dataclass
@@ -49,7 +50,9 @@ class ChromaPool:
         self._slots: dict[str, _Slot] = {}  # by epoch
         self._wanted: dict[str, None] = {}  # bank ids, most recent last
         self._wanting = threading.Lock()
-        self._failed_at: dict[str, float] = {}
+        self._failures: dict[str, tuple[int, float]] = {}  # by epoch: how many in a row, and when to retry
+        self._warned = False
+        self._swept_at = float("-inf")
         self._tending = threading.RLock()
         self._closed = False
 
@@ -78,15 +81,20 @@ class ChromaPool:
     def tend(self, *, urgent: bool = False) -> bool:
         """One round of upkeep, with at most one batch for each bank. True when there is more to do."""
         with self._tending:
-            if self._closed or not chroma.usable():
+            if self._closed:
+                return False
+            self._sweep()
+            if not chroma.usable():
                 return False
             states = self._ledger.states(list(self._slots)) if self._slots else {}
             for epoch, slot in list(self._slots.items()):
                 state = states.get(epoch, NO_BANK)
                 if state is NO_BANK or state.erasures != slot.state.erasures:
                     self._close(slot, discard=True)
+                    self._retire(epoch, state)
                 elif slot.broken or not slot.index.is_intact():
                     self._close(slot, discard=True)
+                    self._back_off(epoch)
                     self.want(state.id)
                 else:
                     slot.state = state
@@ -101,7 +109,10 @@ class ChromaPool:
             slot = self._slots.get(epoch)
             if slot is not None and (state is NO_BANK or slot.state.erasures != state.erasures):
                 self._close(slot, discard=True)
-            if self._root is None or not self._outdated(epoch, state):
+            if self._root is None:
+                return True
+            if not self._outdated(epoch, state):
+                self._retire(epoch, state)
                 return True
             if (ownership := self._own(epoch)) is None:
                 return False
@@ -110,6 +121,7 @@ class ChromaPool:
                     shutil.rmtree(folder)
             finally:
                 self._disown(ownership)
+            self._retire(epoch, state)
             return True
 
     def close(self) -> None:
@@ -117,6 +129,25 @@ class ChromaPool:
             self._closed = True
             for slot in list(self._slots.values()):
                 self._close(slot, discard=slot.broken)
+
+    def _retire(self, epoch: str, state: BankState) -> None:
+        """An epoch never comes back, so once it is over its lock guards nothing."""
+        if state is NO_BANK and self._root is not None:
+            self._failures.pop(epoch, None)
+            with suppress(OSError):
+                (self._root.with_name("locks") / f"{epoch}.lock").unlink()
+
+    def _sweep(self) -> None:
+        """Remove what a process left when it opened a bank's index just as the bank was deleted."""
+        if self._root is None or time.monotonic() - self._swept_at < _SWEEP_SECONDS:
+            return
+        self._swept_at = time.monotonic()
+        with suppress(OSError):
+            epochs = {
+                lock.stem for lock in self._root.with_name("locks").glob("*.lock") if lock.stem.isalnum()
+            }
+            for epoch in epochs - self._ledger.states(epochs).keys():
+                self.discard_outdated(epoch)
 
     def _open_if_quick(self, state: BankState) -> _Slot | None:
         quick = chroma.loaded() and chroma.usable() and len(self._slots) < _MOST_OPEN
@@ -148,7 +179,7 @@ class ChromaPool:
         return True
 
     def _open(self, state: BankState) -> _Slot | None:
-        if time.monotonic() < self._failed_at.get(state.epoch, float("-inf")) + _RETRY_SECONDS:
+        if state.epoch in self._failures and time.monotonic() < self._failures[state.epoch][1]:
             return None
         folder, ownership = self._folder(state), None
         try:
@@ -156,21 +187,24 @@ class ChromaPool:
                 return None
             for outdated in self._outdated(state.epoch, state):
                 shutil.rmtree(outdated)
+            chroma.need_room(self._root)
             index = self._open_or_rebuild(folder)
         except BaseException as error:
             self._disown(ownership)
-            _report(error, "can't be opened")
-            self._failed_at[state.epoch] = time.monotonic()
+            self._report(error, "can't be opened")
+            self._back_off(state.epoch)
             return None
         self._slots[state.epoch] = slot = _Slot(state, ownership, index)
         return slot
 
     def _open_or_rebuild(self, folder: Path | None) -> ChromaIndex:
+        if folder is not None and folder.exists() and not seal.is_sealed(folder):
+            shutil.rmtree(folder)  # its last owner was killed, perhaps half way through a write
         try:
             return ChromaIndex(folder)
         except BaseException as error:
-            _report(error, "is damaged and will be rebuilt")
-        if folder is not None:
+            self._report(error, "is damaged and will be rebuilt")
+        if folder is not None and folder.exists():
             shutil.rmtree(folder)
         return ChromaIndex(folder)
 
@@ -182,24 +216,30 @@ class ChromaPool:
         with slot.turn, self._guarded(slot):
             slot.index.apply(batch)
             slot.synced_seq = batch.seq if batch.is_last else -1
-        if slot.broken and not slot.index.mark.arrival:
-            # Even a new index can't be written, as on a full disk: don't try again at once.
-            self._failed_at[slot.state.epoch] = time.monotonic()
+        if not slot.broken and batch.is_last and slot.state.epoch in self._failures:
+            del self._failures[slot.state.epoch]
+            self._warned = False
         return slot.broken or not batch.is_last
+
+    def _back_off(self, epoch: str) -> None:
+        """One rebuild follows at once. More would never end if the cause lasts, as a full disk does."""
+        failures = self._failures.get(epoch, (0, 0.0))[0]
+        wait = min(_LONGEST_BACK_OFF, 2 ** min(failures, 10)) if failures else 0
+        self._failures[epoch] = failures + 1, time.monotonic() + wait
 
     @contextmanager
     def _guarded(self, slot: _Slot) -> Iterator[None]:
         try:
             yield
         except BaseException as error:
-            _report(error, "failed and will be rebuilt")
+            self._report(error, "failed and will be rebuilt")
             slot.broken = True
 
     def _close(self, slot: _Slot, *, discard: bool) -> None:
         del self._slots[slot.state.epoch]
         with slot.turn:
             with self._guarded(slot):
-                slot.index.close()
+                slot.index.close(keep=not (discard or slot.broken))
             slot.broken = True  # for a recall that still holds the slot
         if discard and (folder := self._folder(slot.state)):
             shutil.rmtree(folder, ignore_errors=True)
@@ -236,10 +276,13 @@ class ChromaPool:
         if ownership is not None:
             ownership.release()
 
-
-def _report(error: BaseException, what: str) -> None:
-    """Log a fault of Chroma's. A panic in its Rust core is not an `Exception`, but is one for us."""
-    ours = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-    if not ours or isinstance(error, StorageError):
-        raise error
-    log.warning("A Chroma index %s; recall scans the vectors meanwhile. Cause: %r", what, error)
+    def _report(self, error: BaseException, what: str) -> None:
+        """Log a fault of Chroma's. A panic in its Rust core is not an `Exception`, but is one for us."""
+        ours = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not ours or isinstance(error, StorageError):
+            raise error
+        if isinstance(error, RuntimeError) and "shutdown" in str(error):
+            return  # the interpreter is exiting, and has taken away what Chroma needs in order to start
+        # One cause tends to strike every bank, again and again.
+        level, self._warned = logging.DEBUG if self._warned else logging.WARNING, True
+        log.log(level, "A Chroma index %s; recall scans the vectors meanwhile. Cause: %r", what, error)

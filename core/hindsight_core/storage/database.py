@@ -1,23 +1,28 @@
 """Connections and transactions on the ledger's SQLite file."""
 
-import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import Connection, QueuePool, StaticPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from hindsight_core.errors import StorageError
+from hindsight_core.storage import connections
+from hindsight_core.storage.connections import BUSY_SECONDS, files_of, size_of
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
 
 LEDGER_FILE = "ledger.sqlite3"
-_BUSY_SECONDS = 60
 _LARGEST_TO_COMPACT_MB = 1000
+# Checking reads every page, so damage in a larger file is found only when it is reached.
+_LARGEST_TO_CHECK_MB = 64
+_DAMAGED = "the file is damaged and was left as it is; restore it from a backup"
+_UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 _CURES = {
     "SQLITE_FULL": "free some disk space and try again",
@@ -25,9 +30,13 @@ _CURES = {
     "SQLITE_READONLY": "make the folder and its files writable",
     "SQLITE_CANTOPEN": "check that the folder exists and is writable",
     "SQLITE_BUSY": "another process has held it for a minute; try again when that is done",
-    "SQLITE_CORRUPT": "the file is damaged and was left as it is; restore it from a backup",
-    "SQLITE_NOTADB": "the file is damaged and was left as it is; restore it from a backup",
+    "SQLITE_CORRUPT": _DAMAGED,
+    "SQLITE_NOTADB": _DAMAGED,
 }
+
+
+class UnavailableError(StorageError):
+    """The disk, the permissions or another process is in the way, and the same call may work later."""
 
 
 class Database:
@@ -39,15 +48,24 @@ class Database:
         # Threads queue here, since SQLite's own waiting is by sleeping and polling.
         self._write_turn = threading.RLock()
         self._read_turn: AbstractContextManager[object] = nullcontext() if folder else self._write_turn
-        pool = {"poolclass": QueuePool, "max_overflow": -1} if folder else {"poolclass": StaticPool}
-        self._engine = create_engine("sqlite://", creator=self._connect, hide_parameters=True, **pool)
+        self._memory = None
+        if self.file is None:
+            self._memory = memory = connections.in_memory()
+            self._engine = self._reading = _engine(lambda: memory, poolclass=StaticPool)
+        else:
+            writing = partial(connections.for_writing, self.file)
+            self._engine = _engine(writing, poolclass=QueuePool, max_overflow=-1)
+            self._reading = _engine(partial(connections.for_reading, self.file), poolclass=NullPool)
         self._closed = False
+        self._damage: str | None = None
         try:
             self._prepare()
         except BaseException as error:
             self.close()
             if isinstance(error, OSError):
-                raise StorageError(f"can't use {folder}: {error.strerror}; give a writable folder") from error
+                raise StorageError(
+                    f"can't use {folder}: {error.strerror}; give a writable folder with free space"
+                ) from error
             raise
         if folder:
             close_before_fork(self._drop_connections)
@@ -55,7 +73,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Sees the ledger as it is at its first statement."""
-        with self._connection(self._read_turn) as connection:
+        with self._connection(self._read_turn, self._for_reading) as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
@@ -99,57 +117,124 @@ class Database:
             try:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
         self._closed = True
-        with self._write_turn:
+        with no_fork(), self._write_turn:
             self._drop_connections()
+            if self._memory is not None:
+                self._memory.end()
+                self._memory = None
 
     def _drop_connections(self) -> None:
-        self._engine.dispose()
+        # The engine's own `dispose` would orphan the connections that are in use, and leave them open.
+        self._engine.pool.dispose()
 
     def _prepare(self) -> None:
-        if self.file is not None and not self.file.exists():
-            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # A folder that holds other things is not ours to close; our files in it are private themselves.
-            if not any(self.file.parent.iterdir()):
-                with suppress(PermissionError):
-                    self.file.parent.chmod(0o700)
-        with self.read() as connection:
-            if stored_version(connection, self.where) == FORMAT_VERSION:
+        if self.file is not None:
+            if not self.file.exists():
+                self._create(self.file)
+            if self._examine() == FORMAT_VERSION:
                 return
-        # Switching to WAL fails at once, with no waiting, if another process is doing the same.
-        with FileLock(f"{self.file}.lock", mode=0o600) if self.file else nullcontext():
-            if self.file is not None:
-                os.chmod(self.file, 0o600)
-            with self._connection(self._write_turn) as connection:
+        with self.write() as connection:
+            migrate(connection, self.where)
+
+    def _create(self, file: Path) -> None:
+        """The ledger appears whole or not at all, so an empty one is always a damaged one."""
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that holds other things is not ours to close; our files in it are private themselves.
+        if not any(file.parent.iterdir()):
+            with suppress(PermissionError):
+                file.parent.chmod(0o700)
+        with no_fork(), FileLock(f"{file}.lock", mode=0o600):
+            if file.exists():
+                return
+            if size_of(log := files_of(file)[1]):
+                raise StorageError(f"{file} is missing; restore it from a backup, or remove {log.name} too")
+            draft = file.with_name(f"{file.name}.new")
+            for stale in (*files_of(draft), Path(f"{draft}-journal")):
+                stale.unlink(missing_ok=True)
+            draft.touch(0o600)
+            drafting = _engine(partial(connections.for_writing, draft), poolclass=NullPool)
+            with self._connection(self._write_turn, drafting.connect) as connection:
                 # Several memories with their vectors fit a page of this size, and only one fits the default.
                 connection.exec_driver_sql("PRAGMA page_size=8192")
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.write() as connection:
+                connection.exec_driver_sql("BEGIN")
                 migrate(connection, self.where)
+                connection.commit()
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
+            # SQLite syncs the folder, and so this name, when it makes the log for the first write.
+            draft.replace(file)
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self.file or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
+    def _examine(self) -> int:
+        """The format version, read without changing a byte."""
+        self._require_file()
+        with self._connection(self._read_turn, self._reading.connect) as connection:
+            connection.exec_driver_sql("BEGIN")
+            try:
+                version = stored_version(connection, self.where)
+                small = self.megabytes() <= _LARGEST_TO_CHECK_MB
+                verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if small else "ok"
+            except UnicodeDecodeError:
+                version, verdict = 0, "unreadable"
+        if not version or verdict != "ok":
+            raise StorageError(f"{self.where}: {_DAMAGED}")
+        return version
+
+    def _require_file(self) -> None:
+        # SQLite would take an emptied file for a new one, and go on writing to a deleted one.
+        if self.file is not None and not size_of(self.file):
+            raise StorageError(f"{self.where} is empty or gone: {_DAMAGED}")
+
+    def _for_writing(self) -> Connection:
+        if self._damage is not None:
+            raise StorageError(self._damage)
+        self._require_file()
+        return self._engine.connect()
+
+    def _for_reading(self) -> Connection:
+        self._require_file()
         try:
-            connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
+            return self._engine.connect()
+        except DBAPIError as error:
+            if _code(error) not in _UNWRITABLE:
+                raise
+        return self._reading.connect()
 
     @contextmanager
-    def _connection(self, turn: AbstractContextManager[object]) -> Iterator[Connection]:
-        try:
-            with no_fork(), turn:
-                if self._closed:
-                    raise StorageError("this Hindsight is closed; make a new one to go on")
-                with self._engine.connect() as connection:
+    def _connection(
+        self, turn: AbstractContextManager[object], connect: Callable[[], Connection] | None = None
+    ) -> Iterator[Connection]:
+        with no_fork(), turn:
+            if self._closed:
+                raise StorageError("this Hindsight is closed; make a new one to go on")
+            try:
+                try:
+                    opened = (connect or self._for_writing)()
+                except OSError as error:
+                    raise StorageError(
+                        f"{self.where}: {error.strerror}; check the folder's permissions"
+                    ) from error
+                with opened as connection:
                     yield connection
-        except DBAPIError as error:
-            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-            cure = _CURES.get(code, "nothing of this call was stored")
-            raise StorageError(f"{self.where}: {error.orig}; {cure}") from error
+            except DBAPIError as error:
+                cure = _CURES.get(_code(error), "nothing of this call was stored")
+                message = f"{self.where}: {error.orig}; {cure}"
+                if cure == _DAMAGED:
+                    self._damage = message
+                elif _code(error) == "SQLITE_READONLY":
+                    self._drop_connections()  # they would stay read-only once the files no longer are
+                passing = _code(error) in (*_UNWRITABLE, "SQLITE_BUSY")
+                raise (UnavailableError if passing else StorageError)(message) from error
+            finally:
+                if self._closed and self.file is not None:
+                    self._drop_connections()  # this one was in use when the others were closed
+
+
+def _engine(connect: Callable[[], sqlite3.Connection], **pool: object) -> Engine:
+    return create_engine("sqlite://", creator=connect, hide_parameters=True, **pool)
+
+
+def _code(error: DBAPIError) -> str:
+    return "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])

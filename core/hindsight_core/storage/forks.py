@@ -11,31 +11,32 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_changed = threading.Condition()
-_inside: dict[int, int] = {}
+# Taken directly, since Ctrl-C can land inside the condition's own `__enter__` and leave it held.
+_lock = threading.RLock()
+_changed = threading.Condition(_lock)
+_inside: dict[object, int] = {}  # the thread of each open block
 _forking = 0
 _closers: list[weakref.WeakMethod[Callable[[], None]]] = []
 
 
 def close_before_fork(close: Callable[[], None]) -> None:
-    with _changed:
+    with _lock:
         _closers[:] = [*(known for known in _closers if known() is not None), weakref.WeakMethod(close)]
 
 
 @contextmanager
 def no_fork() -> Iterator[None]:
-    me = threading.get_ident()
-    with _changed:
-        while _forking and me not in _inside:
-            _changed.wait()
-        _inside[me] = _inside.get(me, 0) + 1
+    me, block = threading.get_ident(), object()
     try:
+        with _lock:
+            while _forking and me not in _inside.values():
+                _changed.wait()
+            _inside[block] = me
         yield
     finally:
-        with _changed:
-            _inside[me] -= 1
-            if not _inside[me]:
-                del _inside[me]
+        _inside.pop(block, None)
+        if _forking:
+            with _lock:
                 _changed.notify_all()
 
 
@@ -43,7 +44,7 @@ def _before() -> None:
     global _forking
     _changed.acquire()
     _forking += 1
-    _changed.wait_for(lambda: _inside.keys() <= {threading.get_ident()}, timeout=60)
+    _changed.wait_for(lambda: set(_inside.copy().values()) <= {threading.get_ident()}, timeout=60)
     for reference in _closers:
         if close := reference():
             close()
@@ -57,11 +58,11 @@ def _in_parent() -> None:
 
 
 def _in_child() -> None:
-    global _changed, _forking
-    _changed, _forking = threading.Condition(), 0
+    global _lock, _changed, _forking
+    _lock = threading.RLock()
+    _changed, _forking = threading.Condition(_lock), 0
     _closers.clear()
-    for thread in _inside.keys() - {threading.get_ident()}:
-        del _inside[thread]
+    _inside.clear()
 
 
 if hasattr(os, "register_at_fork"):

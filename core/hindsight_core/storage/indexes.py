@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hindsight_core.storage import chroma
 from hindsight_core.storage.chroma_pool import ChromaPool
+from hindsight_core.storage.headroom import memory_is_capped
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.open_bank import OpenBank
 from hindsight_core.storage.vector_space import VectorSpace
@@ -46,7 +47,7 @@ class Indexes:
 
     def tend(self, *, urgent: bool = False) -> bool:
         """One round of upkeep. True when there is more to do."""
-        if urgent and chroma.usable() and not chroma.loaded():
+        if urgent and chroma.usable() and not chroma.loaded() and not memory_is_capped():
             chroma.load()
         recent = self._listed()
         for place, (bank_id, bank) in enumerate(recent):

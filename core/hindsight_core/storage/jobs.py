@@ -15,17 +15,22 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, case, delete, func,
 from hindsight_core.models.changes import NewJob
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.schema import banks, jobs
+from hindsight_core.storage.schema import banks, jobs, memories
 
 SCRUB, COMPACT = "scrub", "compact"
+# These finish an erasure, and belong to no operation that a user could retry.
+_NEVER_GIVEN_UP = (SCRUB, COMPACT)
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 5
+# An urgent job counts as having waited this many microseconds, which is longer than any batch does.
+_HEAD_START = 60_000_000
 _KEEP_FINISHED_SECONDS = 7 * 86400
 
 _OPEN = jobs.c.status.in_(("pending", "running"))
 # Never tried: such a job waits only for company, and may share a batch.
 _FRESH = and_(jobs.c.status == "pending", jobs.c.attempts == 0, jobs.c.delays == 0)
 _INSERT = insert(jobs)
+_ANY_OPEN = select(jobs.c.kind).where(_OPEN).limit(1)
 
 
 class LeaseLostError(Exception):
@@ -34,10 +39,14 @@ class LeaseLostError(Exception):
 
 @dataclass(frozen=True)
 class Batching:
-    """How jobs of one kind are grouped: the ids a batch holds, and how long it waits to fill."""
+    """How jobs of one kind are grouped: the ids a batch holds, and how long it waits to fill.
+
+    `widen` may ask for a larger batch in a given bank.
+    """
 
     size: int = 1
     seconds: float | Callable[[], float] = 0.0
+    widen: Callable[[Connection, int | None], int] = lambda connection, bank: 0
 
     def wait(self) -> float:
         return self.seconds() if callable(self.seconds) else self.seconds
@@ -64,13 +73,32 @@ def _now(plus_seconds: float = 0) -> int:
 
 def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> None:
     now = _now()
-    same = {"bank": bank, "status": "pending", "attempts": 0, "delays": 0, "due_at": now, "created_at": now}
-    if rows := [same | {"kind": x.kind, "operation_id": x.operation_id, "ids": " ".join(x.ids)} for x in new]:
+    same = {"bank": bank, "status": "pending", "attempts": 0, "delays": 0, "created_at": now}
+    if rows := [
+        same
+        | {
+            "kind": x.kind,
+            "operation_id": x.operation_id,
+            "ids": " ".join(x.ids),
+            "due_at": now - x.urgent * _HEAD_START,
+        }
+        for x in new
+    ]:
         connection.execute(_INSERT, rows)
 
 
 def enqueue_scrub(connection: Connection, epoch: str) -> None:
     enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,)), NewJob(COMPACT, new_id())])
+
+
+def most_proofs_of_late(connection: Connection, bank: int | None) -> int:
+    """Consolidation replays every proof of a belief that it adds to.
+
+    With batches at least that large, a sentence repeated n times costs about 2n, not n squared.
+    """
+    seq = select(banks.c.seq).where(banks.c.pk == bank).scalar_subquery()
+    recent = (memories.c.bank == bank, memories.c.seq > seq - 4)
+    return connection.scalar(select(func.max(memories.c.proof_count)).where(*recent)) or 0
 
 
 def _held(claim: Claim) -> ColumnElement[bool]:
@@ -98,12 +126,14 @@ class JobQueue:
         """The oldest due job, with others to fill its batch. The attempt is counted before it starts."""
         # Looking first keeps an idle worker from taking the write lock.
         with self._database.read() as connection:
-            if self._first_due(connection, kinds, hurry) is None:
+            if not connection.scalar(_ANY_OPEN) or self._first_due(connection, kinds, hurry) is None:
                 return None
         with self._database.write() as connection:
             while (first := self._first_due(connection, kinds, hurry)) is not None:
-                if first.attempts < MAX_ATTEMPTS:
-                    return self._take(connection, first, kinds[first.kind].size)
+                if first.attempts < MAX_ATTEMPTS or first.kind in _NEVER_GIVEN_UP:
+                    batching = kinds[first.kind]
+                    size = max(batching.size, batching.widen(connection, first.bank))
+                    return self._take(connection, first, size)
                 reason = f"the worker stopped during each of {MAX_ATTEMPTS} attempts"
                 give_up = {"status": "failed", "lease": None, "error": first.error or reason}
                 connection.execute(update(jobs).where(jobs.c.pk == first.pk).values(give_up))
@@ -114,7 +144,9 @@ class JobQueue:
             finish(connection, claim)
 
     def fail(self, claim: Claim, error: str, wait_seconds: float) -> None:
-        status = case((jobs.c.attempts >= MAX_ATTEMPTS, "failed"), else_="pending")
+        status = (
+            "failed" if claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP else "pending"
+        )
         self._let_go(claim, status=status, error=error, due_at=_now(wait_seconds))
 
     def postpone(self, claim: Claim, reason: str, wait_seconds: float) -> None:
@@ -146,7 +178,7 @@ class JobQueue:
 
     def any_open(self) -> bool:
         with self._database.read() as connection:
-            return connection.scalar(select(jobs.c.pk).where(_OPEN).limit(1)) is not None
+            return connection.scalar(_ANY_OPEN) is not None
 
     def prune(self) -> None:
         old = jobs.c.due_at < _now(-_KEEP_FINISHED_SECONDS)

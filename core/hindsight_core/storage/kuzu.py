@@ -16,6 +16,7 @@ from hindsight_core.models.records import Entity
 from hindsight_core.models.times import to_micros
 from hindsight_core.storage.codec import in_batches
 from hindsight_core.storage.forks import no_fork
+from hindsight_core.storage.headroom import memory_is_capped, need_addresses
 from hindsight_core.text.names import name_key
 
 _MEGABYTE = 1 << 20
@@ -52,7 +53,11 @@ class KuzuGraph:
     """Holds a bank's edges up to `mark`."""
 
     def __init__(self) -> None:
-        self._database, self._connection = open_database(None)
+        megabytes = 64 if memory_is_capped() else 256
+        # It reserves its pool, twice that for the database, and a heap for its thread.
+        need_addresses((3 * megabytes + 128) * _MEGABYTE)
+        with no_fork():
+            self._database, self._connection = open_database(None, megabytes)
         self._connection.execute(_SCHEMA)
         with warnings.catch_warnings():
             # Kuzu deprecates preparing apart, but it saves a third of a query's time.

@@ -18,10 +18,14 @@ log = logging.getLogger("hindsight_memory")
 
 # Below this share of the bank, a filter would throw away most of what Chroma finds.
 _NARROW = 0.25
+_RETRY_SECONDS = 60
+_KUZU_FAULTS = (RuntimeError, OSError, MemoryError, ImportError)
 
 
 class OpenBank:
     """The `BankSearch` of recall. Hold `turn` while using it."""
+
+    _warned = False
 
     def __init__(self, chroma: ChromaPool, room_for_graph: Callable[[], bool]) -> None:
         self.turn = threading.RLock()
@@ -31,7 +35,7 @@ class OpenBank:
         self.used_at = time.monotonic()
         self._chroma = chroma
         self._room_for_graph = room_for_graph
-        self._graph_failed = False
+        self._graph_retry_at = float("-inf")
 
     def catch_up(self, reader: Reader) -> None:
         mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
@@ -42,7 +46,9 @@ class OpenBank:
             self.close_graph()
             self.table = BankTable(aliases)
             self._follow(reader, 0)
-        self.table.retention = reader.settings.retention_micros if reader.state is not NO_BANK else None
+        if reader.state is not NO_BANK:
+            self.table.retention = reader.settings.retention_micros
+            self.table.half_life = (days := reader.settings.half_life_days) and days * 86_400_000_000
         self.state = reader.state
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
@@ -78,26 +84,39 @@ class OpenBank:
     def edges_from(self, nodes: Rows) -> Hits:
         if self.graph is None and self._room_for_graph():
             self.load_graph()
-        found = self.graph.edges_from(nodes) if self.graph and len(nodes) else np.zeros((0, 3), np.intp)
+        found = np.zeros((0, 3), np.intp)
+        if self.graph and len(nodes):
+            try:
+                found = self.graph.edges_from(nodes)
+            except _KUZU_FAULTS as error:
+                self._do_without_graph(error)
         rest = self.table.edges.since(self.graph.mark if self.graph else 0)
         edges = np.concatenate([found, rest[np.isin(rest[:, 0], nodes)]])
         return Hits(edges[np.lexsort(edges.T[::-1])], {"kuzu": len(found), "scan": len(edges) - len(found)})
 
     def load_graph(self) -> None:
-        if self._graph_failed or not len(self.table.edges):
+        if time.monotonic() < self._graph_retry_at or not len(self.table.edges):
             return
         try:
             self.graph = self.graph or KuzuGraph()
             self.graph.catch_up(self.table.edges)
-        except (RuntimeError, OSError) as error:
-            log.warning("Kuzu can't hold this bank's graph; recall scans its edges. Cause: %r", error)
-            self._graph_failed = True
-            self.close_graph()
+        except _KUZU_FAULTS as error:
+            self._do_without_graph(error)
+        except BaseException:
+            self.close_graph()  # Ctrl-C may have left it with edges past its mark
+            raise
 
     def close_graph(self) -> None:
         if self.graph is not None:
             graph, self.graph = self.graph, None
             graph.close()
+
+    def _do_without_graph(self, error: Exception) -> None:
+        # One cause tends to strike every bank, again and again.
+        level, OpenBank._warned = logging.DEBUG if OpenBank._warned else logging.WARNING, True
+        log.log(level, "Kuzu can't hold a bank's graph; recall scans its edges. Cause: %r", error)
+        self._graph_retry_at = time.monotonic() + _RETRY_SECONDS
+        self.close_graph()
 
     def _follow(self, reader: Reader, seq: int) -> bool:
         if seq == reader.state.seq:

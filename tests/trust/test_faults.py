@@ -1,0 +1,140 @@
+"""Kills, full disks, damaged files, and exits without a goodbye."""
+
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from hindsight_core import Hindsight, StorageError
+from hindsight_core.storage import jobs
+from hindsight_core.storage.database import Database
+from hindsight_core.testing import HashEmbedder, ScriptedLLM
+from tests.support.processes import run_python
+from tests.support.scenarios import posix_only, scenario
+
+
+def job_rows(folder, kind):
+    with closing(sqlite3.connect(folder / "ledger.sqlite3")) as ledger:
+        return ledger.execute("SELECT status, attempts FROM jobs WHERE kind = ?", (kind,)).fetchall()
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["kills=6", "full-disk", "read-only", "index-damage=100", "interrupts=30"])
+def test_nothing_acknowledged_is_lost(name):
+    scenario(name)
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "truncated": lambda data: data[: len(data) // 2],
+    "garbage": lambda data: b"\x5a" * len(data),
+    "last page": lambda data: data[:-8192] + b"\x5a" * 8192,
+}
+
+
+@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("harm", DAMAGE)
+def test_a_damaged_ledger_is_reported_and_left_untouched(quick, folder, harm, killed):
+    quick.retain("b", "Plums are ripe")
+    quick.close()
+    ledger, log = folder / "ledger.sqlite3", folder / "ledger.sqlite3-wal"
+    if killed:
+        with closing(sqlite3.connect(ledger)) as connection:
+            connection.executescript("INSERT INTO store VALUES ('note', 'only in the log')")
+            left = {file: file.read_bytes() for file in (ledger, log)}
+    else:
+        left = {ledger: ledger.read_bytes()}
+    left[ledger] = DAMAGE[harm](left[ledger])
+    for file, data in left.items():
+        file.write_bytes(data)
+    with pytest.raises(StorageError, match=r"damaged.*backup"):
+        Hindsight(folder)
+    assert {file: file.read_bytes() for file in left} == left
+
+
+@posix_only
+def test_a_ledger_deleted_while_open_acknowledges_nothing(quick, folder):
+    quick.retain("b", "Plums are ripe")
+    (folder / "ledger.sqlite3").unlink()
+    with pytest.raises(StorageError, match="gone"):
+        quick.retain("b", "Pears too")
+
+
+def test_a_read_left_half_way_pins_no_snapshot(folder):
+    with closing(Database(folder)) as one, closing(Database(folder)) as two:
+        with one.read() as connection:
+            unfinished = connection.exec_driver_sql("SELECT name FROM sqlite_master")
+            unfinished.fetchone()
+        with two.write() as connection:
+            jobs.enqueue_scrub(connection, "epoch")
+        assert jobs.JobQueue(one).any_open()
+
+
+def test_an_erasure_outlives_any_number_of_killed_workers(folder, monkeypatch):
+    monkeypatch.setattr(jobs, "LEASE_SECONDS", -1)
+    with closing(Database(folder)) as database:
+        with database.write() as connection:
+            jobs.enqueue_scrub(connection, "epoch")
+        assert all(jobs.JobQueue(database).claim({jobs.SCRUB: jobs.Batching()}, hurry=True) for _ in range(9))
+
+
+def test_an_exit_waits_for_no_llm_and_hands_back_its_jobs(folder):
+    code = """
+        import asyncio, contextlib, threading, time
+        from hindsight_core.testing import ScriptedLLM
+        calls = threading.Semaphore(0)
+        memory = open_quick(llm=ScriptedLLM(lambda *_: (calls.release(), time.sleep(600))))
+        memory.retain("b", "Ana has a dog called Zibbet")
+        async def lose_patience():
+            waiting = [*map(asyncio.create_task, (memory.aflush(), memory.areflect("b", "Ana's dog?")))]
+            for _ in range(2):
+                assert await asyncio.to_thread(calls.acquire, timeout=60)
+        asyncio.run(lose_patience())
+    """
+    run_python(code, folder)
+    assert job_rows(folder, "extract") == [("pending", 0)]
+
+
+def test_an_exit_in_mid_indexing_is_quiet_and_loses_nothing(folder, open_memory):
+    code = """
+        import pathlib, time
+        memory = open_quick()
+        memory.retain_batch("b", [{"content": f"Ana's plum tree {n}"} for n in range(1500)])
+        memory.recall("b", "Ana")
+        for _ in range(6000):
+            if list(pathlib.Path(sys.argv[1]).glob("chroma/*/*/mark.json")):
+                break
+            time.sleep(0.01)
+    """
+    run_python(code, folder)
+    assert "running" not in dict(job_rows(folder, "consolidate"))
+    assert open_memory(embedder=HashEmbedder()).banks.stats("b").by_type["world"] == 1500
+
+
+def test_close_waits_for_no_llm(open_memory, folder):
+    asked, released = threading.Event(), threading.Event()
+    llm = ScriptedLLM(lambda *_: (asked.set(), released.wait(600)))
+    memory = open_memory(embedder=HashEmbedder(), llm=llm)
+    memory.retain("b", "Ana has a dog called Zibbet")
+    assert any(memory.flush(0.1) and asked.is_set() for _ in range(600))
+    memory.close()
+    released.set()
+    assert job_rows(folder, "extract") == [("pending", 0)]
+
+
+def test_deleted_banks_leave_no_locks_or_index_folders(quick, folder):
+    for bank in "abc":
+        quick.retain(bank, "Plums are ripe")
+    quick.flush()
+    quick.banks.reindex("a")
+    quick.flush()
+    for bank in "abc":
+        quick.banks.delete(bank)
+    quick.flush()
+    assert [*folder.glob("locks/*"), *folder.glob("chroma/*")] == []
+
+
+@posix_only
+def test_an_idle_client_is_not_busy():
+    assert scenario("idle=2")["percent_of_a_core"] < 10
