@@ -44,6 +44,12 @@ def test_path_and_json_work_on_either_side(run, folder):
         ["ingest", "a", "."],
         ["banks", "show", "nobody"],
         ["reindex", "nobody"],
+        ["export", "nobody", "out.jsonl"],
+        ["import", "missing.jsonl"],
+        ["backup", "copy"],
+        ["doctor", "nobody"],
+        ["forget", "nobody", "--entity", "Ana"],
+        ["reflect", "a", "q", "--budget", "huge"],
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(run, arguments):
@@ -81,8 +87,11 @@ def test_reindex_cures_the_mismatch_that_names_it(run, folder):
 
 def test_the_demo_finds_its_answers_and_leaves_the_users_store_alone(run, tmp_path, monkeypatch):
     monkeypatch.setenv("HINDSIGHT_MEMORY_LLM", "nobody/nothing")
-    for recalled, answer in zip(run("demo", "--json").json, ["Peanuts", "race", "Aquarium"], strict=True):
+    shown = run("demo", "--json").json
+    for recalled, answer in zip(shown["recalls"], ["Peanuts", "race", "Aquarium"], strict=True):
         assert any(answer in result["text"] for result in recalled["results"])
+    assert [x["event"] for x in shown["belief_history"]] == ["formed", "strengthened", "superseded", "formed"]
+    assert "Ghent" in shown["mental_model"]["content"]
     assert not (tmp_path / "home").exists()
     assert os.environ["HINDSIGHT_MEMORY_LLM"] == "nobody/nothing"
 

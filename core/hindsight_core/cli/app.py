@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hindsight_core.cli import banks, demo, ingest, recall, retain
+from hindsight_core.cli import banks, demo, doctor, forget, ingest, recall, reflect, retain, transfer
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
 from hindsight_core.cli.output import note
 from hindsight_core.errors import HindsightError
@@ -21,7 +21,13 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(demo.demo)
 app.command()(retain.retain)
 app.command()(recall.recall)
+app.command()(reflect.reflect)
 app.command()(ingest.ingest)
+app.command()(forget.forget)
+app.command()(transfer.export)
+app.command("import")(transfer.import_)
+app.command()(transfer.backup)
+app.command()(doctor.doctor)
 app.command()(banks.reindex)
 app.add_typer(banks.app, name="banks")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, finish, has_bank
+from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, finish
 from hindsight_core.cli.output import counted, note, print_json, progress, say
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError, NotFoundError
@@ -45,7 +45,7 @@ def show(
     """Show what a bank holds."""
     invocation = Invocation.of(context, path, as_json)
     with invocation.open() as memory:
-        _require(invocation, memory, bank)
+        invocation.require_bank(memory, bank)
         facts = _facts(memory, memory.banks.get(bank))
     if invocation.as_json:
         print_json(facts)
@@ -67,7 +67,7 @@ def delete(
     """Erase a bank and everything in it."""
     invocation = Invocation.of(context, path, as_json)
     with invocation.open() as memory:
-        _require(invocation, memory, bank)
+        invocation.require_bank(memory, bank)
         what = f"{bank!r} and its {counted(memory.banks.stats(bank).memories, 'memory', 'memories')}"
         if not yes and not (sys.stdin.isatty() and typer.confirm(f"Erase {what}?", err=True)):
             raise InvalidInputError(f"nothing was deleted; add --yes to erase {what}")
@@ -92,9 +92,9 @@ def reindex(
     invocation = Invocation.of(context, path, as_json)
     with invocation.open() as memory:
         if bank is not None:
-            _require(invocation, memory, bank)
+            invocation.require_bank(memory, bank)
         elif memory.path is None:
-            raise NotFoundError(f"there is no store in {invocation.place}; give its folder with --path")
+            raise NotFoundError(invocation.no_store())
         with progress("Embedding") as report:
             memory.banks.reindex(bank, embedder=embedder, progress=report)
         finish(memory, wait=True)
@@ -103,11 +103,6 @@ def reindex(
         print_json({"reindexed": done, "embedder": embedder})
     else:
         say(f"Reindexed {counted(len(done), 'bank')}{f' with {embedder}' if embedder else ''}.")
-
-
-def _require(invocation: Invocation, memory: Hindsight, bank: str) -> None:
-    if not has_bank(memory, bank):
-        raise NotFoundError(invocation.no_such_bank(bank))
 
 
 def _facts(memory: Hindsight, bank: Bank) -> dict[str, Any]:

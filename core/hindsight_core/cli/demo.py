@@ -1,27 +1,28 @@
-"""`hindsight-memory demo`: an invented history, a restart, and real recalls."""
+"""`hindsight-memory demo`: an invented history, a restart, real recalls, a belief and a mental model."""
 
-import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import typer
 
-from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
+from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, finish
 from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.cli.recall import show_memory
 from hindsight_core.client import Hindsight
+from hindsight_core.models.records import Revision
+from hindsight_core.models.reflection import MentalModel
 
 _BANK = "maya"
 _SHOWN = 3
 # What Maya said, by how many days ago.
 _HISTORY = {
-    41: ["We finally moved into the flat in Ghent.", "The kitchen is tiny, but it looks out on the canal."],
+    55: ["I live in Tartu."],
+    48: ["I live in Tartu, but the winters are long."],
+    41: ["I moved to Ghent.", "The kitchen is tiny, but it looks out on the canal."],
     35: [
         "Peanuts make my throat swell up, so I always carry an EpiPen.",
-        "I could live on mushroom risotto.",
+        "Nothing beats mushroom risotto.",
     ],
     29: ["Ana from my pottery class is becoming a good friend.", "Ana's sister is called Lucia."],
     22: ["I work at a small studio that designs board games.", "Our next game is about lighthouse keepers."],
@@ -35,6 +36,8 @@ _QUESTIONS = (
     ("By date", "What did Maya do three days ago?", "the words become a range of dates"),
     ("In two hops", "Where does Ana's sister work?", "the answer names neither Ana nor a sister"),
 )
+_BELIEF_ABOUT = "Ghent"
+_MODEL = ("Home", "Where does Maya live?")
 
 
 def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = False) -> None:
@@ -42,25 +45,35 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
     as_json = Invocation.of(context, path, as_json).as_json
     now = datetime.now(UTC)
     items = _items(now)
-    with (
-        _no_llm(),
-        tempfile.TemporaryDirectory(prefix="hindsight-demo-", ignore_cleanup_errors=True) as folder,
-    ):
+    # Not the environment's LLM: a demo must not spend the user's money.
+    with tempfile.TemporaryDirectory(prefix="hindsight-demo-", ignore_cleanup_errors=True) as folder:
         if not as_json:
             _show_history(items)
-        with Hindsight(folder) as memory:
+        with Hindsight(folder, llm=False) as memory:
             memory.retain_batch(_BANK, items)
+            finish(memory, wait=False)
         note("Retained and closed. Opening the folder again, as after a restart.")
-        with Hindsight(folder) as memory:
+        with Hindsight(folder, llm=False) as memory:
             found = [memory.recall(_BANK, x, limit=_SHOWN, query_timestamp=now) for _, x, _ in _QUESTIONS]
+            beliefs = memory.memories.list(_BANK, types=["observation"])
+            steps = [
+                step
+                for belief in beliefs
+                if belief.status == "current" and _BELIEF_ABOUT in belief.text
+                for step in memory.memories.history(_BANK, belief.id)
+            ]
+            model = memory.mental_models.create(_BANK, *_MODEL)
     if as_json:
-        print_json([{"query": x[1], "results": y.results} for x, y in zip(_QUESTIONS, found, strict=True)])
+        recalls = [{"query": x[1], "results": y.results} for x, y in zip(_QUESTIONS, found, strict=True)]
+        print_json({"recalls": recalls, "belief_history": steps, "mental_model": model})
         return
     for (title, query, catch), results in zip(_QUESTIONS, found, strict=True):
         say()
         say((f"{title}: ", "bold green"), (query, "bold"), (f"  ({catch})", "dim"))
         for result in results:
             show_memory(result, indent="  ")
+    _show_belief(steps)
+    _show_model(model)
     say()
     say(("Now try your own:", "bold"))
     say('  hindsight-memory retain me "I moved to Ghent last week"')
@@ -76,7 +89,7 @@ def _items(now: datetime) -> list[dict[str, Any]]:
 
 
 def _show_history(items: list[dict[str, Any]]) -> None:
-    say(("Over six weeks, Maya told her assistant:", "bold"))
+    say(("Over eight weeks, Maya told her assistant:", "bold"))
     last = None
     for item in items:
         day = item["timestamp"].date()
@@ -85,13 +98,15 @@ def _show_history(items: list[dict[str, Any]]) -> None:
     say()
 
 
-@contextmanager
-def _no_llm() -> Iterator[None]:
-    """`llm=None` means the environment's LLM, and a demo must not spend the user's money."""
-    hidden = {
-        name: os.environ.pop(name) for name in list(os.environ) if name.startswith("HINDSIGHT_MEMORY_LLM")
-    }
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
+def _show_belief(steps: list[Revision]) -> None:
+    say()
+    say(("A belief changes: ", "bold green"), ("the old one is kept, with its dates", "dim"))
+    for step in steps:
+        say((f"  {step.at.date()}  ", "cyan"), (f"{step.event:<14}", "bold"), step.text)
+
+
+def _show_model(model: MentalModel) -> None:
+    say()
+    say(("A mental model: ", "bold green"), (model.source_query, "bold"), ("  (kept up to date)", "dim"))
+    for line in filter(None, model.content.splitlines()):
+        say(f"  {line}")

@@ -1,5 +1,6 @@
 """`hindsight-memory ingest`"""
 
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +16,7 @@ from hindsight_core.cli.invocation import (
     WaitOption,
     finish,
 )
-from hindsight_core.cli.output import counted, note, print_json, progress, say
+from hindsight_core.cli.output import counted, note, note_redacted, print_json, progress, say
 from hindsight_core.client import Hindsight
 from hindsight_core.ingest.files import read_file
 from hindsight_core.ingest.source import Options
@@ -76,11 +77,15 @@ def ingest(
 def _store(memory: Hindsight, bank: str, files: list[list[dict[str, Any]]]) -> list[int]:
     """In batches, so that there is progress to show and an interrupted run keeps what it has done."""
     added, done, total = [0] * len(files), 0, sum(map(len, files))
+    redacted = Counter[str]()
     with progress("Retaining") as report:
         for position, items in enumerate(files):
             for start in range(0, len(items), _ITEMS_AT_ONCE):
                 results = memory.retain_batch(bank, items[start : start + _ITEMS_AT_ONCE])
                 added[position] += sum(len(result.memory_ids) for result in results)
+                for result in results:
+                    redacted.update(result.redacted)
                 done += len(results)
                 report(done, total)
+    note_redacted(redacted)
     return added

@@ -1,12 +1,15 @@
 """The options that every command shares, and the store that they name."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hindsight_core.client import Hindsight
 from hindsight_core.config import IN_MEMORY, store_folder
+from hindsight_core.errors import NotFoundError
+from hindsight_core.services.sqlite_store import has_store
 
 PathOption = Annotated[
     str | None,
@@ -41,6 +44,17 @@ class Invocation:
     @property
     def place(self) -> str:
         return str(store_folder(self.path) or IN_MEMORY)
+
+    def existing_store(self) -> Path | None:
+        folder = store_folder(self.path)
+        return folder if folder and has_store(folder) else None
+
+    def require_bank(self, memory: Hindsight, bank_id: str) -> None:
+        if not has_bank(memory, bank_id):
+            raise NotFoundError(self.no_such_bank(bank_id))
+
+    def no_store(self) -> str:
+        return f"there is no store in {self.place}; give its folder with --path"
 
     def no_such_bank(self, bank_id: str) -> str:
         return f"there is no bank {bank_id!r} in {self.place}; `hindsight-memory banks` lists them"

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from pydantic import BaseModel
@@ -33,6 +33,12 @@ def say(*parts: str | tuple[str, str]) -> None:
 
 def note(message: str) -> None:
     print(inert(message), file=sys.stderr)
+
+
+def note_redacted(counts: Mapping[str, int]) -> None:
+    if counts:
+        listed = ", ".join(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in sorted(counts.items()))
+        note(f"Redacted before storing: {listed}")
 
 
 def print_json(value: object) -> None:

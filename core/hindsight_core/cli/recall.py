@@ -74,8 +74,14 @@ def show_memory(memory: RecalledMemory, indent: str = "") -> None:
         (f"{memory.mentioned_at.date()}  ", "cyan"),
         (f"{who}: " if who else "", "bold"),
         memory.text,
-        ("" if memory.status == "current" else f"  ({memory.status})", "yellow"),
+        (_outdated(memory), "yellow"),
     )
+
+
+def _outdated(memory: RecalledMemory) -> str:
+    if memory.status == "superseded":
+        return f"  (outdated since {memory.superseded_at.date()})" if memory.superseded_at else "  (outdated)"
+    return "".join(f'  (outdated: "{part}")' for part in memory.outdated)
 
 
 def _show(found: RecallResult) -> None:

@@ -13,7 +13,7 @@ from hindsight_core.cli.invocation import (
     WaitOption,
     finish,
 )
-from hindsight_core.cli.output import counted, print_json, say
+from hindsight_core.cli.output import counted, note_redacted, print_json, say
 
 
 def retain(
@@ -46,6 +46,7 @@ def retain(
             **origin,
         )
         finish(memory, wait=wait)
+    note_redacted(result.redacted)
     if invocation.as_json:
         print_json(result)
     elif result.operation_id is None:

@@ -1,20 +1,31 @@
 """`memory.banks`"""
 
+import builtins
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from hindsight_core.config import store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import new_id
+from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.records import Bank, BankStats, Operation
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
 from hindsight_core.resources.base import Resource, page
+from hindsight_core.services import health, sqlite_store
 from hindsight_core.storage import catalog
 from hindsight_core.storage.commit import store_settings
 from hindsight_core.storage.migrations import write_fact
 from hindsight_core.storage.reader import DEFAULTS, NO_BANK, Reader, default_settings
+from hindsight_core.transfer.export import records_of
+from hindsight_core.transfer.files import Place, write_records
+from hindsight_core.transfer.import_ import import_bank
 
 
 class Banks(Resource):
@@ -90,6 +101,61 @@ class Banks(Resource):
             self._engine.embedder.move_to(resolve_embedder(embedder), progress or (lambda done, total: None))
         else:
             raise InvalidInputError("a store's banks share one embedder; leave bank_id out to move them all")
+
+    def export(self, bank_id: str, path: Place) -> None:
+        """Write the whole bank, as it is at one moment, as JSON Lines to a file or an open stream.
+
+        A file is replaced whole or not at all, and only its owner can read it.
+        """
+        with self._read(bank_id) as reader:
+            write_records(path, records_of(existing(reader)), self._folder)
+
+    def import_(self, path: Place, bank_id: str | None = None) -> Bank:
+        """Make a bank from an export, by default under the id that it had: all of it or, on an error, none.
+
+        The bank must be new or empty. If this store has another embedder, the texts are embedded again.
+        """
+        wanted = None if bank_id is None else check_id(bank_id)
+        return self.get(import_bank(self._engine, path, wanted, self._folder))
+
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Copy the whole store into a new or empty folder, which then opens as a store. Writers go on."""
+        if not isinstance(folder, str | os.PathLike) or (target := store_folder(folder)) is None:
+            raise InvalidInputError(f"folder must be the path of a new or empty folder, not {folder!r:.60}")
+        sqlite_store.back_up(self._engine, self._folder, target)
+
+    def health(self, bank_id: str, *, repair: bool = False) -> Health:
+        """Check a bank. With `repair`, first make the repairs that lose nothing."""
+        before = self._examine(bank_id) if repair else []
+        if before:
+            health.repair(self._engine.ledger.database, bank_id, before, self._engine.now())
+            self._catch_up(bank_id)
+        return health.report(bank_id, self._examine(bank_id), before)
+
+    @property
+    def _folder(self) -> Path | None:
+        file = self._engine.ledger.database.file
+        return file.parent if file else None
+
+    def _examine(self, bank_id: str) -> builtins.list[Finding]:
+        with self._read(bank_id) as reader:
+            state, first = existing(reader).state, reader.vectors_after(0, 1)
+        if self._folder is not None:
+            mark = health.mark_on_disk(self._folder, state)
+        elif first:
+            # An index in memory tells its mark only with its hits.
+            mark = self._engine.indexes.chroma.nearest(state, np.frombuffer(first[0].vector, "<f4"), 1)[1]
+        else:
+            mark = 0
+        with self._read(bank_id) as reader:
+            return health.examine(existing(reader), mark, self._engine.now())
+
+    def _catch_up(self, bank_id: str) -> None:
+        """Finish the jobs that need no LLM, and the bank's indexes."""
+        self._runtime.worker.flush(None, local_only=True)
+        self._engine.indexes.chroma.want(bank_id)
+        while self._engine.indexes.tend(urgent=True):
+            pass
 
 
 def existing(reader: Reader) -> Reader:

@@ -1,0 +1,144 @@
+"""`hindsight-memory doctor`. It reads the ledger without a client, whose worker might call a model."""
+
+import os
+import re
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
+from hindsight_core.cli.output import note, print_json, say
+from hindsight_core.client import Hindsight
+from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
+from hindsight_core.models.health import Finding, Health
+from hindsight_core.models.requests import Page
+from hindsight_core.providers.embedders import CUSTOM_PREFIX
+from hindsight_core.providers.llm import resolve_llm
+from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from hindsight_core.providers.local.cache import _MANIFEST, _home
+from hindsight_core.providers.local.source import Source, Task
+from hindsight_core.services import health, sqlite_store
+from hindsight_core.services.recorded_embedder import recorded_embedder
+from hindsight_core.storage import catalog
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.migrations import stored_version
+from hindsight_core.storage.reader import Reader
+from hindsight_core.text.redaction import Redactor
+
+_CACHED = {True: "cached", False: "not cached; it is fetched at first use", None: "given in your code"}
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
+
+
+def doctor(
+    context: typer.Context,
+    bank: Annotated[str | None, typer.Argument(metavar="[BANK]", help="Default: every bank.")] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Make the repairs that lose nothing.")] = False,
+    path: PathOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the store and its set-up. The exit status is 1 if anything is wrong."""
+    invocation = Invocation.of(context, path, as_json)
+    facts: dict[str, Any] = {"folder": invocation.place, "format_version": None, "embedder": None}
+    facts |= {"reranker": _model(DEFAULT_RERANKER, "reranker"), "llm": None, "problems": [], "banks": []}
+    _check_llm(facts)
+    if (store := invocation.existing_store()) is None:
+        if bank is not None:
+            raise NotFoundError(invocation.no_such_bank(bank))
+        note(f"There is no store in {invocation.place} yet; `retain` or `ingest` makes one.")
+        facts["embedder"] = _model(DEFAULT_EMBEDDER, "embedder")
+    elif damage := sqlite_store.damage(store):
+        facts["problems"] += [f"{x}; the file was left as it is, so restore it from a backup" for x in damage]
+    else:
+        try:
+            with closing(Database(store)) as database:
+                names = _read_facts(database, facts)
+                if bank is not None and bank not in names:
+                    raise NotFoundError(invocation.no_such_bank(bank))
+                _check_banks(database, store, names if bank is None else [bank], repair, facts)
+        except StorageError as error:
+            facts["problems"].append(str(error))
+    ok = not facts["problems"] and all(each.ok for each in facts["banks"])
+    if invocation.as_json:
+        print_json({"ok": ok} | facts)
+    else:
+        _show(facts, ok)
+    raise typer.Exit(0 if ok else 1)
+
+
+def _model(name: str, task: Task) -> dict[str, Any]:
+    built = _home(Source(name, task)) / "built" / _MANIFEST
+    return {"name": name, "cached": None if name.startswith(CUSTOM_PREFIX) else built.is_file()}
+
+
+def _check_llm(facts: dict[str, Any]) -> None:
+    def discreet(text: str) -> str:
+        return Redactor().text(_CREDENTIALS.sub("", text))
+
+    facts["llm"] = discreet(os.environ.get("HINDSIGHT_MEMORY_LLM", "").strip()) or None
+    try:
+        resolve_llm(None)
+    except InvalidInputError as error:
+        facts["problems"].append(discreet(str(error)))
+
+
+def _read_facts(database: Database, facts: dict[str, Any]) -> list[str]:
+    """Returns the banks' ids."""
+    with database.read() as connection:
+        embedder = recorded_embedder(connection)
+        facts["format_version"] = stored_version(connection, database.where)
+        facts["embedder"] = _model(embedder.name if embedder else DEFAULT_EMBEDDER, "embedder")
+        return [bank.id for bank in catalog.list_banks(connection, Page())]
+
+
+def _check_banks(
+    database: Database, store: Path, names: list[str], repair: bool, facts: dict[str, Any]
+) -> None:
+    def examine(name: str) -> list[Finding]:
+        with database.read() as connection:
+            reader = Reader(connection, name)
+            return health.examine(reader, health.mark_on_disk(store, reader.state), datetime.now(UTC))
+
+    before = {name: examine(name) for name in names} if repair else {}
+    for name, findings in before.items():
+        health.repair(database, name, findings, datetime.now(UTC))
+    if repair:
+        # Otherwise the jobs wait for a process that has the embedder.
+        if facts["embedder"]["cached"] and any(before.values()):
+            with Hindsight(store, llm=False, reranker=None) as memory:
+                for name in filter(before.get, names):
+                    memory.banks._catch_up(name)
+        if not database.vacuum():
+            facts["problems"].append(
+                "the ledger was not compacted, as another process is reading it; try again"
+            )
+    facts["banks"] = [health.report(name, examine(name), before.get(name, [])) for name in names]
+
+
+def _show(facts: dict[str, Any], ok: bool) -> None:
+    rows = {"folder": facts["folder"], "format version": facts["format_version"]}
+    for task in ("embedder", "reranker"):
+        rows[task] = facts[task] and f"{facts[task]['name']} ({_CACHED[facts[task]['cached']]})"
+    rows["LLM"] = facts["llm"] or "none; HINDSIGHT_MEMORY_LLM sets one"
+    for name, value in rows.items():
+        if value:
+            say((f"{name:<16}", "bold"), str(value))
+    say()
+    for problem in facts["problems"]:
+        say(("problem: ", "bold red"), problem)
+    for each in facts["banks"]:
+        _show_bank(each)
+    say(("Nothing is wrong.", "green") if ok else ("Something is wrong; see above.", "bold red"))
+
+
+def _show_bank(bank: Health) -> None:
+    say((f"{bank.bank_id}: ", "bold"), ("ok", "green") if bank.ok else ("not ok", "red"))
+    for finding in bank.repaired:
+        say(("  repaired: ", "green"), f"{finding.kind.replace('_', ' ')} ({finding.count:,})")
+    for finding in bank.findings:
+        label = ("  fault: ", "red") if finding.is_fault else ("  note: ", "yellow")
+        examples = f"  such as {', '.join(finding.examples)}"
+        say(label, f"{finding.kind.replace('_', ' ')} ({finding.count:,})", (examples, "dim"))
+        say(f"    cure: {finding.cure}")

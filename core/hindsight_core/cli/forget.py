@@ -1,0 +1,47 @@
+"""`hindsight-memory forget`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
+from hindsight_core.cli.output import counted, note, print_json, say
+from hindsight_core.storage.jobs import COMPACT, SCRUB
+
+_DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
+
+
+def forget(
+    context: typer.Context,
+    bank: BankArgument,
+    memory_id: Annotated[str | None, typer.Option(help="One memory; `recall --json` shows ids.")] = None,
+    document_id: Annotated[str | None, typer.Option(help="All that was retained under this id.")] = None,
+    entity: Annotated[str | None, typer.Option(help="All that mentions this name.")] = None,
+    tags: TagsOption = None,
+    before: Annotated[str | None, typer.Option(help="All from before this ISO time.")] = None,
+    mode: Annotated[str, typer.Option(help="erase (for good), archive or demote.")] = "erase",
+    path: PathOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Forget the memories that match every selector given. It doesn't ask first."""
+    invocation = Invocation.of(context, path, as_json)
+    chosen: dict[str, Any] = {
+        "memory_id": memory_id,
+        "document_id": document_id,
+        "entity": entity,
+        "mode": mode,
+    }
+    with invocation.open() as memory:
+        invocation.require_bank(memory, bank)
+        count = memory.forget(bank, tags=tags or None, before=before, **chosen)
+        finish(memory, wait=False)
+        lingers = (
+            mode == "erase" and memory._runtime.engine.queue.seconds_to_wait([SCRUB, COMPACT]) is not None
+        )
+    if invocation.as_json:
+        print_json({"bank_id": bank, "mode": mode, "forgotten": count})
+    else:
+        say(f"{_DONE[mode]} {counted(count, 'memory', 'memories')}." if count else "Nothing matched.")
+    if lingers:
+        note("Erased bytes are still on disk, as another process holds them; run this again once it is idle.")
+        raise typer.Exit(1)

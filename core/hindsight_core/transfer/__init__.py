@@ -1,0 +1,1 @@
+"""A bank as JSON Lines, out of a store and into one. docs/operations.md describes the format."""
