@@ -39,7 +39,7 @@ def main(arguments):
         scenario, size = SCENARIOS[name]
         size = int(given or size)
         with tempfile.TemporaryDirectory(prefix="faults-") as folder:
-            figures = in_child(scenario, Path(folder, "store"), size)
+            figures = in_child(scenario, Path(folder, "store"), size, patience=3600)
         print(json.dumps({"scenario": name, "size": size} | figures), flush=True)
 
 

@@ -24,9 +24,9 @@ class Child:
         self.process.start()
         sender.close()
 
-    def result(self):
+    def result(self, patience=HANG_SECONDS):
         try:
-            assert self._replies.poll(HANG_SECONDS), "a child hangs"
+            assert self._replies.poll(patience), "a child hangs"
             failure, value = self._replies.recv()
         finally:
             self.process.kill()
@@ -42,8 +42,8 @@ def _answer(sender, function, arguments):
         sender.send((traceback.format_exc(), None))
 
 
-def in_child(function, *arguments):
-    return Child(function, *arguments).result()
+def in_child(function, *arguments, patience=HANG_SECONDS):
+    return Child(function, *arguments).result(patience)
 
 
 def collect_warnings():

@@ -58,7 +58,7 @@ def scaling(kind):
             return round(time.monotonic() - started, 2), round(time.process_time() - cpu, 2), peak
 
     def scenario(folder, size):
-        small, large = (in_child(measure, folder / str(x), x) for x in (size, 10 * size))
+        small, large = (in_child(measure, folder / str(x), x, patience=1800) for x in (size, 10 * size))
         wall, cpu, peak = zip(small, large, strict=True)
         return {"seconds": wall, "cpu_seconds": cpu, "cpu_ratio": round(cpu[1] / cpu[0], 1), "peak_mb": peak}
 
