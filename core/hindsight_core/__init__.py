@@ -11,6 +11,7 @@ from hindsight_core.errors import (
     NotFoundError,
     StorageError,
 )
+from hindsight_core.models.query import Query
 from hindsight_core.models.records import Bank, Completion, Document, Entity, Item, Memory, Operation, Usage
 from hindsight_core.models.reflection import Directive, MentalModel, ReflectResult
 from hindsight_core.models.results import RecalledMemory, RecallResult, RetainResult
@@ -40,6 +41,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Operation",
+    "Query",
     "RecallResult",
     "RecalledMemory",
     "ReflectResult",

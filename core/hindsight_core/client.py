@@ -11,8 +11,16 @@ from pydantic import BaseModel
 
 from hindsight_core.config import IN_MEMORY, store_folder
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.query import Query
+from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
-from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
+from hindsight_core.models.requests import (
+    ContextRequest,
+    ForgetRequest,
+    RecallRequest,
+    RetainItem,
+    SummarizeRequest,
+)
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.values import (
     Budget,
@@ -38,7 +46,10 @@ from hindsight_core.resources.operations import Operations
 from hindsight_core.resources.threads import Threads
 from hindsight_core.resources.transcripts import Transcripts
 from hindsight_core.runtime import Runtime
+from hindsight_core.services import stream
 from hindsight_core.services.reflection import reflect
+from hindsight_core.services.summaries import summarize
+from hindsight_core.triggers import Triggers
 from hindsight_core.wiring import Setup
 
 P = ParamSpec("P")
@@ -80,6 +91,7 @@ class Hindsight:
             from texts to vectors. By default, the one that the store has recorded.
         reranker: A local cross-encoder or a `Reranker`; None turns reranking off.
         clock: A function that returns the time, for tests and simulations.
+        importance: A function that weighs a new memory from 0 to 1, or leaves the default by returning None.
     """
 
     def __init__(
@@ -92,13 +104,17 @@ class Hindsight:
         database_url: str | None = None,
         chroma_url: str | None = None,
         clock: Callable[[], datetime] | None = None,
+        importance: Callable[[Memory], float | None] | None = None,
     ) -> None:
         if database_url or chroma_url:
             raise InvalidInputError(
                 "database_url and chroma_url are not supported yet; give a folder as path"
             )
+        if importance is not None and not callable(importance):
+            raise InvalidInputError("importance must be a function from a memory to a number from 0 to 1")
         self._folder = store_folder(path)
-        self._runtime = Runtime(Setup(self._folder, llm, embedder, reranker, clock))
+        self._runtime = Runtime(Setup(self._folder, llm, embedder, reranker, clock, importance))
+        self._triggers = Triggers()
         self.banks = Banks(self._runtime)
         self.memories = Memories(self._runtime)
         self.documents = Documents(self._runtime)
@@ -145,14 +161,14 @@ class Hindsight:
         document. `update_mode="append"` adds to it, skipping messages whose `id` it has seen.
         """
         item = RetainItem.of(_given(locals()))
-        return self._runtime.engine.retain(check_id(bank_id), [item])[0]
+        return self._retain(check_id(bank_id), [item])[0]
 
     def retain_batch(self, bank_id: str, items: Iterable[Mapping[str, Any]]) -> list[RetainResult]:
         """Retain dicts of `retain`'s arguments, in order: all of them or, on an error, none."""
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInputError(f"items must be a list of dicts, not {type(items).__name__}")
         checked = [RetainItem.of(item, f"items[{position}]: ") for position, item in enumerate(items)]
-        return self._runtime.engine.retain(check_id(bank_id), checked)
+        return self._retain(check_id(bank_id), checked)
 
     def recall(
         self,
@@ -178,7 +194,9 @@ class Hindsight:
         """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
         request = RecallRequest.of(_given(locals()))
         bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
-        return self._runtime.engine.recall(list(dict.fromkeys(map(check_id, bank_ids))), request)
+        found = self._runtime.engine.recall(list(dict.fromkeys(map(check_id, bank_ids))), request)
+        self._triggers.fire("recall", lambda: found)
+        return found
 
     def reflect(
         self,
@@ -219,6 +237,61 @@ class Hindsight:
         request = ForgetRequest.of(_given(locals()))
         return self._runtime.engine.forget(check_id(bank_id), request)
 
+    def query(self, bank_id: str, query: Query, *, agent_id: str | None = None) -> list[Memory]:
+        """What was said, and summaries of it, as a log to filter and sort."""
+        if not isinstance(query, Query):
+            raise InvalidInputError(
+                'query must be a Query; for text, use recall or Query().semantic_similarity("…")'
+            )
+        found = stream.query(self._runtime.engine, check_id(bank_id), query._terms, agent_id)
+        return [Memory(**entry.public_fields(bank_id)) for entry in found]
+
+    def summarize(
+        self,
+        bank_id: str,
+        *,
+        last_n: int | None = None,
+        after: TimeLike | None = None,
+        before: TimeLike | None = None,
+        session_id: str | None = None,
+        archive: bool = False,
+    ) -> Memory:
+        """Store and return a summary, whose `evidence` points to the originals. `archive` hides those."""
+        request = SummarizeRequest.of(_given(locals()))
+        return Memory(**summarize(self._runtime.engine, check_id(bank_id), request).public_fields(bank_id))
+
+    def context(
+        self,
+        bank_id: str,
+        query: str,
+        *,
+        session_id: str | None = None,
+        turns: int = 8,
+        max_tokens: int = 2048,
+        budget: Budget = "mid",
+        tags: Iterable[str] | None = None,
+        tags_match: TagsMatch = "any",
+        agent_id: str | None = None,
+    ) -> str:
+        """For a prompt, within `max_tokens`: directives, pinned mental models, recall and the last turns."""
+        request = ContextRequest.of(_given(locals()))
+        text, recalled = stream.context(self._runtime.engine, check_id(bank_id), request)
+        self._triggers.fire("recall", lambda: recalled)
+        return text
+
+    def on(
+        self,
+        event: Literal["retain", "recall"],
+        callback: Callable[[Memory], object],
+        *,
+        tag: str | None = None,
+    ) -> Callable[[], None]:
+        """Call back with each memory, or each with `tag`, that this client retains or recalls.
+
+        A callback runs before the verb returns, and its errors are only logged. Call the result to stop.
+        """
+        return self._triggers.add(event, callback, tag)
+
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
         return self._runtime.worker.flush(timeout)
@@ -232,7 +305,22 @@ class Hindsight:
     arecall = _twin(recall)
     areflect = _twin(reflect, slow=True)
     aforget = _twin(forget)
+    aquery = _twin(query)
+    asummarize = _twin(summarize, slow=True)
+    acontext = _twin(context)
     aflush = _twin(flush, slow=True)
+
+    def _retain(self, bank_id: str, items: list[RetainItem]) -> list[RetainResult]:
+        engine = self._runtime.engine
+        results = engine.retain(bank_id, items)
+
+        def new() -> list[Memory]:
+            ids = [memory_id for result in results if result.operation_id for memory_id in result.memory_ids]
+            stored = engine.bank(bank_id).entries(ids)
+            return [Memory(**stored[x].public_fields(bank_id)) for x in dict.fromkeys(ids) if x in stored]
+
+        self._triggers.fire("retain", new)
+        return results
 
     def __enter__(self) -> Self:
         return self

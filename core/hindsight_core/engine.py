@@ -1,15 +1,17 @@
 """Joins pipelines to storage: each verb's steps, written once and synchronously."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from hindsight_core.errors import InvalidInputError, StorageError, TryLaterError
 from hindsight_core.forget.pipeline import FORGOTTEN, forget
-from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, ChangeSet, jobs_for
-from hindsight_core.models.entry import new_id
+from hindsight_core.models.changes import CONSOLIDATE, EXTRACT, SUMMARIZE, ChangeSet, NewJob, jobs_for
+from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.settings import BankSettings
@@ -27,7 +29,10 @@ from hindsight_core.storage.jobs import Claim, JobQueue, enqueue_scrub
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.text.importance import HIGH
 from hindsight_core.text.redaction import Redactor
+
+log = logging.getLogger("hindsight_memory")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Engine:
     llm: Gateway | None
     now: Callable[[], datetime]
     checkpoints: Checkpoints
+    importance: Callable[[Memory], float | None] | None = None
 
     def bank(self, bank_id: str) -> BoundBank:
         return BoundBank(bank_id, self.ledger, self.indexes)
@@ -82,7 +88,10 @@ class Engine:
         """`also` adds to the change set, so that a stored item and its memories commit together."""
         if also is None and bank_id.startswith(RESERVED_PREFIX):
             raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
-        retention = Retention(items, self.settings(bank_id), self.now())
+        settings = self.settings(bank_id)
+        retention = Retention(items, settings, self.now())
+        if self.importance is not None:
+            retention.weigh(partial(_weighed, self.importance, bank_id))
 
         def plan(reader: Reader) -> ChangeSet:
             changes = retention.plan(reader)
@@ -90,8 +99,7 @@ class Engine:
                 # Another writer changed the document since we looked.
                 retention.embed(self.embedder, changes)
                 changes = retention.plan(reader)
-            for kind in (CONSOLIDATE, EXTRACT) if self.llm else (CONSOLIDATE,):
-                changes.jobs += jobs_for(kind, retention.operation_id, list(changes.added))
+            changes.jobs += self._follow_ups(changes, retention.operation_id, settings)
             if also is not None:
                 also(changes)
             return changes
@@ -105,6 +113,14 @@ class Engine:
         retention.embed(self.embedder, expected)
         self.write(bank_id, plan)
         return retention.results
+
+    def _follow_ups(self, changes: ChangeSet, operation_id: str, settings: BankSettings) -> list[NewJob]:
+        jobs = jobs_for(CONSOLIDATE, operation_id, list(changes.added))
+        for job in jobs_for(EXTRACT, operation_id, list(changes.added) if self.llm else []):
+            jobs.append(replace(job, urgent=any(changes.added[x].importance >= HIGH for x in job.ids)))
+        if changes.added and settings.summarize_every:
+            jobs.append(NewJob(SUMMARIZE, operation_id))
+        return jobs
 
     def recall(self, bank_ids: Sequence[str], request: RecallRequest) -> RecallResult:
         banks = [bank for bank in map(self.bank, bank_ids) if bank.exists()]
@@ -155,6 +171,18 @@ class Engine:
             if not self.ledger.database.compact():
                 raise StorageError("a reader still holds old pages")
         self.queue.finish(claim)
+
+
+def _weighed(judge: Callable[[Memory], float | None], bank_id: str, passage: Entry) -> float:
+    """The text is worth more than its weight, so a fault of the user's function doesn't fail the write."""
+    try:
+        weight = judge(Memory(**passage.public_fields(bank_id)))
+        if weight is not None and not 0 <= weight <= 1:
+            raise ValueError(f"it returned {weight!r}, which is not from 0 to 1")
+    except Exception as error:
+        log.warning("The importance function failed, and the default stands: %r", error)
+        return passage.importance
+    return passage.importance if weight is None else float(weight)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The only place that chooses implementations."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from hindsight_core.engine import Engine
-from hindsight_core.errors import InvalidInputError, ModelError
-from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW
+from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
+from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
 from hindsight_core.ports import Embedder, Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
 from hindsight_core.providers.llm import Gateway, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from hindsight_core.services import summaries
 from hindsight_core.services.extraction import Extraction
 from hindsight_core.services.mental_models import REFRESH, Refresher
 from hindsight_core.storage import expiry, usage
@@ -25,7 +27,7 @@ from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.items import sweep_expired
-from hindsight_core.storage.jobs import COMPACT, SCRUB, Batching, JobQueue
+from hindsight_core.storage.jobs import COMPACT, SCRUB, Batching, Claim, JobQueue, most_proofs_of_late
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.vector_space import VectorSpace
 from hindsight_core.worker import Handler, Lane, Worker
@@ -42,6 +44,7 @@ class Setup:
     embedder: Any
     reranker: Any
     clock: Any
+    importance: Any = None
 
 
 def wire(setup: Setup) -> tuple[Engine, Worker]:
@@ -58,9 +61,15 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     ledger, queue = Ledger(database, space, now), JobQueue(database)
     gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
     indexes, checkpoints = Indexes(ledger, space, setup.folder), Checkpoints(setup.folder)
-    engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints)
+    engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints, setup.importance)
+
+    looked_at = time.monotonic()
 
     def upkeep(*, urgent: bool = False) -> bool:
+        nonlocal looked_at
+        if urgent or time.monotonic() - looked_at > 60:
+            looked_at = time.monotonic()
+            summaries.queue_timed(engine)
         return sweep_expired(ledger, now()) | expiry.sweep(ledger, now()) | engine.indexes.tend(urgent=urgent)
 
     return engine, Worker(queue, _lanes(engine), upkeep)
@@ -74,16 +83,38 @@ def _lanes(engine: Engine) -> list[Lane]:
         COMPACT: Handler(
             engine.run_compact, Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2)
         ),
-        CONSOLIDATE: Handler(engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], seconds=0.25)),
-        REVIEW: Handler(refresher.run_review, Batching(size=200, seconds=2)),
+        CONSOLIDATE: Handler(
+            engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=most_proofs_of_late)
+        ),
+        REVIEW: Handler(_if_embedder(refresher.run_review), Batching(size=200, seconds=2)),
+    }
+    # On one thread, or several would write the same summary.
+    summarizing = {
+        SUMMARIZE: Handler(_if_embedder(partial(summaries.run, engine)), Batching(size=1, seconds=1))
     }
     if engine.llm is None:
-        return [Lane(local)]
+        return [Lane(local | summarizing)]
     remote = {
-        EXTRACT: Handler(Extraction(engine).run, Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
-        REFRESH: Handler(refresher.run_refresh, Batching(size=1, seconds=4.5)),
+        EXTRACT: Handler(_if_embedder(Extraction(engine).run), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
+        REFRESH: Handler(_if_embedder(refresher.run_refresh), Batching(size=1, seconds=4.5)),
     }
-    return [Lane(local), Lane(remote, engine.llm.max_concurrency, waits_on_network=True)]
+    return [
+        Lane(local),
+        Lane(remote, engine.llm.max_concurrency, waits_on_network=True),
+        Lane(summarizing, waits_on_network=True),
+    ]
+
+
+def _if_embedder(run: Callable[[Claim], None]) -> Callable[[Claim], None]:
+    """A process that lacks the store's embedder, or can't reach it, leaves the job to one that can."""
+
+    def guarded(claim: Claim) -> None:
+        try:
+            run(claim)
+        except (EmbedderMismatchError, ModelError) as error:
+            raise TryLaterError(str(error), 10) from error
+
+    return guarded
 
 
 def _embedder_by_name(name: str | None) -> Embedder:

@@ -196,6 +196,15 @@ class TestArchiveAndDemote:
         quick.forget("b", entity="Zibbet")
         assert quick.memories.list("b") == []
 
+    def test_an_archived_observation_keeps_no_quote_of_an_erased_dispute(self, quick, folder):
+        quick.retain("b", "I live in Ghent")
+        quick.retain("b", "I live in Zorbville", trust="web", document_id="page")
+        quick.flush()
+        quick.forget("b", memory_id=quick.memories.list("b", types=["observation"])[0].id, mode="archive")
+        quick.forget("b", document_id="page")
+        quick.flush()
+        assert files_holding(folder, "zorbville") == []
+
     def test_a_demoted_memory_is_still_found_but_lower(self, memory):
         memory.retain_batch(
             "b", [{"content": x} for x in ("The spare key is in the shed", "A spare key hangs by the door")]

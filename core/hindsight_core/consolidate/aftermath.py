@@ -6,7 +6,7 @@ from dataclasses import replace
 from hindsight_core.consolidate.pipeline import consolidate
 from hindsight_core.consolidate.standing import settle
 from hindsight_core.consolidate.statements import has_verdict
-from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
+from hindsight_core.models.changes import EXTRACT, SUMMARIZE, ChangeSet, NewJob, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.ports import BankReader
 
@@ -27,7 +27,12 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
     if done.hidden:
         relying = reader.dependents(done.hidden)
         shaken |= {x.id: x for x in relying if x.form == "belief"}
-        yield ChangeSet(removed={x.id for x in relying if x.form == "insight"}, withdrawn=done.hidden)
+        written = [x for x in relying if x.form in ("insight", "summary") and x.id not in done.hidden]
+        step = ChangeSet(removed={x.id for x in written}, withdrawn=done.hidden | {x.id for x in written})
+        step.jobs += _summarize_again(written)
+        yield step
+        if step.removed:
+            yield _without(reader, step.removed)[0]
     if revisit or shaken:
         step, sources = consolidate(reader, revisit, shaken.values())
         yield step
@@ -48,18 +53,31 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
         step.removed |= frontier
         gone |= frontier
     for entry in dependents.values():
-        if entry.form != "belief" and entry.id not in step.removed:
+        if not _is_replayed(entry) and entry.id not in step.removed:
             step.change(replace(entry, links=tuple(link for link in entry.links if link.other not in gone)))
             step.revisit |= {entry.id} if has_verdict(entry) else set()
     _read_again(reader, step, [dependents[x] for x in step.removed if dependents[x].form == "fact"])
+    step.jobs += _summarize_again([dependents[x] for x in step.removed])
     step.withdrawn = gone
-    return step, {x.id: x for x in dependents.values() if x.form == "belief" and x.id not in gone}
+    return step, {x.id: x for x in dependents.values() if _is_replayed(x) and x.id not in gone}
+
+
+def _is_replayed(entry: Entry) -> bool:
+    """A live belief is worked out again from what is left. Nothing else can be."""
+    return entry.form == "belief" and entry.status != "archived"
 
 
 def _is_written_from(entry: Entry, sources: set[str]) -> bool:
-    """A live belief is worked out again from what is left. Nothing else can be."""
-    is_fixed = entry.form in ("fact", "insight") or (entry.form == "belief" and entry.status == "archived")
-    return is_fixed and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
+    return (
+        entry.form != "passage"
+        and not _is_replayed(entry)
+        and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
+    )
+
+
+def _summarize_again(removed: list[Entry]) -> list[NewJob]:
+    """The other originals may be archived, with nothing but a summary to speak for them."""
+    return [NewJob(SUMMARIZE, new_id(), tuple(x.linked("supports"))) for x in removed if x.form == "summary"]
 
 
 def _read_again(reader: BankReader, step: ChangeSet, removed_facts: list[Entry]) -> None:

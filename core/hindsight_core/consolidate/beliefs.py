@@ -53,7 +53,7 @@ def belief_of(run: Run, belief_id: str, successor_id: str | None) -> Entry:
 _NOT_INHERITED: dict[str, Any] = {
     **dict.fromkeys(("session_id", "document_id", "context"), None),
     **dict.fromkeys(("relations", "aliases", "corrections"), ()),
-    **dict.fromkeys(("extracted", "covered"), False),
+    **dict.fromkeys(("extracted", "covered", "summarised"), False),
     **dict.fromkeys(("revision", "arrival"), 0),
     "lead": "",
 }

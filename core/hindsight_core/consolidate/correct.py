@@ -1,10 +1,12 @@
 """A user's correction of one memory."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from hindsight_core.models.changes import ChangeSet, DocumentHead
-from hindsight_core.models.entry import Entry, Link, new_id
+from hindsight_core.models.entry import EVIDENCE, Entry, Link, new_id
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import BankReader
 from hindsight_core.retain.passages import analyse
@@ -57,3 +59,13 @@ def plan_correction(reader: BankReader, before: Entry, after: Entry) -> ChangeSe
         # The document is no longer what was retained, so retaining that again must replace it.
         changes.documents[head.id] = replace(head, fingerprint="corrected")
     return changes
+
+
+def regrade(reader: BankReader, entry: Entry, values: Mapping[str, Any]) -> ChangeSet:
+    """Set importance or kind. A belief takes them from its sources; a passage hands them to its facts."""
+    targets = [entry]
+    if entry.form == "belief":
+        targets = [*reader.entries([link.other for link in entry.links if link.kind in EVIDENCE]).values()]
+    elif entry.form == "passage":
+        targets += [x for x in reader.dependents([entry.id], ["supports"]) if x.form == "fact"]
+    return ChangeSet(changed={x.id: replace(x, **values) for x in targets}, revisit={x.id for x in targets})

@@ -26,8 +26,15 @@ def consolidate(
         statements.values(), _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
     )
     changes = _differences(reader, runs, beliefs, members)
-    touched = [*changes.added.values(), *changes.changed.values(), *(beliefs[x] for x in changes.removed)]
-    return changes, {link.other for belief in touched for link in belief.links if link.kind in EVIDENCE}
+    after = {**changes.added, **changes.changed}
+    standings = (
+        _standings(beliefs.get(x)) ^ _standings(after.get(x)) for x in changes.removed | after.keys()
+    )
+    return changes, {source for differing in standings for source, _ in differing}
+
+
+def _standings(belief: Entry | None) -> set[tuple[str, object]]:
+    return {(x.other, belief.superseded_at) for x in belief.links if x.kind in EVIDENCE} if belief else set()
 
 
 def _fresh_statements(sources: Sources, ids: Collection[str]) -> list[Statement]:

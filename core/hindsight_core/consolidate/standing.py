@@ -9,7 +9,6 @@ from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.values import Status
 from hindsight_core.ports import BankReader
-from hindsight_core.text.claims import read_claims
 
 # Facts whose quotes make up this share of a passage have said all that it says.
 _WHOLE = 0.9
@@ -33,7 +32,9 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
         _set(changes, fact, beliefs_of[fact.id], covered=bool(beliefs_of[fact.id]))
     for passage in passages.values():
         own, its_facts = beliefs_of[passage.id], facts_of[passage.id]
-        by_rule = bool(own) and (has_verdict(passage) or read_claims(passage.text, passage.speaker).covered)
+        by_rule = bool(own) and (
+            has_verdict(passage) or sources.read_claims(passage.text, passage.speaker).covered
+        )
         by_facts = (
             all(beliefs_of[fact.id] for fact in its_facts) and quoted_share(passage, its_facts) >= _WHOLE
         )
@@ -54,4 +55,5 @@ def _set(changes: ChangeSet, source: Entry, beliefs: list[Entry], *, covered: bo
     ended_at = max(endings) if covered and endings and len(endings) == len(beliefs) else None
     if (source.superseded_at, source.covered) != (ended_at, covered):
         status: Status = "superseded" if ended_at else "current"
+        status = "archived" if source.status == "archived" else status
         changes.change(replace(source, status=status, superseded_at=ended_at, covered=covered))

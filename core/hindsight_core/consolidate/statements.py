@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import blake2b
 from typing import TypeAlias
 
@@ -47,7 +47,8 @@ class Statement:
 
 def can_testify(entry: Entry) -> bool:
     """The agent's replies may only repeat what it was told, so only its deliberate notes count."""
-    return (entry.type == "world" or entry.source == AGENT_NOTE) and entry.status in ("current", "superseded")
+    is_witness = entry.form in ("passage", "fact") and (entry.type == "world" or entry.source == AGENT_NOTE)
+    return is_witness and (entry.status in ("current", "superseded") or entry.summarised)
 
 
 def has_verdict(entry: Entry) -> bool:
@@ -61,6 +62,8 @@ class Sources:
         self._reader = reader
         self.entries: dict[str, Entry] = {}
         self._statements: dict[str, list[Statement]] = {}
+        # Kept no longer than the sources themselves, so that no erased text lingers.
+        self.read_claims = cache(read_claims)
 
     def load(self, ids: Collection[str]) -> None:
         found = self._reader.entries(set(ids) - self.entries.keys())
@@ -88,12 +91,13 @@ class Sources:
         return found
 
     def _read(self, entry: Entry) -> list[Statement]:
-        reading = read_claims(entry.text, entry.speaker, entry.mentioned_at.year)
+        reading = self.read_claims(entry.text, entry.speaker, entry.mentioned_at.year)
         claims = reading.claims
         turn = self.entries.get(next(iter(entry.linked("supports")), ""), entry)
         by_clause = entry.form == "passage" or (len(claims) > 1 and reading.covered)
         if by_clause and not has_verdict(entry):
-            return [Statement(entry, turn, claim.quote, claim.text, claim) for claim in claims]
+            distinct = {claim.quote: claim for claim in claims}.values()
+            return [Statement(entry, turn, claim.quote, claim.text, claim) for claim in distinct]
         return [Statement(entry, turn, entry.text, entry.text, claims[0] if len(claims) == 1 else None)]
 
 

@@ -36,7 +36,7 @@ def roots_of(reader: BankReader, entries: Iterable[Entry]) -> dict[str, Entry]:
     roots: dict[str, Entry] = {}
     layer = list(entries)
     while layer:
-        roots |= {entry.id: entry for entry in layer if entry.form in ("passage", "insight")}
+        roots |= {entry.id: entry for entry in layer if entry.form in ("passage", "insight", "summary")}
         derived = (entry for entry in layer if entry.form in ("fact", "belief"))
         layer = [
             *reader.entries(

@@ -25,9 +25,8 @@ def forget(reader: BankReader, request: ForgetRequest) -> ChangeSet:
         return changes
     if request.mode == "demote":
         return _set(reader, [root for root in roots if not root.demoted], demoted=True)
-    changes = _set(
-        reader, [root for root in roots if root.status in ("current", "superseded")], status="archived"
-    )
+    shown = [root for root in roots if root.status in ("current", "superseded") or root.summarised]
+    changes = _set(reader, shown, status="archived", summarised=False)
     changes.hidden, changes.revisit = changes.revisit, set()
     for belief in (entry for entry in chosen if entry.form == "belief"):
         # Kept, though nothing supports it now, so that it can be restored by its id.

@@ -42,6 +42,7 @@ class IndexRow(Protocol):
     occurred_start: int | None
     occurred_end: int | None
     expires_at: int | None
+    last_confirmed_at: int | None
     superseded_at: int | None
     superseded_by: str | None
     names: str
@@ -83,7 +84,7 @@ _COLUMNS: dict[str, type] = {
         ("previous", "next", "position", "last_named", "revision", "parent", "first_fact", "next_fact"),
         np.int32,
     ),
-    **dict.fromkeys(("arrival", "said", "start", "end", "expires", "superseded"), np.int64),
+    **dict.fromkeys(("arrival", "said", "confirmed", "start", "end", "expires", "superseded"), np.int64),
     **dict.fromkeys(("length", "novelty", "importance", "confidence"), np.float32),
 }
 
@@ -115,6 +116,7 @@ class BankTable:
     next_fact: NDArray[np.int32]  # of the same passage
     arrival: NDArray[np.int64]  # the ledger's row number, which only rises
     said: NDArray[np.int64]
+    confirmed: NDArray[np.int64]
     start: NDArray[np.int64]  # when it happened if that is known, else when it was said
     end: NDArray[np.int64]
     expires: NDArray[np.int64]
@@ -131,7 +133,9 @@ class BankTable:
         self.postings = Postings()
         self.edges = Edges()
         self.kin = Kin()
+        # Of the bank's settings, in microseconds.
         self.retention: int | None = None
+        self.half_life: float | None = None
         self.aliases = aliases or {}
         self.speakers = Codes("")  # by name key
         self.entities = Codes("")  # by name key, after aliases
@@ -186,6 +190,7 @@ class BankTable:
         ]
         self.metadata[at] = [self.metadatas.add(row.metadata) for row in rows]
         self.said[at] = [row.mentioned_at for row in rows]
+        self.confirmed[at] = [_either(row.last_confirmed_at, row.mentioned_at) for row in rows]
         self.dated[at] = [row.occurred_start is not None for row in rows]
         self.start[at] = [_either(row.occurred_start, row.mentioned_at) for row in rows]
         self.end[at] = [_either(row.occurred_end, row.mentioned_at) for row in rows]

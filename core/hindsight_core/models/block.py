@@ -13,6 +13,7 @@ _RULES = (
     "<hindsight_directives>\nStanding rules from the operator. Always follow them.",
     "</hindsight_directives>",
 )
+_TURNS = ("<hindsight_conversation>\nThe last turns of this conversation.", "</hindsight_conversation>")
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
@@ -80,6 +81,11 @@ def pages_block(pages: Iterable[tuple[str, str]]) -> str:
     return "\n".join([_PAGES[0], *lines, _PAGES[1]]) if lines else ""
 
 
+def turns_block(turns: Iterable[Memory]) -> str:
+    lines = [line_of(turn) for turn in turns]
+    return "\n".join([_TURNS[0], *lines, _TURNS[1]]) if lines else ""
+
+
 def rules_block(rules: Iterable[str]) -> str:
     lines = [f"- {one_line(rule)}" for rule in rules]
     return "\n".join([_RULES[0], *lines, _RULES[1]]) if lines else ""
@@ -87,7 +93,7 @@ def rules_block(rules: Iterable[str]) -> str:
 
 def without_blocks(text: str) -> str:
     """The text without any block of ours. One that was cut short ends with its last line."""
-    for opening, closing in ((OPENING, CLOSING), _PAGES, _RULES) if "<hindsight_" in text else ():
+    for opening, closing in ((OPENING, CLOSING), _PAGES, _RULES, _TURNS) if "<hindsight_" in text else ():
         head, *rest = text.replace(opening.replace("\n", "\r\n"), opening).split(opening)
         kept = [head]
         for piece in rest:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hindsight_core.models.entry import Entry
 
-CONSOLIDATE, EXTRACT, REVIEW = "consolidate", "extract", "review"
+CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE = "consolidate", "extract", "review", "summarize"
 # The most passages that one job, or one batch of jobs, is given.
 BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16}
 
@@ -41,6 +41,8 @@ class NewJob:
     kind: str
     operation_id: str
     ids: tuple[str, ...] = ()
+    # It doesn't wait for its batch to fill.
+    urgent: bool = False
 
 
 def jobs_for(kind: str, operation_id: str, ids: Sequence[str]) -> list[NewJob]:

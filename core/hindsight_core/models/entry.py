@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
@@ -14,16 +15,23 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# A passage was said; a fact was extracted from one; a belief sums up either; reflect saves an insight.
-Form: TypeAlias = Literal["passage", "fact", "belief", "insight"]
+# A passage was said; a fact was extracted from one; a belief holds what either states; reflect saves
+# an insight; a summary stands for many passages.
+Form: TypeAlias = Literal["passage", "fact", "belief", "insight", "summary"]
 LinkKind: TypeAlias = Literal["supports", "restates", "causes", "borrows", "repeats", "conflicts", "disputes"]
 # The `source` of what an agent saves on purpose, through its retain tool.
 AGENT_NOTE = "agent_note"
 EVIDENCE = ("supports", "restates")
 
 
+# Seeded by the system. Asking the system for every id would hand the interpreter to another thread each time.
+_chance = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_chance.seed)
+
+
 def new_id() -> str:
-    return os.urandom(8).hex()
+    return f"{_chance.getrandbits(64):016x}"
 
 
 def confidence(trust: Trust, proofs: int, disputes: int) -> float:
@@ -95,6 +103,8 @@ class Entry:
     # Of a passage: the LLM has read it; it says nothing but what its beliefs say.
     extracted: bool = False
     covered: bool = False
+    # A summary stands for it. If it is archived as well, that was to save room, and it is still evidence.
+    summarised: bool = False
     # Goes up when the text changes, which is when indexes must drop what they hold of it.
     revision: int = 0
     terms: str = ""

@@ -126,14 +126,32 @@ class ForgetRequest(Request):
         return self
 
 
-class Correction(Request):
-    text: Text
+class Edit(Request):
+    text: Text | None = None
+    importance: Fraction | None = None
+    kind: Kind | None = None
 
     @model_validator(mode="after")
     def _is_one_memory(self) -> Self:
-        if not self.text.strip() or len(self.text) > 4000:
+        if self.text is not None and (not self.text.strip() or len(self.text) > 4000):
             raise ValueError("text must be 1 to 4,000 characters; to change more, retain the document again")
         return self
+
+
+class SummarizeRequest(Request):
+    last_n: Annotated[Count, Field(ge=1)] | None = None
+    after: Time | None = None
+    before: Time | None = None
+    session_id: Id | None = None
+    archive: bool = False
+
+
+class ContextRequest(Scope):
+    query: Text
+    session_id: Id | None = None
+    turns: Annotated[int, Field(ge=0, le=1000)] = 8
+    max_tokens: Count = 2048
+    budget: Budget = "mid"
 
 
 class Page(Request):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import overload
+from typing import Literal, overload
 
 from hindsight_core.models.block import block_of
 from hindsight_core.models.records import Memory, Record
@@ -81,3 +81,16 @@ class RecallResult:
     def __getitem__(self, index: slice) -> list[RecalledMemory]: ...
     def __getitem__(self, index: int | slice) -> RecalledMemory | list[RecalledMemory]:
         return self.results[index]
+
+
+class Moment(Memory):
+    """A passage on a timeline, and how it bears on the memory that was asked about."""
+
+    relation: Literal["this", "source", "cause", "revision", "nearby"]
+
+
+class Timeline(list[Moment]):
+    """Oldest first."""
+
+    def to_prompt_string(self) -> str:
+        return block_of(self)

@@ -55,6 +55,12 @@ class BankSettings(Request):
     review_tags: Strings = ()
     retention_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
 
+    # With each such period since a memory was last confirmed, what is left of its freshness halves.
+    half_life_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
+    summarize_every: Annotated[int, Field(ge=2, le=10_000)] | None = None
+    summarize_hours: Annotated[float, Field(gt=0, le=1_000_000)] | None = None
+    summarize_archive: bool = False
+
     @property
     def retention_micros(self) -> int | None:
         return None if self.retention_days is None else int(self.retention_days * 86_400_000_000)

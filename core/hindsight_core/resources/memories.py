@@ -4,18 +4,21 @@ import builtins
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hindsight_core.consolidate.correct import corrected, plan_correction
+from hindsight_core.consolidate.correct import corrected, plan_correction, regrade
 from hindsight_core.consolidate.history import history
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.forget.pipeline import bring_back
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.models.records import Memory, Revision
-from hindsight_core.models.requests import Correction, Listing
-from hindsight_core.models.values import MemoryType, Status, check_id
-from hindsight_core.resources.base import Resource, only
+from hindsight_core.models.requests import Edit, Listing
+from hindsight_core.models.results import Moment, Timeline
+from hindsight_core.models.values import Kind, MemoryType, Status, check_id
+from hindsight_core.resources.base import Resource, only, page
 from hindsight_core.storage import catalog
 from hindsight_core.storage.reader import Reader
+from hindsight_core.stream.select import is_visible
+from hindsight_core.stream.timeline import related
 from hindsight_core.text.indexing import embedding_text
 
 
@@ -48,13 +51,46 @@ class Memories(Resource):
         with self._read(bank_id) as reader:
             return history(reader, _entry(reader, memory_id))
 
-    def update(self, bank_id: str, memory_id: str, *, text: str) -> Memory:
+    def timeline(
+        self, bank_id: str, memory_id: str, *, around: int = 2, agent_id: str | None = None
+    ) -> Timeline:
+        """Look back from a memory: where it was said, its causes and revisions, and the turns around each."""
+        now, count = self._engine.now(), page(around).limit or 0
+
+        def may_see(entry: Entry) -> bool:
+            return is_visible(replace(entry, status="current") if entry.summarised else entry, agent_id, now)
+
+        with self._read(bank_id) as reader:
+            found = related(reader, _entry(reader, memory_id), count, may_see)
+        return Timeline(
+            Moment.model_validate(x.public_fields(bank_id) | {"relation": how}) for how, x in found
+        )
+
+    def update(
+        self,
+        bank_id: str,
+        memory_id: str,
+        *,
+        text: str | None = None,
+        importance: float | None = None,
+        kind: Kind | None = None,
+    ) -> Memory:
         """Correct a memory; the facts, observations and mental models that depend on it follow.
 
-        An observation is overruled, not rewritten: it is superseded, and its successor is returned.
+        An observation's text is overruled, not rewritten: it is superseded, and its successor is returned.
         """
+        edit = Edit.of({"text": text, "importance": importance, "kind": kind})
+        if edit.text is not None:
+            memory_id = self._correct(check_id(bank_id), memory_id, edit.text).id
+        if values := edit.model_dump(exclude_unset=True, exclude={"text"}):
+            self._engine.write(
+                check_id(bank_id), lambda reader: regrade(reader, _entry(reader, memory_id), values)
+            )
+        return self.get(bank_id, memory_id)
+
+    def _correct(self, bank_id: str, memory_id: str, text: str) -> Memory:
         engine = self._engine
-        wording = engine.redact([check_id(bank_id)], Correction.of({"text": text}).text)
+        wording = engine.redact([bank_id], text)
         with self._read(bank_id) as reader:
             before = _entry(reader, memory_id)
         if wording == before.text:

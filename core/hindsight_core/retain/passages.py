@@ -9,6 +9,7 @@ from hindsight_core.models.values import mend
 from hindsight_core.retain.messages import Turn
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.dates import find_times, has_time_phrase
+from hindsight_core.text.importance import importance_of
 from hindsight_core.text.indexing import keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of
@@ -38,7 +39,13 @@ def passages_of(item: RetainItem, turn: Turn, now: datetime) -> tuple[list[Entry
             source=item.source,
             agent_id=item.agent_id,
             visibility=item.visibility,
-            importance=0.5 if item.importance is None else item.importance,
+            importance=item.importance
+            if item.importance is not None
+            else importance_of(
+                turn.text[start:end],
+                by_user=turn.trust == "user",
+                is_tool_result=turn.is_tool_use or turn.role == "tool",
+            ),
             kind=item.kind or ("procedural" if turn.is_tool_use else "episodic"),
             expires_at=item.expires_at,
         )

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -64,6 +64,12 @@ class Retention:
         """Whether the bank could hold some of this already, which is worth knowing before embedding."""
         return bool(self._named)
 
+    def weigh(self, importance: Callable[[Entry], float]) -> None:
+        """Let the user's function judge the passages that came with no importance."""
+        for item, pieces in zip(self._items, self._pieces, strict=True):
+            for passage in (x for piece in pieces for x in piece.passages if item.importance is None):
+                passage.importance = importance(passage)
+
     def embed(self, embedder: Embedder, only: ChangeSet | None = None) -> None:
         wanted = self._passages if only is None else only.added
         missing = [x for x in self._passages.values() if x.vector is None and x.id in wanted]
@@ -81,7 +87,7 @@ class Retention:
             RetainResult(
                 document_id=item.document_id or "",
                 memory_ids=ids,
-                operation_id=self.operation_id if changes.added else None,
+                operation_id=self.operation_id if changes.added.keys() & ids else None,
                 redacted=redactor.counts,
             )
             for item, ids, redactor in zip(self._items, outcomes, self._redactors, strict=True)

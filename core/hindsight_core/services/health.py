@@ -17,13 +17,14 @@ from hindsight_core.models.health import Finding, FindingKind, Health
 from hindsight_core.models.times import to_micros
 from hindsight_core.services import integrity
 from hindsight_core.services.freshness import standing_of
-from hindsight_core.services.look_ups import LOOK_UPS, present_among, referred_to
+from hindsight_core.services.references import present_among, referred_to
 from hindsight_core.storage import mental_models as stored
 from hindsight_core.storage.chroma import _MARK_FILE, Mark
 from hindsight_core.storage.codec import in_batches
 from hindsight_core.storage.commit import commit, renew_epoch
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.jobs import JobQueue, enqueue
+from hindsight_core.storage.look_ups import LOOK_UPS
 from hindsight_core.storage.reader import NO_BANK, BankState, Reader
 from hindsight_core.storage.schema import jobs, links, memories
 

@@ -8,9 +8,10 @@ from sqlalchemy import ColumnElement, Table, select
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.health import FindingKind
-from hindsight_core.services.look_ups import BY_THE_USER, LOOK_UPS, look_up_rows, present_among, referred_to
 from hindsight_core.services.recorded_embedder import is_sound_blob, recorded_embedder
+from hindsight_core.services.references import present_among, referred_to
 from hindsight_core.storage.codec import entry_of
+from hindsight_core.storage.look_ups import BY_THE_USER, LOOK_UPS, look_up_rows
 from hindsight_core.storage.reader import ENTRIES, Reader
 from hindsight_core.storage.schema import documents, memories
 

@@ -9,24 +9,19 @@ from sqlalchemy import Column, Connection, Executable, Table, bindparam, delete,
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.models.times import to_micros
 from hindsight_core.storage import jobs
 from hindsight_core.storage.codec import digest, in_batches, namespace_key, row_of, to_json
+from hindsight_core.storage.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.reader import NO_BANK, BankState, Reader
 from hindsight_core.storage.schema import (
     OF_A_BANK,
-    aliases,
     banks,
     documents,
     items,
-    links,
     memories,
-    mentions,
     removals,
     seen,
-    topics,
 )
-from hindsight_core.text.names import name_key
 
 _ADVANCE = update(banks).where(banks.c.pk == bindparam("bank"))
 _CHANGE_MEMORY = update(memories).where(
@@ -36,7 +31,6 @@ _CHANGE_HEAD = update(documents).where(
     documents.c.bank == bindparam("of"), documents.c.id == bindparam("which")
 )
 _INSERT = {table: insert(table) for table in OF_A_BANK}
-_LOOK_UPS = (mentions, links, topics, aliases)
 
 
 def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
@@ -98,7 +92,7 @@ class _Writer:
         self._each(_CHANGE_MEMORY, (row for row in rows if "vector" in row))
         self._each(_CHANGE_MEMORY, (row for row in rows if "vector" not in row))
         outdated = changes.removed | changes.changed.keys()
-        for table in _LOOK_UPS:
+        for table in LOOK_UPS:
             self._delete(table.c.memory, outdated)
         self._look_ups([*changes.added.values(), *changes.changed.values()])
 
@@ -157,18 +151,10 @@ class _Writer:
         }
 
     def _look_ups(self, entries: list[Entry]) -> None:
-        rows: dict[Table, list[dict[str, Any]]] = {table: [] for table in _LOOK_UPS}
+        rows: dict[Table, list[dict[str, Any]]] = {table: [] for table in LOOK_UPS}
         for entry in entries:
-            ours = {"bank": self._bank, "memory": entry.id}
-            # A belief only repeats the names of its sources.
-            named = {} if entry.form == "belief" else {name_key(name): name for name in entry.names}
-            rows[mentions] += [ours | {"key": key, "name": name} for key, name in named.items()]
-            linked: set[tuple[str, str]] = {(link.kind, link.other) for link in entry.links}
-            linked |= {("superseded_by", entry.superseded_by)} if entry.superseded_by else set()
-            rows[links] += [ours | {"kind": kind, "other": other} for kind, other in linked]
-            rows[topics] += [ours | {"topic": x, "said": to_micros(entry.mentioned_at)} for x in entry.topics]
-            renamed = {name_key(alias): {"name": alias, "stands_for": main} for alias, main in entry.aliases}
-            rows[aliases] += [ours | {"key": key} | names for key, names in renamed.items()]
+            for table, row in look_up_rows(entry):
+                rows[table].append(row | {"bank": self._bank})
         for table, its_rows in rows.items():
             self._each(_INSERT[table], its_rows)
 

@@ -10,13 +10,12 @@ from sqlalchemy import delete, func, insert, select
 
 from hindsight_core.models.records import Entity
 from hindsight_core.storage.codec import digest
+from hindsight_core.storage.look_ups import BY_THE_USER
 from hindsight_core.storage.schema import aliases, mentions
 from hindsight_core.text.names import name_key
 
 if TYPE_CHECKING:
     from hindsight_core.storage.reader import Reader
-
-_BY_THE_USER = ""
 
 
 @dataclass
@@ -38,9 +37,9 @@ def aliases_of(reader: Reader) -> Aliases:
             key = found.main_key[key]
         return key
 
-    for row in sorted(rows, key=lambda row: (row.memory != _BY_THE_USER, row.key)):
+    for row in sorted(rows, key=lambda row: (row.memory != BY_THE_USER, row.key)):
         alias, main = root(row.key), root(name_key(row.stands_for))
-        if alias != main and (row.memory == _BY_THE_USER or len(claimed[row.key]) == 1):
+        if alias != main and (row.memory == BY_THE_USER or len(claimed[row.key]) == 1):
             found.main_key[alias] = main
             found.names |= {row.key: row.name, name_key(row.stands_for): row.stands_for}
     found.main_key = {key: root(key) for key in found.main_key}
@@ -74,7 +73,7 @@ def find(entities: dict[str, Entity], name_or_id: str) -> list[Entity]:
 
 
 def merge(reader: Reader, alias: str, main: str) -> None:
-    row = {"bank": reader.state.pk, "memory": _BY_THE_USER, "key": name_key(alias)}
+    row = {"bank": reader.state.pk, "memory": BY_THE_USER, "key": name_key(alias)}
     reader.connection.execute(
         delete(aliases).where(*(aliases.c[name] == value for name, value in row.items()))
     )
@@ -83,7 +82,7 @@ def merge(reader: Reader, alias: str, main: str) -> None:
 
 def drop_unmentioned_merges(reader: Reader) -> None:
     """A merge holds two names, which must not outlive the last memory that mentions them."""
-    ours = (aliases.c.bank == reader.state.pk, aliases.c.memory == _BY_THE_USER)
+    ours = (aliases.c.bank == reader.state.pk, aliases.c.memory == BY_THE_USER)
     for row in reader.connection.execute(select(aliases).where(*ours)).all():
         for key in (row.key, name_key(row.stands_for)):
             mention = select(mentions.c.key).where(mentions.c.bank == reader.state.pk, mentions.c.key == key)

@@ -16,7 +16,7 @@ from hindsight_core.storage.schema import banks, memories
 
 _AT_ONCE = 500
 # Facts and beliefs go with their passages.
-_ROOTS = memories.c.form.in_(("passage", "insight"))
+_ROOTS = memories.c.form.in_(("passage", "insight", "summary"))
 
 
 def sweep(ledger: Ledger, now: datetime) -> bool:

@@ -7,7 +7,18 @@ from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, func, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    bindparam,
+    func,
+    literal,
+    select,
+    tuple_,
+    union_all,
+)
 
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
@@ -118,6 +129,23 @@ class Reader:
         while batch := self.entries_where(memories.c.pk > last, limit=1000):
             yield from batch
             last = batch[-1].arrival
+
+    def in_time(self, *, newest_first: bool, sessions: Collection[str] | None = None) -> Iterator[Entry]:
+        place = tuple_(memories.c.mentioned_at, memories.c.pk)
+        ordered = ENTRIES.order_by(*(x.desc() if newest_first else x for x in place.clauses))
+        ordered = ordered if sessions is None else ordered.where(memories.c.session_id.in_(sessions))
+        rest, size = ordered, 32
+        while rows := self._run(rest.limit(size)):
+            yield from (entry_of(row._mapping) for row in rows)
+            last = tuple_(literal(rows[-1].mentioned_at), literal(rows[-1].pk))
+            rest, size = ordered.where(place < last if newest_first else place > last), min(4 * size, 2000)
+
+    def turns_around(self, passage: Entry, count: int) -> list[Entry]:
+        same = [memories.c.form == "passage", memories.c.session_id == passage.session_id]
+        same += [] if passage.session_id else [memories.c.document_id == passage.document_id]
+        sides = ((passage.arrival > ARRIVAL, ARRIVAL.desc()), (passage.arrival < ARRIVAL, ARRIVAL))
+        found = (self._run(ENTRIES.where(*same, side).order_by(order).limit(count)) for side, order in sides)
+        return [entry_of(row._mapping) for rows in found for row in rows]
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}

@@ -10,12 +10,13 @@ from sqlalchemy import ColumnElement, Row, Table, select
 
 from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.times import from_micros
-from hindsight_core.services.look_ups import BY_THE_USER, present_among, referred_to
 from hindsight_core.services.mental_models import REFRESH
 from hindsight_core.services.recorded_embedder import is_sound_blob, recorded_embedder
+from hindsight_core.services.references import present_among, referred_to
 from hindsight_core.storage import mental_models as stored
 from hindsight_core.storage import schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, entry_of, namespace_of
+from hindsight_core.storage.look_ups import BY_THE_USER
 from hindsight_core.storage.reader import Reader
 from hindsight_core.transfer.format import CONTENT, FORMAT, VERSION, encoded
 
@@ -28,7 +29,7 @@ SAME_IN_ENTRY = (
     *("mentioned_at", "occurred_start", "occurred_end", "expires_at", "tags", "labels", "metadata"),
     *("trust", "agent_id", "visibility", "importance", "kind", "status", "demoted", "superseded_by"),
     *("superseded_at", "last_confirmed_at", "proof_count", "confidence", "revision", "extracted"),
-    *("covered", "topics"),
+    *("covered", "summarised", "topics"),
 )
 _AT_ONCE = 256
 

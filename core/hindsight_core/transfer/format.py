@@ -196,6 +196,7 @@ class MemoryLine(Line):
     revision: Small = 0
     extracted: bool = False
     covered: bool = False
+    summarised: bool = False
     topics: tuple[Key, ...] = ()
     commit: Count = 0
     vector: Vector = None
@@ -304,7 +305,7 @@ class UsageLine(Line):
 class JobLine(Line):
     record = "job"
     operation_id: Key
-    task: Literal["consolidate", "extract", "review", "refresh"]
+    task: Literal["consolidate", "extract", "review", "refresh", "summarize"]
     memory_ids: tuple[Key, ...] = ()
     mental_model_id: Id | None = None
 

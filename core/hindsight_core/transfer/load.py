@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.changes import NewJob
 from hindsight_core.models.times import to_micros
-from hindsight_core.services.look_ups import present_among
+from hindsight_core.services.references import present_among
 from hindsight_core.storage import jobs, schema
 from hindsight_core.storage import mental_models as stored
 from hindsight_core.storage.commit import renew_epoch, store_settings

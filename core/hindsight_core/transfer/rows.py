@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.reflection import DirectiveRequest, MentalModelRequest
 from hindsight_core.models.times import to_micros
-from hindsight_core.services.look_ups import BY_THE_USER, look_up_rows, referred_to
+from hindsight_core.services.references import referred_to
 from hindsight_core.storage.codec import namespace_key, row_of, to_json
+from hindsight_core.storage.look_ups import BY_THE_USER, look_up_rows
 from hindsight_core.storage.mental_models import Basis
 from hindsight_core.text.dates import has_time_phrase
 from hindsight_core.text.indexing import keyword_text

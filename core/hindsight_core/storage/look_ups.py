@@ -1,15 +1,13 @@
-"""What a memory refers to, and the rows that the look-up tables must hold of it."""
+"""The rows that the look-up tables must hold of a memory."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Table, select
+from sqlalchemy import Table
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.times import to_micros
-from hindsight_core.storage.codec import in_batches
-from hindsight_core.storage.reader import Reader
-from hindsight_core.storage.schema import aliases, links, memories, mentions, topics
+from hindsight_core.storage.schema import aliases, links, mentions, topics
 from hindsight_core.text.names import name_key
 
 LOOK_UPS = (mentions, links, topics, aliases)
@@ -29,14 +27,3 @@ def look_up_rows(entry: Entry) -> Iterator[tuple[Table, dict[str, Any]]]:
     yield from ((topics, ours | {"topic": x, "said": to_micros(entry.mentioned_at)}) for x in entry.topics)
     renamed = {name_key(alias): {"name": alias, "stands_for": main} for alias, main in entry.aliases}
     yield from ((aliases, ours | {"key": key} | names) for key, names in renamed.items())
-
-
-def referred_to(entry: Entry) -> list[str]:
-    return [link.other for link in entry.links] + ([entry.superseded_by] if entry.superseded_by else [])
-
-
-def present_among(reader: Reader, ids: Collection[str], table: Table = memories) -> set[str]:
-    ours = select(table.c.id).where(table.c.bank == reader.state.pk)
-    return {
-        x for batch in in_batches(ids) for x in reader.connection.scalars(ours.where(table.c.id.in_(batch)))
-    }

@@ -1,0 +1,1 @@
+"""A bank as a log: querying it, summarising it, and looking back along it."""

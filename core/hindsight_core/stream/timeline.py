@@ -1,0 +1,53 @@
+"""Looking back from a memory: the turns around it, its causes, and how its beliefs were revised."""
+
+from collections.abc import Callable, Iterable
+
+from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.ports import BankReader
+
+_MOST_STEPS = 8
+_MOST_RELATED = 60
+
+
+def related(
+    reader: BankReader, start: Entry, around: int, may_see: Callable[[Entry], bool]
+) -> list[tuple[str, Entry]]:
+    """Passages, oldest first, each with how it bears on `start`."""
+    found: dict[str, tuple[str, Entry]] = {}
+
+    def note(relation: str, entries: Iterable[Entry]) -> list[Entry]:
+        new = [entry for entry in entries if entry.id not in found and may_see(entry)]
+        found.update((entry.id, (relation, entry)) for entry in new)
+        return new
+
+    layer = note("this" if start.form == "passage" else "source", _passages(reader, [start]))
+    # A summary's originals are a conversation already.
+    for _ in range(0 if start.form == "summary" else _MOST_STEPS):
+        if not layer or len(found) > _MOST_RELATED:
+            break
+        said = layer + [x for x in reader.dependents([x.id for x in layer], ["supports"]) if x.form == "fact"]
+        causes = reader.entries({cause for entry in said for cause in entry.linked("causes")}).values()
+        layer = note("cause", _passages(reader, causes)) + note(
+            "revision", _passages(reader, _revisions(reader, said))
+        )
+    for _, entry in list(found.values()) if start.form != "summary" else ():
+        note("nearby", reader.turns_around(entry, around))
+    return sorted(found.values(), key=lambda pair: (pair[1].mentioned_at, pair[1].arrival))
+
+
+def _revisions(reader: BankReader, said: list[Entry]) -> list[Entry]:
+    """The first statement of each belief that replaced one of theirs, or that one of theirs replaced."""
+    beliefs = [x for x in reader.dependents([x.id for x in said], EVIDENCE) if x.form == "belief"]
+    others = [*reader.entries({x.superseded_by for x in beliefs if x.superseded_by}).values()]
+    others += reader.dependents([x.id for x in beliefs], ["superseded_by"])
+    return [*reader.entries({belief.links[0].other for belief in others}).values()]
+
+
+def _passages(reader: BankReader, entries: Iterable[Entry]) -> list[Entry]:
+    passages: dict[str, Entry] = {}
+    layer = list(entries)
+    while layer:
+        passages |= {entry.id: entry for entry in layer if entry.form == "passage"}
+        sources = {x for entry in layer if entry.form != "passage" for x in entry.linked("supports")}
+        layer = [*reader.entries(sources).values()]
+    return list(passages.values())
