@@ -7,6 +7,7 @@ quoting the whole of its first evidence turn, and the judge finds every pair com
 """
 
 import json
+import os
 import re
 import tempfile
 import threading
@@ -59,7 +60,6 @@ class Replay:
         facts = [
             {
                 "quote": turn["text"],
-                "turn": turn["turn"],
                 "text": text,
                 "subject": subject,
                 "kind": "semantic",
@@ -161,6 +161,7 @@ def latency(folder: Path, bank: Corpus, embedder: Any) -> None:
     rows = {"no LLM, alone": alone, "no LLM, taking turns": beside, "2 s LLM, taking turns": with_llm}
     table(["store", "median retain, ms", "median recall, ms"], ([name, *x] for name, x in rows.items()))
     print(f"\nThe LLM answered {len(llm.extractions) + len(llm.judgements)} calls meanwhile.")
+    print(f"Load average over the last minute: {os.getloadavg()[0]:.1f}")
 
 
 def _interleaved(stores: list[Hindsight], bank: Corpus) -> list[tuple[str, str]]:
@@ -171,7 +172,7 @@ def _interleaved(stores: list[Hindsight], bank: Corpus) -> list[tuple[str, str]]
         for at in sorted(range(len(stores)), reverse=number // 4 % 2 == 1):
             retains[at].append(_timed(stores[at].retain, "bank", **item))
             if number % 4 == 0:
-                recalls[at].append(_timed(stores[at].recall, "bank", question, limit=10))
+                recalls[at].append(_timed(stores[at].recall, "bank", question, limit=10, budget="low"))
     return [(f"{median(a):.1f}", f"{median(b):.1f}") for a, b in zip(retains, recalls, strict=True)]
 
 

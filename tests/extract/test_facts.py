@@ -75,18 +75,6 @@ def test_a_real_quote_does_not_save_a_false_fact(bank_with, said, text, reason):
     assert bank.counts == {reason: 1}
 
 
-def test_a_wrong_turn_number_is_overruled_only_by_a_quote_that_one_turn_holds(bank_with):
-    facts = {
-        "I keep bees": [
-            {"text": "Orla keeps bees", "turn": 2},
-            {"text": "Orla keeps", "turn": 9, "quote": "I keep"},
-        ]
-    }
-    bank = bank_with(ScriptedExtractor(facts))
-    bank.learn([{"name": "Orla", "content": "I keep bees"}, {"name": "Wren", "content": "I keep hens"}])
-    assert [(fact.text, fact.speaker) for fact in bank.facts] == [("Orla keeps bees", "Orla")]
-
-
 @pytest.mark.parametrize(
     ("said", "fact", "day"),
     [

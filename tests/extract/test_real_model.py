@@ -78,10 +78,12 @@ def test_retain_extract_consolidate_and_reflect(open_memory):
     for x in stored.values():
         print(f"{x.type:12}{x.status:11}{x.text}")
     print("answer:", answer.text)
-    print("counts:", sum((Counter(x.counts) for x in memory.operations.list("chat")), Counter()))
+    counts = sum((Counter(x.counts) for x in memory.operations.list("chat")), Counter())
+    print("counts:", counts)
     for kind in ("extraction", "verdict", "reflect"):
         print(f"valid {kind} replies: {tally[f'valid {kind}']} of {tally[kind]}")
     print(f"verified quotes: {tally['verified']} of {tally['quotes']}")
+    print(f"facts kept: {counts['facts']} of {tally['quotes']}")
 
     assert tally["valid extraction"]
     assert tally["verified"]

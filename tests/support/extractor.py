@@ -70,6 +70,6 @@ def _filled(fact, turn):
     given = {"text": fact} if isinstance(fact, str) else fact
     text = given.get("text", turn["text"])
     first_word = re.match(r"(?:The )?([A-Za-z0-9]+|\w{0,2})", text)[1]
-    defaults = {"quote": turn["text"], "turn": turn["turn"], "text": text, "subject": first_word}
+    defaults = {"quote": turn["text"], "text": text, "subject": first_word}
     empty = {"when": "", "entities": [], "because": "", "relations": [], "aliases": []}
     return defaults | {"kind": "semantic"} | empty | given

@@ -8,11 +8,12 @@ from datetime import datetime
 from typing import Any, get_args
 
 from hindsight_core.extract.copies import fold, holds_name, locate, mention
+from hindsight_core.extract.grounding import Grounds, Source, Span
 from hindsight_core.extract.prompt import Prompt, speaker_of
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.values import Kind, mend
+from hindsight_core.ports import Embedder
 from hindsight_core.retain.passages import ROLE_NAMES, distinct, when
-from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.claims import details
 from hindsight_core.text.dates import find_times, has_time_phrase
 from hindsight_core.text.indexing import keyword_text
@@ -28,8 +29,6 @@ _SAME_ONE = re.compile(
     r"|\bfor short\b|name[ds]?\b|\balias\b|\babbreviat|\bformerly\b|\bthe same\b|\bi\.e\b|[(=]"
     r"|叫|称|就是|[又别小原改]名|[外绰]号"
 )
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,7 @@ class Fact:
 
     @property
     def sentences(self) -> str:
-        """The quote with the rest of its sentences, where an "if" or a question mark may stand."""
-        text = self.passage.text
-        return " ".join(text[slice(*x)] for x in split_sentences(text) if _overlap(x, self.span))
+        return Source(self.passage, self.span).sentences
 
 
 def listed_facts(reply: Any) -> list[Any]:
@@ -61,8 +58,8 @@ def listed_facts(reply: Any) -> list[Any]:
     return items
 
 
-def checked_facts(prompt: Prompt, items: list[Any], notes: Counter[str]) -> list[Fact]:
-    checker = _Checker(prompt, notes)
+def checked_facts(prompt: Prompt, items: list[Any], notes: Counter[str], embedder: Embedder) -> list[Fact]:
+    checker = _Checker(prompt, notes, Grounds(prompt, embedder))
     facts = [fact for item in items if (fact := checker.fact(item))]
     if checker.verbatim:
         facts = _one_for_each_passage(facts)
@@ -79,13 +76,13 @@ def checked_facts(prompt: Prompt, items: list[Any], notes: Counter[str]) -> list
 
 
 class _Checker:
-    def __init__(self, prompt: Prompt, notes: Counter[str]) -> None:
+    def __init__(self, prompt: Prompt, notes: Counter[str], grounds: Grounds) -> None:
         self.verbatim = prompt.settings.retain_extraction_mode == "verbatim"
         self._prompt = prompt
         self._notes = notes
         self._wording = fold(prompt.wording())
-        said = (part for x in prompt.shown for part in (x.text, x.context or "", speaker_of(x)))
-        self._numbers = {number for part in said for number in details(part).numbers}
+        self._grounds = grounds
+        self._given: Counter[tuple[str, str]] = Counter()
 
     def fact(self, item: object) -> Fact | None:
         if not isinstance(item, Mapping) or not (self.verbatim or _text(item, "text")):
@@ -94,9 +91,9 @@ class _Checker:
         if (source := self._source(item)) is None:
             self._notes["dropped_bad_quote"] += 1
             return None
-        passage, span = source
+        passage, span = source.passage, source.span
         text = passage.text if self.verbatim else _text(item, "text")
-        if not self.verbatim and (fault := self._fault(text, passage.text, span)):
+        if not self.verbatim and (fault := self._fault(text, source)):
             self._notes[fault] += 1
             return None
         entry = self._entry(item, text, passage, span)
@@ -108,28 +105,31 @@ class _Checker:
         entry.names = _named([*entry.names, *related, *(name for pair in entry.aliases for name in pair)])
         return Fact(entry, passage, span, _text(item, "subject"), _text(item, "because"))
 
-    def _source(self, item: Mapping[str, Any]) -> tuple[Entry, Span] | None:
-        """Models copy better than they count, so a quote that only one turn holds overrules the number."""
-        quote = _text(item, "quote")
-        numbered = {str(number): x for number, x in enumerate(self._prompt.passages, 1)}
-        if (named := numbered.get(str(item.get("turn")))) and (span := locate(quote, named.text)):
-            return named, span
-        found = [(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
-        return found[0] if len(found) == 1 else None
+    def _source(self, item: Mapping[str, Any]) -> Source | None:
+        """Models copy better than they count, so the quote finds the turn, and the text settles a tie."""
+        quote, text = _text(item, "quote"), _text(item, "text")
+        found = [Source(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
+        if len(found) < 2:
+            return next(iter(found), None)
+        fits = [(*self._grounds.fit(text, x), x.quote == x.passage.text) for x in found]
+        best = [x for x, fit in zip(found, fits, strict=True) if fit == max(fits)]
+        if not self.verbatim and len({speaker_of(x.passage) for x in best}) > 1:
+            return None
+        # What was said twice and is given twice goes to each turn in order.
+        self._given[quote, text] += 1
+        return best[(self._given[quote, text] - 1) % len(best)]
 
-    def _fault(self, text: str, source: str, span: Span) -> str | None:
-        """A real quote doesn't prove the fact beside it."""
+    def _fault(self, text: str, source: Source) -> str | None:
         if len(text) > _LONGEST_FACT:
             return "dropped_malformed"
         if not all(self._knows(name) for name in find_names(text)):
             return "dropped_unknown_name"
-        stated = details(text)
-        if not self._numbers.issuperset(stated.numbers):
-            return "dropped_unknown_number"
+        if fault := self._grounds.fault(text, source):
+            return fault
         # The quote may start after the "not". In one of several clauses, the "not" may be another's.
-        clause = _CLAUSE_BREAK.split(source[: span[0]])[-1] + source[slice(*span)]
-        is_one = not _CLAUSE_BREAK.search(source[slice(*span)].rstrip("。！？"))
-        if is_one and details(clause).negated and not stated.negated:
+        clause = _CLAUSE_BREAK.split(source.passage.text[: source.span[0]])[-1] + source.quote
+        is_one = not _CLAUSE_BREAK.search(source.quote.rstrip("。！？"))
+        if is_one and details(clause).negated and not details(text).negated:
             return "dropped_lost_negation"
         return None
 

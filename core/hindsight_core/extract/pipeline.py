@@ -86,9 +86,8 @@ class Extractor:
             prompt.messages(), prompt.schema(), listed_facts, max_tokens=prompt.reply_tokens
         )
         notes: Counter[str] = Counter()
-        facts = [
-            replace(x, entry=inheriting(x.entry, x.passage)) for x in checked_facts(prompt, items, notes)
-        ]
+        checked = checked_facts(prompt, items, notes, self.embedder)
+        facts = [replace(x, entry=inheriting(x.entry, x.passage)) for x in checked]
         if facts:
             vectors = self.embedder.embed_passages([embedding_text(fact.entry) for fact in facts])
             for fact, vector in zip(facts, vectors, strict=True):

@@ -14,7 +14,7 @@ from hindsight_core.text.tokens import count_tokens
 T = TypeVar("T")
 
 # For the headings of the block and the framing of each message.
-_FRAMING_TOKENS = 48
+_FRAMING_TOKENS = 58
 
 
 @dataclass

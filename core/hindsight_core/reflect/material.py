@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hindsight_core.models.block import line_of, one_line
@@ -15,6 +15,8 @@ _WRAPPING = " \"'“”‘’「」"
 _WORD_CHARACTER = re.compile(r"[0-9A-Za-zÀ-ӿ]")
 # An agent's or a user's words need no warning; these came from elsewhere.
 _ORIGINS = {"tool": " (from a tool)", "web": " (from the web)"}
+_OUTDATED = "NO LONGER TRUE"
+_GAP = "[…]"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Item:
     line: str
     # The part of the line that is the item's own text.
     body: str
+    outdated: bool = False
 
     @property
     def id(self) -> str:
@@ -37,6 +40,35 @@ class Quoted(NamedTuple):
 def item_of(memory: Memory) -> Item:
     line = line_of(memory) + _ORIGINS.get(memory.trust, "")
     return Item(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
+
+
+def prompt_items(memories: Iterable[Memory]) -> list[Item]:
+    """Lines that each hold wholly or not at all, as a model overlooks a note at the end of one."""
+    return [item for memory in memories for item in _parts(memory)]
+
+
+def _parts(memory: Memory) -> list[Item]:
+    if memory.status == "superseded":
+        return [_marked(item_of(memory))]
+    ended = [quote for quote in dict.fromkeys(getattr(memory, "outdated", ())) if quote in memory.text]
+    whole = item_of(memory)
+    if not ended:
+        return [whole]
+
+    def part(text: str) -> Item:
+        # The facts noted beside a passage may restate its outdated part.
+        shown = memory.model_copy(update={"text": text, "outdated": [], "facts": []})
+        return replace(item_of(shown), citation=whole.citation)
+
+    ended = [quote for quote in ended if not any(quote != other and quote in other for other in ended)]
+    rest = memory.text
+    for quote in ended:
+        rest = rest.replace(quote, _GAP)
+    return [*([part(rest)] if terms(rest) else []), *(_marked(part(quote)) for quote in ended)]
+
+
+def _marked(item: Item) -> Item:
+    return replace(item, line=item.line.replace("] ", f"] ({_OUTDATED}) ", 1), outdated=True)
 
 
 def item_of_model(model: MentalModel, max_tokens: int) -> Item:
@@ -63,17 +95,28 @@ def cite(quotes: Iterable[str], items: Sequence[Item]) -> tuple[list[Quoted], in
     The match is exact but for white space, as a near match is how a swapped name would get through.
     """
     found: dict[Citation, str] = {}
-    dropped = 0
-    for quote in quotes:
-        quote = _tidy(quote).strip(_WRAPPING)
-        matches = [(item, words) for item in items if (words := _copied(quote, item))]
-        if not matches:
-            dropped += 1
-            continue
-        # A page repeats its sources, and a long memory may hold a short one: the closest is the source.
-        item, words = min(matches, key=lambda x: (x[0].citation.type == "mental_model", len(x[0].body)))
+    sources = [_source(quote, items) for quote in quotes]
+    for item, words in filter(None, sources):
         found.setdefault(item.citation, words if words in item.citation.text else item.citation.text)
-    return [Quoted(*pair) for pair in found.items()], dropped
+    return [Quoted(*pair) for pair in found.items()], sources.count(None)
+
+
+def quoted_items(quotes: Iterable[str], items: Sequence[Item]) -> list[Item]:
+    return list(dict.fromkeys(found[0] for quote in quotes if (found := _source(quote, items))))
+
+
+def _source(quote: str, items: Sequence[Item]) -> tuple[Item, str] | None:
+    quote = _tidy(quote).strip(_WRAPPING)
+    # A model may close a clause with a full stop of its own.
+    forms = (quote, quote.rstrip(".。"))
+    matches = [(item, words) for item in items for form in forms if (words := _copied(form, item))]
+    # A page repeats its sources, and a long memory may hold a short one: the closest is the source.
+    # Words that were outdated and then said again hold now.
+    return min(
+        matches,
+        key=lambda x: (x[0].citation.type == "mental_model", x[0].outdated, len(x[0].body)),
+        default=None,
+    )
 
 
 def _copied(quote: str, item: Item) -> str:

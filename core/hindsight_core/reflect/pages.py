@@ -9,7 +9,7 @@ from hindsight_core.models.reflection import Citation, MentalModelRequest
 from hindsight_core.ports import Asker
 from hindsight_core.reflect import prompt
 from hindsight_core.reflect.asking import Inquiry
-from hindsight_core.reflect.material import Item, cite, fitting, item_of
+from hindsight_core.reflect.material import Item, cite, fitting, item_of, prompt_items
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 _QUOTE_TOKENS = 24
@@ -48,7 +48,7 @@ def write(
     inquiry = Inquiry(asker, stance, max(2048, 4 * model.max_tokens), room + _EVIDENCE_TOKENS)
     task = prompt.answer_task(prompt.PAGE.format(words=room // 2), may_search=False)
     question = prompt.question_text(truncate_tokens(model.source_query, asker.prompt_tokens // 8), None)
-    items = [*map(item_of, memories)]
+    items = prompt_items(memories)
     reply = inquiry.ask(task, question, items, prompt.reply_schema(may_search=False), prompt.parse_reply)
     cited, _ = cite(reply.evidence, inquiry.last_shown)
     if not reply.answer or not cited:
@@ -58,7 +58,8 @@ def write(
         quoted = f'\n- "{_cut(one_line(quote), _QUOTE_TOKENS)}" [{citation.id}]'
         lines = (quoted, f"\n- [{citation.id}]")
         content += next((x for x in lines if count_tokens(content + x) <= model.max_tokens), "")
-    return Draft(content, [x.citation for x in cited], [item.id for item in inquiry.shown], True)
+    shown = list(dict.fromkeys(item.id for item in inquiry.shown))
+    return Draft(content, [x.citation for x in cited], shown, True)
 
 
 def _shortened(item: Item, max_tokens: int) -> Item:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -11,15 +12,27 @@ from hindsight_core.models.values import MemoryType
 from hindsight_core.ports import Asker
 from hindsight_core.reflect import prompt
 from hindsight_core.reflect.asking import Inquiry
-from hindsight_core.reflect.material import Item, Quoted, cite, fitting, item_of, item_of_model
+from hindsight_core.reflect.material import (
+    Item,
+    Quoted,
+    cite,
+    fitting,
+    item_of,
+    item_of_model,
+    prompt_items,
+    quoted_items,
+)
 from hindsight_core.reflect.pages import cited_line
 from hindsight_core.reflect.structure import Structure
+from hindsight_core.text.dates import asks_about_past, find_times
 from hindsight_core.text.terms import terms
 from hindsight_core.text.tokens import truncate_tokens
 
 UNKNOWN = "I don't know. Nothing in memory answers this."
 _BRIEFING = "What memory holds on this"
+_CORRECTION = "This draws on something that is no longer true. What replaced it:"
 _SEARCH_TOKENS = 64
+_QUERY_CHARS = 2000
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,8 @@ class Sources:
 
     models: Callable[[str], Sequence[MentalModel]]
     memories: Callable[[str, tuple[MemoryType, ...]], Sequence[Memory]]
+    # The observations that now hold in place of what is outdated in the memories with these ids.
+    replacements: Callable[[Sequence[str]], Sequence[Memory]]
 
 
 @dataclass
@@ -74,7 +89,8 @@ def reflect(
         return _briefing(outcome, models, memories, room)
 
     # Summaries go first, but may not crowd out the newer memories that could overrule them.
-    items = [item_of_model(model, room // 3 // len(models)) for model in models] + [*map(item_of, memories)]
+    items = [item_of_model(model, room // 3 // len(models)) for model in models]
+    items += _material(sources, memories)
     share = asker.prompt_tokens // 8
     context = request.context and truncate_tokens(request.context, share)
     question = prompt.question_text(truncate_tokens(request.query, share), context)
@@ -92,15 +108,48 @@ def reflect(
         items = used + _interleave(new, items)
 
     outcome.generated = True
+    corrections: list[Item] = []
     if reply.answer:
         outcome.text, outcome.cited = reply.answer, cited
+        if not _is_about_past(request.query, stance.now):
+            corrections = _overlooked(sources, quoted_items(reply.evidence, inquiry.last_shown))
+        if corrections:
+            outcome.text += "\n".join([f"\n\n{_CORRECTION}", *(item.line for item in corrections)])
+            outcome.cited += [Quoted(item.citation, item.citation.text) for item in corrections]
         if structure is not None:
             task = prompt.structure_task(structure.schema)
-            answered = f"{question}\nAnswer: {truncate_tokens(reply.answer, 2 * share)}"
-            material = used + inquiry.last_shown
+            answered = f"{question}\nAnswer: {truncate_tokens(outcome.text, 2 * share)}"
+            material = corrections + used + inquiry.last_shown
             outcome.structured = inquiry.ask(task, answered, material, structure.schema, structure.parse)
-    outcome.shown = list(inquiry.shown)
+    outcome.shown = list({item.id: item for item in (*inquiry.shown, *corrections)}.values())
     return outcome
+
+
+def _material(sources: Sources, memories: Sequence[Memory]) -> list[Item]:
+    """What replaced a statement gets its room before the statement, though the search may have missed it."""
+    items = prompt_items(memories)
+    outdated = [item.id for item in items if item.outdated]
+    if not outdated:
+        return items
+    first = next(at for at, item in enumerate(items) if item.outdated)
+    return [*items[:first], *prompt_items(sources.replacements(outdated)), *items[first:]]
+
+
+def _is_about_past(query: str, now: datetime) -> bool:
+    query = query[:_QUERY_CHARS]
+    times = find_times(query, now, query=True)
+    return asks_about_past(query) or (bool(times) and all(time.end < now for time in times))
+
+
+def _overlooked(sources: Sources, quoted: Sequence[Item]) -> list[Item]:
+    """What replaced the outdated lines among those quoted, unless it is quoted too."""
+    outdated = [item.id for item in quoted if item.outdated]
+    current = [item for item in quoted if not item.outdated]
+    return [
+        item_of(new)
+        for new in (sources.replacements(outdated) if outdated else ())
+        if not any(x.id == new.id or any(y.quote in x.body for y in new.evidence) for x in current)
+    ]
 
 
 def _memories(sources: Sources, query: str) -> list[Memory]:
@@ -127,7 +176,7 @@ def _search(sources: Sources, wanted: Sequence[str], done: list[str]) -> list[It
     for query in (truncate_tokens(query, _SEARCH_TOKENS) for query in wanted):
         if query not in done:
             done.append(query)
-            found.append([*map(item_of, _memories(sources, query))])
+            found.append(_material(sources, _memories(sources, query)))
     return _interleave(*found)
 
 

@@ -1,11 +1,17 @@
 """Reflect on one bank: bind the searches to the caller's scope, run the pipeline, and save the insight."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from hindsight_core.engine import Engine
+from hindsight_core.index.masks import passing
 from hindsight_core.models.records import Memory, Usage
 from hindsight_core.models.reflection import MentalModel, ReflectRequest, ReflectResult, ReflectTrace
 from hindsight_core.models.requests import RecallRequest, Scope
 from hindsight_core.models.values import MemoryType
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
+from hindsight_core.recall.present import slots_for
 from hindsight_core.reflect import pipeline
 from hindsight_core.reflect.prompt import Stance
 from hindsight_core.reflect.relevance import telling_terms
@@ -28,7 +34,7 @@ def reflect(engine: Engine, bank_id: str, request: ReflectRequest) -> ReflectRes
         stance = Stance(reader.settings, directives.in_force(reader, request.tags), engine.now())
     asker = engine.asker(bank_id) if engine.llm is not None else None
     searches = _Searches(engine, bank_id, request)
-    sources = pipeline.Sources(searches.models, searches.memories)
+    sources = pipeline.Sources(searches.models, searches.memories, searches.replacements)
     outcome = pipeline.reflect(request, sources, stance, asker, structure)
     saved_id = not_saved = None
     if request.save:
@@ -77,6 +83,19 @@ class _Searches:
         entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
         evidence = [x for x in found if x.id in entries and entries[x.id].form != "insight"]
         return [memory.model_copy(update={"facts": []}) for memory in evidence]
+
+    def replacements(self, ids: Sequence[str]) -> list[Memory]:
+        scope = {name: getattr(self._request, name) for name in Scope.model_fields}
+        request = RecallRequest.of(scope | {"query": self._request.query, "types": ("observation",)})
+        bank = self._engine.bank(self._bank_id)
+        with bank.search() as search:
+            table = search.table
+            rows = np.array([table.row_of[x] for x in ids if x in table.row_of], np.intp)
+            slots = slots_for(table, passing(table, request, self._engine.now()), rows, None)
+        newer = list(dict.fromkeys(x.shown for slot in slots.values() for x in slot.newer))
+        stored = bank.entries(newer)
+        found = (stored[x] for x in newer if x in stored)
+        return [Memory(**x.public_fields(self._bank_id)) for x in found if x.status == "current"]
 
     def models(self, query: str) -> list[MentalModel]:
         asked = telling_terms(query[:_QUERY_CHARS])
