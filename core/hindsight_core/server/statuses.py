@@ -1,0 +1,62 @@
+"""The one place where an error becomes a status."""
+
+import math
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from hindsight_core import errors
+from hindsight_core.access import AccessDeniedError
+from hindsight_core.models.values import mend
+
+
+class NotOfferedError(errors.InvalidInputError):
+    """A route or an option of Vectorize's API that this server doesn't have."""
+
+    def __init__(self, what: str, cure: str = "leave it out") -> None:
+        super().__init__(f"{what} is not offered by hindsight-memory; {cure}")
+
+
+# The first that fits decides.
+_STATUSES: tuple[tuple[type[errors.HindsightError], int], ...] = (
+    (AccessDeniedError, 403),
+    (errors.NotFoundError, 404),
+    (errors.InvalidInputError, 400),
+    (errors.TryLaterError, 503),
+    (errors.StorageError, 503),
+    (errors.LLMError, 502),
+    (errors.ModelError, 502),
+)
+HANDLED = (errors.HindsightError, RequestValidationError, HTTPException)
+
+
+def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"detail": mend(detail)}, status, headers)
+
+
+def response_to(error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, str(error.detail), dict(error.headers or {}))
+    if isinstance(error, RequestValidationError):
+        return refusal(422, "; ".join(map(_explain, error.errors()[:5])))
+    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+    if isinstance(error, errors.TryLaterError) and error.seconds:
+        return refusal(status, str(error), {"Retry-After": str(math.ceil(error.seconds))})
+    return refusal(status, str(error))
+
+
+async def handle(_: Request, error: Exception) -> JSONResponse:
+    return response_to(error)
+
+
+def _explain(problem: dict[str, object]) -> str:
+    """Without the input, which may be huge, secret or no JSON."""
+    place = problem["loc"]
+    name = ".".join(map(str, place[1:] or place)) if isinstance(place, tuple) else "body"
+    if problem["type"] == "extra_forbidden":
+        return str(NotOfferedError(f"the option {name:.80}"))
+    if isinstance(problem.get("input"), bytes):
+        return "the body must be JSON, sent with Content-Type: application/json"
+    return f"{name:.80}: {str(problem['msg']).removeprefix('Value error, ')}"
