@@ -24,6 +24,8 @@ class Hop:
     rows: Rows
     # How sure the first pass is of the seed, from 0 to 1.
     strength: float
+    # Whether the rows give the reason for the seed.
+    explains: bool = False
 
 
 def walk(bank: BankSearch, evidence: Evidence, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
@@ -42,7 +44,7 @@ def walk(bank: BankSearch, evidence: Evidence, first_hits: Rows, depth: int) -> 
         elif kind == -Edge.MENTIONS and evidence.mask[end]:
             about.append(end)
         elif abs(kind) in _LINKS and evidence.mask[end]:
-            hops.append(Hop(start, np.array([end], np.intp), strength[start]))
+            hops.append(Hop(start, np.array([end], np.intp), strength[start], kind == -Edge.CAUSES))
 
     # By name among equals, since an entity's number differs between processes.
     names = evidence.table.entities.values
