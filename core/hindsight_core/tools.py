@@ -1,11 +1,11 @@
-"""The tools that an agent may call, defined once for every framework. The model never picks the bank."""
+"""The tools that an agent may call, defined once for every framework and for MCP."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
@@ -13,16 +13,12 @@ from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block
 from hindsight_core.models.entry import AGENT_NOTE
+from hindsight_core.models.query import Query
+from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import Scope
 from hindsight_core.models.values import Request
 
-_DESCRIPTIONS = {
-    "retain": "Save a fact, a decision or what worked to long-term memory, for later conversations.",
-    "recall": "Search long-term memory for what was said or done in earlier conversations.",
-    "reflect": "Answer a broad question by reasoning over long-term memory. Slower than recall.",
-    "read_mental_model": "Read a maintained page of knowledge, or list the pages.",
-    "forget": "Erase one memory for good, when the user asks for that. Find its id with recall first.",
-}
+_MOST_LISTED = 100
 
 
 class RetainArguments(Request):
@@ -34,7 +30,7 @@ class RecallArguments(Request):
     after: str | None = Field(None, description="Only what happened on or after this ISO date.")
     before: str | None = Field(None, description="Only what happened before this ISO date.")
     entity: str | None = Field(None, description="Only memories that mention this name.")
-    limit: int = Field(10, ge=1, le=100, description="The most memories to return.")
+    limit: int = Field(10, ge=1, le=_MOST_LISTED, description="The most memories to return.")
 
 
 class ReflectArguments(Request):
@@ -47,6 +43,81 @@ class ForgetArguments(Request):
 
 class MentalModelArguments(Request):
     name: str | None = Field(None, description="The page's name or id. Leave out to list the pages.")
+
+
+class TaggedRetainArguments(RetainArguments):
+    tags: list[str] = Field([], description="Labels by which to filter later.")
+
+
+class TaggedRecallArguments(RecallArguments):
+    tags: list[str] = Field([], description="Only memories that have all of these labels.")
+
+
+class ListArguments(Request):
+    tags: list[str] = Field([], description="Only memories that have all of these labels.")
+    limit: int = Field(20, ge=1, le=_MOST_LISTED, description="The most memories to return.")
+    offset: int = Field(0, ge=0, le=1_000_000, description="How many of the newest to skip.")
+
+
+class NewMentalModelArguments(Request):
+    name: str = Field(description="The page's title.")
+    source_query: str = Field(description="The question that the page answers.")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A tool, apart from any client. `Toolbox` has a method of the same name."""
+
+    name: str
+    description: str
+    arguments: type[Request]
+    effect: Literal["reads", "adds", "erases"] = "reads"
+    may_wait_for_llm: bool = False
+
+
+RETAIN = Definition(
+    "retain",
+    "Save a fact, a decision or what worked to long-term memory, for later conversations.",
+    RetainArguments,
+    "adds",
+)
+RECALL = Definition(
+    "recall", "Search long-term memory for what was said or done in earlier conversations.", RecallArguments
+)
+REFLECT = Definition(
+    "reflect",
+    "Answer a broad question by reasoning over long-term memory. Slower than recall.",
+    ReflectArguments,
+    may_wait_for_llm=True,
+)
+READ_MENTAL_MODEL = Definition(
+    "read_mental_model", "Read a maintained page of knowledge, or list the pages.", MentalModelArguments
+)
+FORGET = Definition(
+    "forget",
+    "Erase one memory for good, when the user asks for that. Find its id with recall first.",
+    ForgetArguments,
+    "erases",
+)
+LIST_MEMORIES = Definition(
+    "list_memories", "List the latest memories with their ids. To search, use recall.", ListArguments
+)
+CREATE_MENTAL_MODEL = Definition(
+    "create_mental_model",
+    "Start a page of knowledge that answers a standing question, and is kept up to date from memory.",
+    NewMentalModelArguments,
+    "adds",
+)
+# An MCP client has no code of its own around the tools, so it gets more of them, and tags.
+SERVED = (
+    replace(RETAIN, arguments=TaggedRetainArguments),
+    replace(RECALL, arguments=TaggedRecallArguments),
+    REFLECT,
+    FORGET,
+    LIST_MEMORIES,
+    READ_MENTAL_MODEL,
+    CREATE_MENTAL_MODEL,
+)
 
 
 @dataclass(frozen=True)
@@ -78,20 +149,23 @@ class Toolbox:
         self._allow_forget = allow_forget
 
     def tools(self) -> list[Tool]:
-        offered = [
-            self._tool(self.retain, RetainArguments),
-            self._tool(self.recall, RecallArguments),
-            self._tool(self.reflect, ReflectArguments),
-            self._tool(self.read_mental_model, MentalModelArguments),
-        ]
-        return [*offered, self._tool(self.forget, ForgetArguments)] if self._allow_forget else offered
+        """For an adapter, where the model never picks the bank."""
+        offered = [RETAIN, RECALL, REFLECT, READ_MENTAL_MODEL, *([FORGET] if self._allow_forget else [])]
+        return [self._tool(definition) for definition in offered]
+
+    def run(self, definition: Definition, bank_id: str, arguments: Mapping[str, Any]) -> str:
+        """Mistakes and faults are raised."""
+        method: Callable[[str, Request], str] = getattr(self, definition.name)
+        return method(bank_id, definition.arguments.of(arguments))
 
     def retain(self, bank_id: str, given: RetainArguments) -> str:
-        labels = {name: self._binding.scope[name] for name in ("tags", "agent_id")}
+        labels = self._labels() | {"tags": self._tags(given)}
         result = self._client.retain(bank_id, given.content, role="assistant", source=AGENT_NOTE, **labels)
         return "Saved." if result.memory_ids else "Nothing was saved: that text came from memory."
 
     def recall(self, bank_id: str, given: RecallArguments) -> str:
+        # No floor: the model asked, and can judge relevance for itself.
+        options = self._binding.recall_options | {"min_score": None, "tags": self._tags(given)}
         found = self._client.recall(
             bank_id,
             given.query,
@@ -99,15 +173,22 @@ class Toolbox:
             after=given.after or None,
             before=given.before or None,
             entities=[given.entity] if given.entity else None,
-            # No floor: the model asked, and can judge relevance for itself.
-            **{name: value for name, value in self._binding.recall_options.items() if name != "min_score"},
+            **options,
         )
         if not found:
             return "Nothing in memory matches."
-        if not self._allow_forget:
-            return found.to_prompt_string()
-        in_time = sorted(found, key=lambda memory: memory.mentioned_at)
-        return "\n".join([OPENING, *(f"{line_of(memory)} (id {memory.id})" for memory in in_time), CLOSING])
+        return _with_ids(found) if self._allow_forget else found.to_prompt_string()
+
+    def list_memories(self, bank_id: str, given: ListArguments) -> str:
+        end = given.offset + given.limit
+        query = Query().sort_by("mentioned_at", descending=True).limit(end + 1)
+        if tags := self._tags(given):
+            query = query.with_tag(*tags)
+        found = self._client.query(bank_id, query, agent_id=self._binding.scope["agent_id"])
+        if not (shown := found[given.offset : end]):
+            return "There are no memories to list."
+        more = f"\nThere are older ones: use offset {end}." if len(found) > end else ""
+        return _with_ids(reversed(shown)) + more
 
     def reflect(self, bank_id: str, given: ReflectArguments) -> str:
         return pages_block(
@@ -115,8 +196,7 @@ class Toolbox:
         )
 
     def read_mental_model(self, bank_id: str, given: MentalModelArguments) -> str:
-        scope = self._binding.scope
-        models = self._client.mental_models.list(bank_id, tags=scope["tags"], agent_id=scope["agent_id"])
+        models = self._client.mental_models.list(bank_id, **self._labels())
         wanted = (given.name or "").casefold()
         for model in models:
             if wanted in (model.id.casefold(), model.name.casefold()):
@@ -125,6 +205,14 @@ class Toolbox:
         listed = ", ".join(repr(model.name) for model in models) or "none"
         return f"{'There is no such page. ' if wanted else ''}Pages: {listed}."
 
+    def create_mental_model(self, bank_id: str, given: NewMentalModelArguments) -> str:
+        pages = self._client.mental_models
+        # Pages are read by name, so a second one of that name could never be read.
+        if any(x.name.casefold() == given.name.casefold() for x in pages.list(bank_id, **self._labels())):
+            raise InvalidInputError(f"there is already a page {given.name!r}; read it, or use another name")
+        page = pages.create(bank_id, given.name, given.source_query, **self._labels())
+        return "Created.\n" + pages_block([(page.name, page.content or "Nothing is known yet.")])
+
     def forget(self, bank_id: str, given: ForgetArguments) -> str:
         try:
             memory = self._client.memories.get(bank_id, given.memory_id)
@@ -132,17 +220,33 @@ class Toolbox:
             memory = None
         private_to = memory.agent_id if memory and memory.visibility == "private" else None
         if memory is None or not Scope.of(self._binding.scope).admits(memory.tags, private_to):
-            return "There is no memory with that id. Use recall to find it."
+            raise NotFoundError("There is no memory with that id. Use recall to find it.")
         self._client.forget(bank_id, memory_id=memory.id)
         return "Forgotten."
 
-    def _tool(self, method: Callable[[str, Any], str], arguments: type[Request]) -> Tool:
+    def _labels(self) -> dict[str, Any]:
+        return {name: self._binding.scope[name] for name in ("tags", "agent_id")}
+
+    def _tags(self, given: Request) -> list[str] | None:
+        """The model's tags come on top of the scope's, so they can only narrow it."""
+        return (
+            list(dict.fromkeys([*(self._binding.scope["tags"] or ()), *getattr(given, "tags", ())])) or None
+        )
+
+    def _tool(self, definition: Definition) -> Tool:
         def run(bank_id: str, given: Mapping[str, Any]) -> str:
-            with self._binding.guard(method.__name__):
+            with self._binding.guard(definition.name):
                 try:
-                    return method(bank_id, arguments.of(given))
+                    return self.run(definition, bank_id, given)
                 except InvalidInputError as mistake:
                     return f"Error: {mistake}"
+                except NotFoundError as missing:
+                    return str(missing)
             return "Memory is unavailable just now. Go on without it."
 
-        return Tool(method.__name__, _DESCRIPTIONS[method.__name__], arguments, run)
+        return Tool(definition.name, definition.description, definition.arguments, run)
+
+
+def _with_ids(memories: Iterable[Memory]) -> str:
+    in_time = sorted(memories, key=lambda memory: memory.mentioned_at)
+    return "\n".join([OPENING, *(f"{line_of(memory)} (id {memory.id})" for memory in in_time), CLOSING])

@@ -1,0 +1,5 @@
+"""The memory tools over the Model Context Protocol. Needs the `server` extra."""
+
+from hindsight_core.mcp_server.transports import http, stdio
+
+__all__ = ["http", "stdio"]
