@@ -55,3 +55,23 @@ def test_reindex_and_erasure_replace_the_index_folder(orchard, folder):
         orchard.flush()
         assert not old.exists()
         assert served(orchard) == {"chroma": left}
+
+
+def test_a_new_index_writes_none_of_the_processs_memory_to_disk(orchard, open_memory, folder):
+    def spare_bytes():
+        files = [*folder.glob("chroma/**/data_level0.bin"), *folder.glob("chroma/**/length.bin")]
+        return [set(file.read_bytes()) for file in files]
+
+    orchard.documents.delete("b", "d1")
+    orchard.flush()
+    assert spare_bytes() == [{0}, {0}]
+    orchard.close()
+    reopened = open_memory(embedder=HashEmbedder(), reranker=None)
+    assert served(reopened) == {"chroma": 4}
+    assert spare_bytes() == [{0}, {0}]
+    reopened.retain_batch("b", [{"content": f"pear {n}"} for n in range(1100)])
+    reopened.flush()
+    reopened.close()
+    again = open_memory(embedder=HashEmbedder(), reranker=None)
+    assert list(served(again)) == ["chroma"]
+    assert all("plum" in x.text for x in again.recall("b", "plum tree", limit=4))

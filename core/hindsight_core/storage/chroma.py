@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _BATCH = 256
 _MARK_FILE = "mark.json"
+_PREALLOCATED = ("data_level0.bin", "length.bin")
 # Vectors have unit length, so the inner product is the cosine.
 _HNSW: Any = {"hnsw": {"space": "ip", "ef_search": 128, "num_threads": 1}}
 
@@ -102,6 +103,7 @@ class ChromaIndex:
             self.mark = self._read_mark()
             # Chroma loads its files at the first read of a vector, which must follow their check at once.
             self._collection.get(limit=1, include=["embeddings"])
+            self._blank_spare_room()
             self._stamps = seal.stamps(folder) if folder else {}
         except BaseException:
             self._client.close()
@@ -133,6 +135,8 @@ class ChromaIndex:
             self._collection.delete(ids=batch.removed[start : start + _BATCH])
         if batch.ids:
             self._collection.upsert(ids=batch.ids, embeddings=batch.vectors)
+            if not self.mark.size:
+                self._blank_spare_room()
         self.mark = Mark(batch.arrival, batch.seq, self._collection.count() if changed else self.mark.size)
         if changed and self._folder is not None:
             draft = self._folder / f"{_MARK_FILE}.new"
@@ -155,6 +159,16 @@ class ChromaIndex:
         self._client.close()
         if keep and self._folder is not None:
             seal.seal(self._folder)
+
+    def _blank_spare_room(self) -> None:
+        """Chroma fills a new index's files with uninitialised memory, which can hold what was just erased.
+
+        It reads none of that, and writes real vectors there only together with its metadata file.
+        """
+        for file in self._folder.glob("*/*.bin") if self._folder else ():
+            if file.name in _PREALLOCATED and not file.with_name("index_metadata.pickle").exists():
+                with file.open("r+b") as spare:
+                    spare.write(bytes(file.stat().st_size))
 
     def _read_mark(self) -> Mark:
         if self._folder is None or not (self._folder / _MARK_FILE).exists():
