@@ -7,8 +7,9 @@ python benchmarks/fit_ranker.py LOCOMO_FOLDER --validate   # cross-validate; wri
 import argparse
 import json
 import random
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -17,18 +18,20 @@ import numpy as np
 from corpora import SMALL_SIZES, Asked, Corpus, cut
 from probes import Memo, Outcome, Probe, run
 from regression import Choice, fit_logistic, fit_softmax, matrix
+from small_banks import broad_questions, small_banks
 from two_hop import two_hop
 
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
+from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
 from hindsight_core.recall.budgets import EFFORTS
 from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
-from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, Weights
+from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, Weights
 from hindsight_core.text.terms import terms
 
 # The weights for any embedder are fitted on these together.
 POOLED = (DEFAULT_EMBEDDER, "sentence-transformers/all-MiniLM-L6-v2", "hash")
 # These measure one embedder's scale or its languages, so they don't carry over to another.
-PARTICULAR = ("cosine_absolute", "foreign_topic")
+PARTICULAR = ("cosine_absolute", "foreign_topic", "foreign_topic_near")
 # What one question counts for. The small sets stand for most real use.
 IMPORTANCE = {
     "locomo": 1,
@@ -38,11 +41,13 @@ IMPORTANCE = {
     "chinese": 3,
     "implicit": 2,
     "two-hop": 0.7,
+    "small": 0.7,
+    "small chinese": 0.25,
 }
-# A rule, not a tendency: enough to outweigh all else.
-FIXED = {"exact": 20.0}
+# The features whose weight depends on the bank's size: meaning, and what a turn's form says of it.
+BY_SIZE = ("topic", "detail", "alone_topic", "topic_asked", "topic_near", "topic_wide")
+BY_SIZE += ("gives_name", "i_on_self", "novelty", "opens", "length", "question")
 PENALTY = 2.0
-UNFITTED = Weights({}, {}, {}, {}, "")
 
 
 def main() -> None:
@@ -68,7 +73,7 @@ def main() -> None:
 
 def fitting_sets(locomo: Path | None) -> list[Corpus]:
     sets = corpora.locomo(locomo, "fit") + corpora.notes(locomo, "fit") if locomo else []
-    return [*sets, *corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit")]
+    return [*sets, *corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit"), *small_banks("fit")]
 
 
 class Fitting:
@@ -76,7 +81,12 @@ class Fitting:
         self.name, self.sets, self.cache, self.memo = name, sets, cache, memo
         self.embedders = POOLED if name == ANY_EMBEDDER else (name,)
         self.left_out = PARTICULAR if name == ANY_EMBEDDER else ()
+        latin_only = name not in (ANY_EMBEDDER, MULTILINGUAL_EMBEDDER)
+        self.unfitted = Weights({}, {}, {}, {}, memo.name, latin_only=latin_only)
+        # The weights for any embedder are fitted on English ones, but may serve a multilingual one.
+        sets = [x for x in sets if x.group != "small chinese" or name != ANY_EMBEDDER]
         self.questions = [Probe(corpus, asked) for corpus in sets for asked in corpus.questions]
+        self.questions += young_probes(sets)
 
     def outcomes(self, probes: Sequence[Probe], weights: Weights, embedder: str) -> list[Outcome]:
         with corpora.open_store(self.cache, embedder, self.sets) as memory:
@@ -90,10 +100,10 @@ class Fitting:
         ]
 
     def fit(self) -> Weights:
-        seen = [x for name in self.embedders for x in self.outcomes(self.questions, UNFITTED, name)]
-        weights = replace(UNFITTED, relevance=self.relevance(seen), reranker=self.memo.name)
+        seen = [x for name in self.embedders for x in self.outcomes(self.questions, self.unfitted, name)]
+        weights = self.relevance(seen)
         spoken = [probe for probe in self.questions if probe.corpus.group != "notes"]
-        weights = replace(weights, blend=self.blend(self.pooled(spoken, weights)))
+        weights = self.blended(weights, self.pooled(spoken, weights))
         examples = self.pooled(calibration_probes(self.sets), weights)
         signs = [x.ranking.signs for x in examples]
         reranked = [x.ranking.signs | reranker_signs(x.question, self.logits(x, LEADERS)) for x in examples]
@@ -101,25 +111,42 @@ class Fitting:
             weights, bearing=self.bearing(examples, signs), bearing_reranked=self.bearing(examples, reranked)
         )
 
-    def relevance(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
-        names = sorted({name for x in outcomes for name in x.ranking.features} - {*FIXED, *self.left_out})
+    def relevance(self, outcomes: Sequence[Outcome], without: Collection[str] = ()) -> Weights:
+        names = sorted({x for o in outcomes for x in o.ranking.features} - {*RULES, *self.left_out, *without})
+        small = [name for name in names if name in BY_SIZE]
         choices = [
-            Choice(features_of(x, names), x.right, IMPORTANCE[x.probe.corpus.group] / len(self.embedders))
+            Choice(
+                np.hstack([features_of(x, names), self.smallness(x) * features_of(x, small)]),
+                x.right,
+                importance(x.probe) / len(self.embedders),
+            )
             for x in outcomes
         ]
-        return dict(zip(names, fit_softmax(choices, PENALTY).tolist(), strict=True)) | FIXED
+        fitted = fit_softmax(choices, PENALTY).tolist()
+        return replace(
+            self.unfitted,
+            relevance=dict(zip(names, fitted, strict=False)) | RULES,
+            small=dict(zip(small, fitted[len(names) :], strict=True)),
+        )
 
-    def blend(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
+    def smallness(self, outcome: Outcome) -> float:
+        return self.unfitted.smallness(outcome.probe.size, outcome.question.foreign)
+
+    def blended(self, weights: Weights, outcomes: Sequence[Outcome]) -> Weights:
         count = EFFORTS["mid"].reranked
-        choices, names = [], []
+        choices = []
         for x in outcomes:
-            columns = {"relevance": x.ranking.relevance[:count]} | blend_columns(
-                x.question, self.logits(x, count)
-            )
-            names = list(columns)
-            choices.append(Choice(matrix(columns, names), x.right[:count], IMPORTANCE[x.probe.corpus.group]))
+            columns = blend_columns(x.question, self.logits(x, count))
+            columns |= {
+                "relevance": x.ranking.relevance[:count],
+                "small": self.smallness(x) * columns["reranker"],
+            }
+            features = matrix(columns, ("relevance", "reranker", "foreign_reranker", "small"))
+            choices.append(Choice(features, x.right[:count], importance(x.probe)))
         relevance, *rest = fit_softmax(choices, PENALTY).tolist()
-        return {name: max(weight / relevance, 0) for name, weight in zip(names[1:], rest, strict=True)}
+        reranker, foreign, small = (max(weight / relevance, 0) for weight in rest)
+        blend = {"reranker": reranker, "foreign_reranker": foreign}
+        return replace(weights, blend=blend, small={**weights.small, "reranker": small})
 
     def bearing(self, examples: Sequence[Outcome], signs: Sequence[dict[str, float]]) -> dict[str, float]:
         names = [name for name in signs[0] if name not in (*self.left_out, "identifier")]
@@ -137,11 +164,29 @@ def features_of(outcome: Outcome, names: Sequence[str]) -> np.ndarray:
     return matrix(outcome.ranking.features, names)[outcome.ranking.places]
 
 
+def importance(probe: Probe) -> float:
+    return IMPORTANCE[probe.corpus.group] if probe.only is None else 0.7
+
+
+def young_probes(sets: Sequence[Corpus]) -> list[Probe]:
+    """The conversations as they were when short. Their questions share words with the answer, as many do."""
+    chance = random.Random(0)
+    return [
+        Probe(corpus, asked, cut(corpus, size, asked.evidence, chance))
+        for corpus in sets
+        if corpus.group in ("assistant", "messaging", "chinese", "implicit", "notes")
+        for size in (6, 20)
+        for asked in corpus.questions[: 12 if corpus.group == "notes" else None]
+    ]
+
+
 def calibration_probes(sets: Sequence[Corpus]) -> list[Probe]:
     """Questions that a bank bears on and ones that it doesn't, about evenly, for banks of every size."""
     chance = random.Random(0)
     off_topic = [Asked(text, frozenset(), "off-topic") for text in corpora.off_topic("fit")]
     probes = []
+    small = [corpus for corpus in sets if corpus.group.startswith("small")]
+    sets = [corpus for corpus in sets if corpus not in small]
     for corpus in (corpus for corpus in sets if corpus.group != "two-hop"):
         is_large = corpus.group in ("locomo", "notes")
         others = [x for other in sets if other.name != corpus.name for x in other.questions[:35]]
@@ -153,6 +198,10 @@ def calibration_probes(sets: Sequence[Corpus]) -> list[Probe]:
             asked += [Asked(x.text, frozenset(), "another's") for x in chance.sample(others, count // 4)]
             asked = [as_keywords(x) if chance.random() < 0.15 else x for x in asked]
             probes += [Probe(corpus, x, size and cut(corpus, size, x.evidence, chance)) for x in asked]
+    for corpus in small:
+        asked = corpus.questions[:3] + chance.sample(off_topic, 3)
+        broad = broad_questions("fit", corpus)
+        probes += [Probe(corpus, x) for x in asked + chance.sample(broad, min(len(broad), 1))]
     return probes
 
 
@@ -162,27 +211,34 @@ def as_keywords(asked: Asked) -> Asked:
     return replace(asked, text=" ".join(words) or asked.text)
 
 
-def validate(fitting: Fitting) -> None:
-    """Five folds. LoCoMo's and the generated banks are held out whole; the others, by question."""
-    seen = {name: fitting.outcomes(fitting.questions, UNFITTED, name) for name in fitting.embedders}
+def held_out(
+    fitting: Fitting, outcomes: Sequence[Outcome], without: Collection[str] = ()
+) -> Iterator[tuple[Outcome, np.ndarray]]:
+    """Each outcome with its relevance under weights fitted on the four folds that it is not in."""
     banks = {name: n for n, name in enumerate(dict.fromkeys(x.name for x in fitting.sets))}
 
-    def fold_of(number: int, outcome: Outcome) -> int:
-        corpus = outcome.probe.corpus
-        return (banks[corpus.name] if corpus.group in ("locomo", "notes", "two-hop") else number) % 5
+    def fold_of(probe: Probe) -> int:
+        """Large banks are held out whole. Elsewhere a question is, at every size of bank."""
+        if probe.corpus.group in ("locomo", "notes", "two-hop"):
+            return banks[probe.corpus.name] % 5
+        return zlib.crc32(probe.asked.text.encode()) % 5
 
-    found: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
     for fold in range(5):
-        weights = fitting.relevance(
-            [x for xs in seen.values() for n, x in enumerate(xs) if fold_of(n, x) != fold]
-        )
-        for embedder, outcomes in seen.items():
-            for x in (x for n, x in enumerate(outcomes) if fold_of(n, x) == fold):
-                relevance = features_of(x, list(weights)) @ np.array(list(weights.values()))
-                figures = (*(x.recall_at(k, relevance) for k in (3, 10, 20)), x.recall_at(10, fusion(x)))
-                found[embedder, x.probe.corpus.group].append(figures)
-                if x.probe.corpus.group == "locomo":
-                    found[embedder, f"locomo {x.probe.asked.kind}"].append(figures)
+        weights = fitting.relevance([x for x in outcomes if fold_of(x.probe) != fold], without)
+        for x in (x for x in outcomes if fold_of(x.probe) == fold and x.probe.only is None):
+            coefficients = weights.coefficients(fitting.smallness(x))
+            yield x, features_of(x, list(coefficients)) @ np.array(list(coefficients.values()))
+
+
+def validate(fitting: Fitting) -> None:
+    seen = {name: fitting.outcomes(fitting.questions, fitting.unfitted, name) for name in fitting.embedders}
+    embedder_of = {id(x): name for name, outcomes in seen.items() for x in outcomes}
+    found: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+    for x, relevance in held_out(fitting, [x for outcomes in seen.values() for x in outcomes]):
+        figures = (*(x.recall_at(k, relevance) for k in (3, 10, 20)), x.recall_at(10, fusion(x)))
+        found[embedder_of[id(x)], x.probe.corpus.group].append(figures)
+        if x.probe.corpus.group == "locomo":
+            found[embedder_of[id(x)], f"locomo {x.probe.asked.kind}"].append(figures)
     print(f"{'':62}    @3    @10    @20  fusion@10")
     for (embedder, group), rows in sorted(found.items()):
         print(f"{embedder:40} {group:20}", *(f"{100 * mean:6.1f}" for mean in np.mean(rows, axis=0)))

@@ -27,6 +27,10 @@ class Probe:
     # The documents that the bank is cut down to, or None for all of it.
     only: frozenset[str] | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.only or self.corpus.items)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -34,6 +38,8 @@ class Outcome:
     question: Question
     ranking: Ranking
     entries: list[Entry]
+    # The rows before, of and after each candidate.
+    beside: np.ndarray
 
     @property
     def right(self) -> np.ndarray:
@@ -83,7 +89,8 @@ def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo
             if probe.only is not None:
                 mask &= np.isin(table.document, [table.documents.code[name] for name in probe.only])
             ranking = rank(search, question, vector, mask, EFFORTS["low"].depth, weights)
-        yield Outcome(probe, question, ranking, [entries[memory_id] for memory_id in ranking.ids])
+            beside = np.array([table.previous[ranking.rows], ranking.rows, table.next[ranking.rows]])
+        yield Outcome(probe, question, ranking, [entries[memory_id] for memory_id in ranking.ids], beside)
 
 
 def _key(first: str, second: str) -> bytes:

@@ -1,7 +1,4 @@
-"""From relevance, which only orders one question's candidates, to a score that compares across questions.
-
-A score is the chance that the bank bears on the question at all, less for a candidate that trails the best.
-"""
+"""The chance that a bank bears on a question at all, which unlike relevance compares across questions."""
 
 import math
 from collections.abc import Mapping
@@ -75,10 +72,10 @@ def bearing(signs: Mapping[str, float], weights: Weights) -> float:
     return max(chance, _PLAIN_MATCH_BEARING) if signs["coverage"] >= plain_match else chance
 
 
-def scores(relevance: Floats, chance: float) -> list[float]:
-    """`relevance` is best first."""
-    falling = np.minimum.accumulate(relevance.astype(np.float64))
-    result: list[float] = (chance * np.exp(_FALL * (falling - falling[0]))).tolist()
+def scores(relevance: Floats, chance: float, further: "Floats | float" = 0) -> list[float]:
+    """`relevance` is best first. `further` lowers each score's logarithm, and must be 0 for the first."""
+    falling = np.minimum.accumulate(_FALL * (relevance.astype(np.float64) - relevance[0]) - further)
+    result: list[float] = (chance * np.exp(falling)).tolist()
     return result
 
 

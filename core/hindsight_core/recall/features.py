@@ -1,5 +1,6 @@
 """What the learned score knows of each candidate. Each function is one group of named columns."""
 
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,9 @@ from hindsight_core.text.shape import Shape
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
 _USUALLY_NEW = np.float32(0.15)
+_ASKS_WHY = re.compile(
+    r"\b(?:why|how come|reasons?|caused?|what (?:made|led))\b|[为為](?:什[么麼]|何|啥)|原因", re.IGNORECASE
+)
 
 
 def features(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
@@ -28,6 +32,7 @@ def features(evidence: Evidence, context: Context, nominations: Nominations) -> 
         **_people(evidence, context),
         **_time(evidence, context),
         **_graph(evidence, context, nominations),
+        **_reasons(evidence, context, nominations),
         **_kinship(evidence, context),
     }
     return columns | _trust(evidence, columns)
@@ -45,33 +50,31 @@ def _match(evidence: Evidence, context: Context) -> Columns:
         "topic": topic,
         "detail": context.detail[own],
         "alone_keyword": alone * keyword,
-        "alone_cosine": alone * cosine,
         "alone_topic": alone * topic,
         "exact": evidence.keywords.exact[rows],
     }
     if foreign := evidence.question.foreign:
-        columns |= {"foreign_keyword": foreign * keyword, "foreign_topic": foreign * (cosine + topic)}
+        around = context.topic[context.within(2)].max(axis=0)
+        columns |= {
+            "foreign_keyword": foreign * keyword,
+            "foreign_topic": foreign * (cosine + topic),
+            "foreign_topic_near": foreign * around,
+        }
     return columns
 
 
 def _neighbours(evidence: Evidence, context: Context) -> Columns:
     table, shares = evidence.table, _shares(evidence)
-    columns: Columns = {}
-    for name, offset in (("before2", -2), ("before", -1), ("after", 1), ("after2", 2)):
-        columns[f"keyword_{name}"] = context.keyword[context.at(offset)]
-        columns[f"topic_{name}"] = context.topic[context.at(offset)]
+    keyword_before = context.keyword[context.at(-1)]
     before = context.rows[context.at(-1)]
     answers = table.shape[before] & Shape.QUESTION.value > 0
     continues = (before > 0) & (table.speaker[before] == table.speaker[context.candidates])
-    return columns | {
-        "answers": answers,
-        "keyword_asked": answers * columns["keyword_before"],
-        "topic_asked": answers * columns["topic_before"],
-        "keyword_continued": continues * columns["keyword_before"],
-        "topic_continued": continues * columns["topic_before"],
+    return {
+        "keyword_asked": answers * keyword_before,
+        "topic_asked": answers * context.topic[context.at(-1)],
+        "keyword_continued": continues * keyword_before,
+        "topic_before2": context.topic[context.at(-2)],
         "detail_before": context.detail[context.at(-1)],
-        "detail_after": context.detail[context.at(1)],
-        "coverage_near": context.held[context.within(1)].max(axis=0) @ shares,
         "rarity_near": (context.held[context.within(2)].max(axis=0) @ _rarity(evidence)).clip(max=25) / 5,
         "coverage_wide": context.held[context.within(REACH)].max(axis=0) @ shares,
         "topic_near": context.topic[context.within(2)].max(axis=0),
@@ -88,27 +91,22 @@ def _conversation(evidence: Evidence, context: Context) -> Columns:
     counts = evidence.keywords.counts_by(table.conversation, groups)
     shares = _shares(evidence)
     keyword = (2 * counts / (counts + 1)) @ shares
-    topic = np.full(len(groups), -4, np.float32)
-    np.maximum.at(topic, group, context.topic[own])
     has_one = groups[group] > 0
-    return {
-        "conversation_keyword": np.where(has_one, keyword[group], context.held[own] @ shares),
-        "conversation_topic": np.where(has_one, topic[group], context.topic[own]),
-    }
+    return {"conversation_keyword": np.where(has_one, keyword[group], context.held[own] @ shares)}
 
 
 def _shape(evidence: Evidence, context: Context) -> Columns:
     table, rows = evidence.table, context.candidates
     shape = table.shape[rows]
-    columns: Columns = {str(flag.name).lower(): shape & flag.value > 0 for flag in Shape}
-    columns |= {
+    columns: Columns = {
+        "question": shape & Shape.QUESTION.value > 0,
+        "first_person": shape & Shape.FIRST_PERSON.value > 0,
         "length": np.log1p(table.length[rows].clip(max=40)),
         "novelty": np.log1p(_novelty(evidence, rows).clip(max=15)),
         "opens": (context.at(-1) == 0) & (context.at(1) > 0),
-        "early": (context.at(-REACH) == 0) & (context.at(1) > 0),
     }
     if evidence.question.asks_when:
-        columns |= {"when_time_phrase": columns["time_phrase"], "when_dated": table.dated[rows]}
+        columns |= {"when_time_phrase": shape & Shape.TIME_PHRASE.value > 0, "when_dated": table.dated[rows]}
     if evidence.question.asks_for_name:
         codes, code_at = np.unique(table.last_named[rows], return_inverse=True)
         is_news = [
@@ -117,7 +115,7 @@ def _shape(evidence: Evidence, context: Context) -> Columns:
         ]
         columns["gives_name"] = np.array(is_news)[code_at] & (table.last_named[rows] > 0)
     if evidence.question.shape & Shape.PAST_TENSE:
-        columns["both_past"] = columns["past_tense"]
+        columns["both_past"] = shape & Shape.PAST_TENSE.value > 0
     return columns
 
 
@@ -136,9 +134,7 @@ def _people(evidence: Evidence, context: Context) -> Columns:
     columns: Columns = {
         "named_speaker": spoke,
         "named_speaker_on_self": spoke & first_person,
-        "named_speaker_topic": spoke * context.topic[context.own],
         "mentions_named": evidence.subjects.mentioned[rows] & (table.speaker[rows] == 0),
-        "speaks_of_named": evidence.subjects.mentioned[rows] & (table.speaker[rows] > 0) & ~spoke,
         "assistant": assistant,
     }
     if asked & Shape.SECOND_PERSON and asked & Shape.PAST_TENSE:
@@ -192,6 +188,17 @@ def _graph(evidence: Evidence, context: Context, nominations: Nominations) -> Co
     }
 
 
+def _reasons(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+    """Its weight is fixed, as the banks that the others are fitted on have no causal edges."""
+    hops = [hop for hop in nominations.hops if hop.explains]
+    if not hops or not _ASKS_WHY.search(evidence.question.text):
+        return {}
+    explains = np.zeros(len(context.rows), np.float32)
+    for hop in hops:
+        np.maximum.at(explains, context.place[hop.rows], hop.strength)
+    return {"gives_reason": explains[context.own]}
+
+
 def _kinship(evidence: Evidence, context: Context) -> Columns:
     """Likeness to the rows that hold a term, which finds the same thing under other words."""
     topics, held = context.topics[context.own], context.held[context.own]
@@ -210,11 +217,9 @@ def _trust(evidence: Evidence, columns: Columns) -> Columns:
     many = np.log1p(min(int(keywords.known.sum()), 10)) - 1.4
     known = float(keywords.rarity @ keywords.known) / max(float(keywords.rarity.sum()), 1e-6)
     return {
-        **{
-            f"many_terms_{name}": many * columns[name]
-            for name in ("topic", "coverage_wide", "conversation_keyword")
-        },
-        **{f"known_terms_{name}": known * columns[name] for name in ("keyword", "topic")},
+        "many_terms_coverage_wide": many * columns["coverage_wide"],
+        "many_terms_conversation_keyword": many * columns["conversation_keyword"],
+        "known_terms_keyword": known * columns["keyword"],
     }
 
 

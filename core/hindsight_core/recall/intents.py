@@ -18,6 +18,9 @@ _CUES = {
     r"|synonyms?|how (?:does|do(?! (?:i|we|you)\b))|why (?:is|are|do|does)|what (?:is|are)(?! (?:my|our)\b)"
     r"|what does .{1,40} mean|who (?:wrote|invented|discovered|painted))\b"
     r"|解[释釋]|[证證]明|翻[译譯]|[区區][别別]|原理|什[么麼]是|[为為]什[么麼]",
+    "broad": r"\b(?:preferences|interests|habits|dislikes|profile|overview|summar\w+|everything|list|all"
+    r"|(?:know|remember|learn\w*) about|about (?:me|myself|(?:the|this) user)|who am i)\b"
+    r"|\b(?:like|prefer)\W*\Z|了解|[关關][于於]我|[喜偏]好|[总總][结結]|所有|哪些",
     "pleasantry": r"\A(?:\W|\b(?:hi|hello|hey|bye|goodbye|thanks?|you|cheers|ok|okay|yes|yeah|no|sure|please"
     r"|good|great|nice|cool|fine|perfect|morning|afternoon|evening|night|sounds|got|it|that|makes|sense|never"
     r"|mind|for|now|so|very|much|a|lot|see|later|lol|haha|hm+)\b|[好的谢謝你您再见見嗯行了早晚安]){1,60}\Z",

@@ -11,11 +11,11 @@ from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecallResult
 from hindsight_core.ports import Embedder, Floats, Reranker, SearchableBank
 from hindsight_core.recall.budgets import effort_for, wanted
-from hindsight_core.recall.calibrate import bearing, scores
 from hindsight_core.recall.present import Presenter, Slot, slots_for
 from hindsight_core.recall.query import Question, parse
 from hindsight_core.recall.rank import Ranking, rank
 from hindsight_core.recall.rerank import rerank
+from hindsight_core.recall.score import scores_of
 from hindsight_core.recall.select import Scored, Texts, pack
 from hindsight_core.recall.trace import trace_of
 from hindsight_core.recall.weights import Weights, weights_for
@@ -35,7 +35,7 @@ def recall(
     started = time.perf_counter()
     question = parse(request.query, request.query_timestamp or request.as_of or now)
     if not banks or not question.text.strip():
-        return RecallResult([], trace_of(question, [], {}, None, 0) if request.trace else None)
+        return RecallResult([], trace_of(question, [], {}, 0) if request.trace else None)
     vector = embedder.embed_query(question.text)
     search = _Search(request, question, vector, weights_for(embedder.name), reranker, now)
     candidates = heapq.merge(*map(search.candidates, banks), key=lambda found: -found.score)
@@ -44,7 +44,7 @@ def recall(
         return RecallResult(results)
     seconds = time.perf_counter() - started
     ranked_as = {memory.id: search.ranked_as[memory.id] for memory in results}
-    return RecallResult(results, trace_of(question, search.rankings, ranked_as, search.weights, seconds))
+    return RecallResult(results, trace_of(question, search.rankings, ranked_as, seconds))
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,7 @@ class _Search:
             if self.reranker and effort.reranked and not given:
                 ranking = rerank(ranking, self.question, self.reranker, texts, effort.reranked, self.weights)
             self.rankings.append(ranking)
-            scored = zip(
-                ranking.ids, scores(ranking.relevance, bearing(ranking.signs, self.weights)), strict=True
-            )
+            scored = zip(ranking.ids, scores_of(ranking, self.weights), strict=True)
             new = {memory_id: min(score, ceiling) for memory_id, score in scored if memory_id not in given}
             yield from presenter.present(new, slots, wanted(self.request) + 2)
             if ranking.complete:

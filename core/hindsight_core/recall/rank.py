@@ -1,5 +1,6 @@
 """From a question to candidates in order of relevance."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,8 @@ class Ranking:
     relevance: Floats
     # Unweighted. `places` says where in these columns each row is.
     features: Columns
+    coefficients: dict[str, float]
+    smallness: float
     adjustments: Columns
     places: Rows
     # Absolute evidence that the bank bears on the question at all.
@@ -33,6 +36,13 @@ class Ranking:
     # Whether every row that passes the filters is here.
     complete: bool
     reranked: int = 0
+
+    def added_by(self, names: Iterable[str]) -> Floats:
+        """What these features add to each row's relevance."""
+        added = np.zeros(len(self.rows), np.float32)
+        for name in self.features.keys() & names:
+            added += self.coefficients.get(name, 0) * self.features[name][self.places]
+        return added
 
     def reordered(self, relevance: Floats) -> "Ranking":
         order = best_places(self.rows, relevance, len(self.rows))
@@ -55,9 +65,12 @@ def rank(
     nominations = nominate(bank, evidence, depth)
     context = Context(evidence, nominations.rows())
     columns = features(evidence, context, nominations)
-    coefficients = np.array([weights.relevance.get(name, 0) for name in columns], np.float32)
-    relevance = coefficients @ np.array(list(columns.values()), np.float32)
-    adjusted = adjustments(bank.table, context.candidates)
+    passing = int(np.count_nonzero(mask))
+    smallness = weights.smallness(passing, question.foreign)
+    coefficients = weights.coefficients(smallness)
+    in_order = np.array([coefficients.get(name, 0) for name in columns], np.float32)
+    relevance = in_order @ np.array(list(columns.values()), np.float32)
+    adjusted = adjustments(bank.table, context.candidates, mask)
     relevance += sum(adjusted.values())
     order = best_places(context.candidates, relevance, len(relevance))
     rows = context.candidates[order]
@@ -66,10 +79,12 @@ def rank(
         ids=[bank.table.ids[row] for row in rows.tolist()],
         relevance=relevance[order],
         features=columns,
+        coefficients=coefficients,
+        smallness=smallness,
         adjustments=adjusted,
         places=order,
         signs=signs_of_bearing(evidence, context, order),
         nominations=nominations,
         names=evidence.subjects.keys,
-        complete=len(rows) == np.count_nonzero(mask),
+        complete=len(rows) == passing,
     )

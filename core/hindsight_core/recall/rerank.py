@@ -31,7 +31,7 @@ def rerank(
     for name, values in blend_columns(question, logits).items():
         columns[name] = np.zeros_like(added)
         columns[name][ranking.places[read]] = values
-        added[read] += weights.blend[name] * values
+        added[read] += ranking.coefficients[name] * values
     is_calibrated = getattr(reranker, "name", None) == weights.reranker
     return replace(
         ranking,

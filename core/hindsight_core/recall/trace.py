@@ -8,18 +8,15 @@ import numpy as np
 from hindsight_core.models.results import ArmTrace, RecallTrace, ResultTrace
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.rank import Ranking
-from hindsight_core.recall.weights import Weights
 
 
 def trace_of(
     question: Question,
     rankings: Sequence[Ranking],
     ranked_as: Mapping[str, str],
-    weights: Weights | None,
     seconds: float,
 ) -> RecallTrace:
     """There is one ranking for each bank, and another each time that a bank was searched deeper."""
-    coefficients = {**weights.relevance, **weights.blend} if weights else {}
     found = {
         memory_id: (ranking, at) for ranking in reversed(rankings) for at, memory_id in enumerate(ranking.ids)
     }
@@ -31,9 +28,7 @@ def trace_of(
         arms={arm: _arm(arm, rankings) for arm in arms},
         candidates=len(found),
         reranked=sum(ranking.reranked for ranking in rankings),
-        results=[
-            _result(shown, *found.get(shown, found[by]), coefficients) for shown, by in ranked_as.items()
-        ],
+        results=[_result(shown, *found.get(shown, found[by])) for shown, by in ranked_as.items()],
         milliseconds=1000 * seconds,
     )
 
@@ -46,12 +41,12 @@ def _arm(arm: str, rankings: Sequence[Ranking]) -> ArmTrace:
     return ArmTrace(served_by=dict(served_by), milliseconds=1000 * seconds)
 
 
-def _result(shown: str, ranking: Ranking, at: int, coefficients: Mapping[str, float]) -> ResultTrace:
+def _result(shown: str, ranking: Ranking, at: int) -> ResultTrace:
     places = {
         arm: np.flatnonzero(hits.found == ranking.rows[at]) for arm, hits in ranking.nominations.hits.items()
     }
     added = {
-        name: coefficients.get(name, 0) * float(column[ranking.places[at]])
+        name: ranking.coefficients.get(name, 0) * float(column[ranking.places[at]])
         for name, column in ranking.features.items()
     }
     added |= {name: float(column[ranking.places[at]]) for name, column in ranking.adjustments.items()}
