@@ -1,0 +1,141 @@
+"""The routes that the page reads and acts through. They are private to it, and may change in any release."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+
+from hindsight_core.client import Hindsight
+from hindsight_core.errors import NotFoundError
+from hindsight_core.models.query import Query as StreamQuery
+from hindsight_core.models.records import Memory, Operation
+from hindsight_core.models.values import Budget, MemoryType
+from hindsight_core.server.inspector.listing import PAGE, entity_graph, newest_first, page_of
+
+_RECALLED = 10
+_QUOTES = 50
+
+
+async def _readable(request: Request, bank_id: str) -> str:
+    request.state.grant.require(bank_id, whole_bank=True, write=False)
+    return bank_id
+
+
+async def _writable(request: Request, bank_id: str) -> str:
+    request.state.grant.require(bank_id, whole_bank=True, write=True)
+    return bank_id
+
+
+async def _keep_out_of_caches(response: Response) -> None:
+    """What has been erased must not live on in a browser's cache."""
+    response.headers["Cache-Control"] = "no-store"
+
+
+# A route can't learn its bank without the check. The id is in the query, where "/" and ".." survive.
+Readable = Annotated[str, Depends(_readable)]
+Writable = Annotated[str, Depends(_writable)]
+Cursor = Annotated[int, Query(ge=0, lt=2**31)]
+Json = dict[str, Any]
+
+
+def data_router(client: Hindsight) -> APIRouter:
+    routes = APIRouter(dependencies=[Depends(_keep_out_of_caches)])
+    _add_lists(routes, client)
+    _add_details(routes, client)
+    _add_actions(routes, client)
+    return routes
+
+
+def _add_lists(routes: APIRouter, client: Hindsight) -> None:
+    @routes.get("/banks")
+    def banks(request: Request, search: str = "", cursor: Cursor = 0) -> Json:
+        grant, wanted = request.state.grant, search.casefold()
+        seen = [x for x in client.banks.list() if grant.sees(x.id) and wanted in x.id.casefold()]
+        page = page_of(seen[cursor:], cursor)
+        for bank in page["items"]:
+            grant.require(bank.id, whole_bank=True, write=False)
+        items = [
+            {"id": x.id, "created_at": x.created_at, "stats": client.banks.stats(x.id)} for x in page["items"]
+        ]
+        return page | {"items": items}
+
+    @routes.get("/memories")
+    def memories(bank: Readable, network: MemoryType, search: str = "", cursor: Cursor | None = None) -> Json:
+        return newest_first(client, bank, network, search, cursor)
+
+    @routes.get("/mental-models")
+    def mental_models(bank: Readable, search: str = "", cursor: Cursor = 0) -> Json:
+        page = page_of(client.mental_models.list(bank, limit=PAGE + 1, offset=cursor), cursor)
+        words = search.casefold().split()
+        texts = [(x, f"{x.name} {x.source_query} {x.content}".casefold()) for x in page["items"]]
+        return page | {"items": [x for x, text in texts if all(word in text for word in words)]}
+
+    @routes.get("/pending")
+    def pending(bank: Readable, cursor: Cursor = 0) -> Json:
+        return page_of(client.memories.list(bank, status="pending", limit=PAGE + 1, offset=cursor), cursor)
+
+    @routes.get("/timeline")
+    def timeline(bank: Readable, entity: str | None = None, cursor: Cursor = 0) -> Json:
+        query = StreamQuery().sort_by("mentioned_at", descending=True).limit(cursor + PAGE + 1)
+        return page_of(client.query(bank, query.with_entity(entity) if entity else query)[cursor:], cursor)
+
+    @routes.get("/operations")
+    def operations(bank: Readable, cursor: Cursor = 0) -> Json:
+        return page_of(client.operations.list(bank, limit=PAGE + 1, offset=cursor), cursor)
+
+
+def _add_details(routes: APIRouter, client: Hindsight) -> None:
+    @routes.get("/bank")
+    def summary(bank: Readable) -> Json:
+        held = client.memories.list(bank, status="pending", limit=100)
+        return {"stats": client.banks.stats(bank), "pending": len(held)}
+
+    @routes.get("/graph")
+    def graph(bank: Readable, around: str | None = None) -> Json:
+        return entity_graph(client, bank, around)
+
+    @routes.get("/memory")
+    def memory(bank: Readable, memory_id: str) -> Json:
+        found = client.memories.get(bank, memory_id)
+        quotes = []
+        for evidence in found.evidence[-_QUOTES:]:
+            # Another process may erase a source between the two reads.
+            with suppress(NotFoundError):
+                quotes.append({"quote": evidence.quote, "source": client.memories.get(bank, evidence.id)})
+        return {"memory": found, "quotes": quotes, "history": client.memories.history(bank, memory_id)}
+
+    @routes.post("/recall")
+    def recall(
+        bank: Readable,
+        query: Annotated[str, Body()],
+        budget: Annotated[Budget, Body()] = "mid",
+        network: Annotated[MemoryType | None, Body()] = None,
+        as_of: Annotated[str | None, Body()] = None,
+    ) -> Json:
+        types = [network] if network else None
+        found = client.recall(
+            bank, query, limit=_RECALLED, budget=budget, types=types, as_of=as_of, trace=True
+        )
+        return {"results": found.results, "trace": found.trace}
+
+
+def _add_actions(routes: APIRouter, client: Hindsight) -> None:
+    @routes.post("/approve")
+    def approve(bank: Writable, memory_id: str) -> Memory:
+        return client.memories.approve(bank, memory_id)
+
+    @routes.post("/restore")
+    def restore(bank: Writable, memory_id: str) -> Memory:
+        return client.memories.restore(bank, memory_id)
+
+    @routes.post("/correct")
+    def correct(bank: Writable, memory_id: str, text: Annotated[str, Body(embed=True)]) -> Memory:
+        return client.memories.update(bank, memory_id, text=text)
+
+    @routes.post("/forget")
+    def forget(bank: Writable, memory_id: str, mode: Literal["erase", "archive"]) -> Json:
+        return {"forgotten": client.forget(bank, memory_id=memory_id, mode=mode)}
+
+    @routes.post("/retry")
+    def retry(bank: Writable, operation_id: str) -> Operation:
+        return client.operations.retry(bank, operation_id)

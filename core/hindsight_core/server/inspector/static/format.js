@@ -1,0 +1,27 @@
+// Numbers, dates and names, as a person reads them.
+
+export const NETWORKS = {
+  world: { name: "World", about: "What was said, and the facts in it" },
+  experience: { name: "Experience", about: "What the agent said and did" },
+  observation: { name: "Observations", about: "Beliefs, each with its proof" },
+  models: { name: "Mental models", about: "Standing questions, kept answered" },
+};
+
+const dates = (options) => {
+  const format = new Intl.DateTimeFormat(undefined, options);
+  return (time) => format.format(new Date(time));
+};
+
+export const day = dates({ dateStyle: "medium" });
+export const moment = dates({ dateStyle: "medium", timeStyle: "short" });
+export const month = dates({ month: "long", year: "numeric" });
+export const weekday = dates({ weekday: "short", day: "numeric" });
+export const clock = dates({ timeStyle: "short" });
+
+export const number = (value) => value.toLocaleString();
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+export const dollars = (cost) => (cost == null ? "–" : `$${cost.toFixed(cost && cost < 1 ? 4 : 2)}`);
+export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const author = (memory) => memory.speaker ?? memory.source ?? (memory.role && words(memory.role));
