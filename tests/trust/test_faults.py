@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
@@ -20,9 +21,24 @@ def job_rows(folder, kind):
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["kills=6", "full-disk", "read-only", "index-damage=100", "interrupts=30"])
+@pytest.mark.parametrize("name", ["kills=6", "full-disk", "read-only", "index-damage=100"])
 def test_nothing_acknowledged_is_lost(name):
     scenario(name)
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_ctrl_c_in_the_middle_of_a_commit_stores_nothing_and_leaves_the_client_usable(
+    open_memory, folder, monkeypatch, in_memory
+):
+    """At one fixed moment. `benchmarks/faults.py interrupts` tries random ones, which no seed can repeat."""
+    memory = open_memory(":memory:" if in_memory else folder, embedder=HashEmbedder(), reranker=None)
+    memory.retain("b", "before")
+    memory.flush()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("hindsight_core.storage.jobs.enqueue", Mock(side_effect=KeyboardInterrupt))
+        memory.retain("b", "interrupted")
+    memory.retain("b", "after")
+    assert [x.text for x in memory.memories.list("b")] == ["before", "after"]
 
 
 DAMAGE = {

@@ -218,6 +218,11 @@ class Database:
                     ) from error
                 with opened as connection:
                     yield connection
+            except AssertionError as error:
+                # Ctrl-C in the middle of SQLAlchemy's commit trips one of its assertions.
+                if isinstance(error.__context__, KeyboardInterrupt):
+                    raise error.__context__ from None
+                raise
             except DBAPIError as error:
                 cure = _CURES.get(_code(error), "nothing of this call was stored")
                 message = f"{self.where}: {error.orig}; {cure}"
