@@ -294,7 +294,7 @@ class Hindsight:
 
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
-        return self._runtime.worker.flush(timeout)
+        return self._runtime.flush(timeout)
 
     def close(self) -> None:
         """Stop background work and free the folder. What is left undone goes on at the next opening."""

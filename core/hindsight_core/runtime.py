@@ -8,9 +8,10 @@ import functools
 import os
 import queue
 import threading
+import time
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from hindsight_core.engine import Engine
@@ -63,12 +64,45 @@ class _DaemonPool(Executor):
             self._idle.release()
 
 
+class Deferred:
+    """Writes that their caller doesn't wait for, made in order. Python finishes them before it exits."""
+
+    def __init__(self) -> None:
+        self._here = threading.local()
+        self._pool = ThreadPoolExecutor(1, "hindsight-write", lambda: setattr(self._here, "writing", True))
+        self._lock = threading.Lock()
+        self._last: dict[str, Future[None]] = {}
+
+    def add(self, bank_id: str, write: Callable[[], None]) -> None:
+        """`write` deals with its own errors."""
+        try:
+            with self._lock:
+                self._last = {bank: last for bank, last in self._last.items() if not last.done()}
+                self._last[bank_id] = self._pool.submit(contextvars.copy_context().run, write)
+        except RuntimeError:  # the main thread has ended, and pools take no more work
+            self.wait(bank_id)
+            write()
+
+    def wait(self, bank_id: str | None = None, timeout: float | None = None) -> bool:
+        """Wait for the writes added so far, to one bank or to all, and say whether any remain."""
+        if hasattr(self._here, "writing"):  # a callback on a write would wait for itself
+            return False
+        with self._lock:
+            awaited = [last for bank, last in self._last.items() if bank_id in (None, bank)]
+        return bool(wait(awaited, timeout).not_done)
+
+    def close(self) -> None:
+        self.wait()
+        self._pool.shutdown(wait=False)
+
+
 class _Running:
     def __init__(self, setup: Setup) -> None:
         self.engine, self.worker = wire(setup)
         # Apart, so that a quick call never queues behind ones that wait for an LLM.
         self.quick = ThreadPoolExecutor(8, "hindsight-call")
         self.slow = _DaemonPool(32)
+        self.deferred = Deferred()
         self.pid = os.getpid()
         self.closed = False
         self._closing = threading.Lock()
@@ -78,6 +112,7 @@ class _Running:
     def close(self) -> None:
         if self.pid != os.getpid():
             return
+        self.deferred.close()
         with self._closing:
             if self.closed:
                 return
@@ -108,6 +143,16 @@ class Runtime:
     @property
     def worker(self) -> Worker:
         return self._current().worker
+
+    @property
+    def deferred(self) -> Deferred:
+        return self._current().deferred
+
+    def flush(self, timeout: float | None) -> bool:
+        started = time.monotonic()
+        if self.deferred.wait(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
+            return True
+        return self.worker.flush(None if timeout is None else max(0.0, started + timeout - time.monotonic()))
 
     async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
         running = self._current()

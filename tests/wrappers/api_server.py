@@ -1,0 +1,89 @@
+"""A loopback server that speaks OpenAI's two APIs and Anthropic's, whole or streamed."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+CITY = '{"city": "Ghent"}'
+REFUSE, CALL_TOOL, BREAK_OFF = "<refuse>", "<call a tool>", "<break off>"
+
+
+class APIServer(ThreadingHTTPServer):
+    """Says what is in `script`, in order, and after that "Noted, thanks."."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script, self.requests = [], []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        text = self.server.script.pop(0) if self.server.script else "Noted, thanks."
+        api = {"completions": _chat, "responses": _responses, "messages": _messages}[self.path.split("/")[-1]]
+        whole, events = api(text, len(self.server.requests))
+        error = {"type": "error", "error": {"type": "invalid_request_error", "message": "no"}}
+        status, kind, body = 200, "application/json", json.dumps(whole)
+        if text == REFUSE:
+            status, body = 400, json.dumps(error)
+        elif request.get("stream"):
+            events = [*events[:1], error] if text == BREAK_OFF else events
+            kind = "text/event-stream"
+            body = "".join(f"event: {x.get('type', 'message')}\ndata: {json.dumps(x)}\n\n" for x in events)
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _chat(text, number):
+    head = {"id": f"chat_{number}", "created": 1, "model": "m"}
+    message = {"role": "assistant", "content": text}
+    if text == CALL_TOOL:
+        call = {"id": "call_0", "type": "function", "function": {"name": "weather", "arguments": CITY}}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    deltas = [({"role": "assistant", "content": text[:3]}, None), ({"content": text[3:]}, None), ({}, "stop")]
+    chunks = [{"index": 0, "delta": delta, "finish_reason": reason} for delta, reason in deltas]
+    return (
+        {**head, "object": "chat.completion", "choices": [choice]},
+        [{**head, "object": "chat.completion.chunk", "choices": [chunk]} for chunk in chunks],
+    )
+
+
+def _responses(text, number):
+    part = {"type": "output_text", "text": text, "annotations": []}
+    item = {"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": [part]}
+    if text == CALL_TOOL:
+        item = {"type": "function_call", "call_id": "call_0", "name": "weather", "arguments": CITY}
+    whole = {"id": f"resp_{number}", "object": "response", "status": "completed", "output": [item]}
+    return whole, [
+        {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}},
+        {"type": "response.completed", "response": whole},
+    ]
+
+
+def _messages(text, number):
+    block = {"type": "text", "text": text}
+    if text == CALL_TOOL:
+        block = {"type": "tool_use", "id": "call_0", "name": "weather", "input": json.loads(CITY)}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "m", "usage": usage}
+    return {**head, "content": [block], "stop_reason": "end_turn"}, [
+        {"type": "message_start", "message": {**head, "content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        *(
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": piece}}
+            for piece in (text[:3], text[3:])
+        ),
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
