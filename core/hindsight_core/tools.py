@@ -159,13 +159,17 @@ class Toolbox:
         return method(bank_id, definition.arguments.of(arguments))
 
     def retain(self, bank_id: str, given: RetainArguments) -> str:
-        labels = self._labels() | {"tags": self._tags(given)}
+        labels: dict[str, Any] = self._labels() | {"tags": self._tags(given)}
         result = self._client.retain(bank_id, given.content, role="assistant", source=AGENT_NOTE, **labels)
         return "Saved." if result.memory_ids else "Nothing was saved: that text came from memory."
 
     def recall(self, bank_id: str, given: RecallArguments) -> str:
         # No floor: the model asked, and can judge relevance for itself.
-        options = self._binding.recall_options | {"min_score": None, "tags": self._tags(given)}
+        options: dict[str, Any] = {
+            **self._binding.recall_options,
+            "min_score": None,
+            "tags": self._tags(given),
+        }
         found = self._client.recall(
             bank_id,
             given.query,

@@ -1,0 +1,1 @@
+"""Coding agents: entering memory in their settings, and the hooks that Claude Code then runs."""
