@@ -235,7 +235,8 @@ class Hindsight:
         lowers their rank, until `memories.restore`.
         """
         request = ForgetRequest.of(_given(locals()))
-        return self._runtime.engine.forget(check_id(bank_id), request)
+        self._runtime.deferred.wait(check_id(bank_id))
+        return self._runtime.engine.forget(bank_id, request)
 
     def query(self, bank_id: str, query: Query, *, agent_id: str | None = None) -> list[Memory]:
         """What was said, and summaries of it, as a log to filter and sort."""

@@ -126,3 +126,9 @@ def test_a_script_that_just_exits_has_its_turn_in_the_default_store(server):
     assert "Memory failed" not in done.stderr
     with Hindsight() as memory:
         assert [x.text for x in memory.memories.list("alice", types=SAID)] == ["I keep bees", REPLY]
+
+
+def test_forgetting_right_after_a_reply_reaches_that_turn(connect, stored, quick):
+    connect("chat").create([user("My dog is Zibbet")])
+    assert quick.forget("alice", entity="Zibbet") == 1
+    assert stored() == [REPLY]

@@ -16,6 +16,7 @@ from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks.files import write_atomically
 from hindsight_core.models.block import without_blocks
+from hindsight_core.text.redaction import Redactor
 
 log = logging.getLogger("hindsight_memory")
 
@@ -30,9 +31,10 @@ class Outbox:
         self.folder.mkdir(0o700, exist_ok=True)
 
     def add(self, bank_id: str, session_id: str, role: str, text: str) -> None:
-        text = without_blocks(text)
+        # Now, since the file is on disk before the bank's own settings can be read.
+        text = Redactor().text(without_blocks(text)[: 2 * _MOST_CHARS])
         if len(text) > _MOST_CHARS:
-            # At a line's end where there is one: half a secret would escape redaction.
+            # At a line's end where there is one: half an address would escape the bank's redaction.
             head = text[:_MOST_CHARS]
             text = head.rpartition("\n")[0] or head.rpartition(" ")[0] or head
         if not text.strip():

@@ -79,7 +79,8 @@ class Banks(Resource):
 
     def delete(self, bank_id: str) -> bool:
         """Erase the bank and everything in it. False if there was none."""
-        return self._engine.delete_bank(check_id(bank_id))
+        self._runtime.deferred.wait(check_id(bank_id))
+        return self._engine.delete_bank(bank_id)
 
     def reindex(
         self,

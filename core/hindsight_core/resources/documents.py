@@ -18,4 +18,5 @@ class Documents(Resource):
 
     def delete(self, bank_id: str, document_id: str) -> bool:
         """Erase the document and everything derived from it. False if there was none."""
-        return self._engine.delete_document(check_id(bank_id), check_id(document_id, "document_id"))
+        self._runtime.deferred.wait(check_id(bank_id))
+        return self._engine.delete_document(bank_id, check_id(document_id, "document_id"))
