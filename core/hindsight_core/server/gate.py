@@ -130,7 +130,7 @@ def _lane(path: str) -> str:
         return "health"
     if is_mcp(path):
         return "mcp"
-    return "slow" if path.endswith(("/reflect", "/refresh")) else "quick"
+    return "slow" if path.endswith(("/reflect", "/refresh", "/download")) else "quick"
 
 
 def _route_by_segment(scope: Scope, grant: Grant) -> None:
@@ -148,7 +148,7 @@ def _route_by_segment(scope: Scope, grant: Grant) -> None:
 
 
 def _replay(body: bytes, receive: Receive) -> Receive:
-    unread = [{"type": "http.request", "body": body, "more_body": False}]
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
 
     async def replayed() -> Message:
         return unread.pop() if unread else await receive()

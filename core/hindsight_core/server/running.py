@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from hindsight_core.access import KEY_VARIABLE, Keys
 from hindsight_core.client import Hindsight
@@ -84,7 +85,7 @@ def require_extra() -> None:
             raise HindsightError(f'the server needs {module}; run: pip install "hindsight-memory[server]"')
 
 
-def _listener(host: str, port: int, *, has_keys: bool) -> socket.socket:
+def address_for(host: str, port: int, *, has_keys: bool) -> tuple[socket.AddressFamily, Any]:
     if not isinstance(port, int) or not 0 <= port < 2**16:
         raise InvalidInputError(f"port must be from 0 to 65535, not {port!r}")
     try:
@@ -98,6 +99,11 @@ def _listener(host: str, port: int, *, has_keys: bool) -> socket.socket:
             f"listening on {host} would open every bank to the network; "
             f"set {KEY_VARIABLE} or give a keys file"
         )
+    return family, address
+
+
+def _listener(host: str, port: int, *, has_keys: bool) -> socket.socket:
+    family, address = address_for(host, port, has_keys=has_keys)
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:

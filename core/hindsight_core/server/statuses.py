@@ -47,7 +47,11 @@ def response_to(error: Exception) -> JSONResponse:
     return refusal(status, str(error))
 
 
-async def handle(_: Request, error: Exception) -> JSONResponse:
+async def handle(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException) and error.detail in ("Not Found", "Method Not Allowed"):
+        route = f"{request.method} {request.scope['path']:.200}"
+        detail = str(NotOfferedError(route, "/docs lists the routes that are"))
+        return refusal(error.status_code, detail, dict(error.headers or {}))
     return response_to(error)
 
 

@@ -1,0 +1,69 @@
+"""Directives. One with a tag binds every call that has it, so only a key to the whole bank writes them."""
+
+from hindsight_core.access import Grant
+from hindsight_core.models.reflection import Directive, DirectiveRequest
+from hindsight_core.models.values import Strings, TagsMatch
+from hindsight_core.server.routes import base
+from hindsight_core.server.routes.base import Body, PathId, Reading, Reply, Size, TagList, WritingAll, group
+
+router = group("directives")
+
+
+class NewDirective(DirectiveRequest, Body):
+    pass
+
+
+class DirectiveChange(Body):
+    name: str | None = None
+    content: str | None = None
+    priority: int | None = None
+    tags: Strings | None = None
+    is_active: bool | None = None
+
+
+def binds(directive: Directive, grant: Grant) -> bool:
+    return not grant.tags or not directive.tags or not set(grant.tags).isdisjoint(directive.tags)
+
+
+@router.get("/directives")
+def list_directives(
+    call: Reading,
+    tags: TagList = None,
+    tags_match: TagsMatch = "any",
+    active_only: bool = True,
+    limit: Size = 100,
+    offset: Size = 0,
+) -> Reply:
+    """Highest priority first. Those without tags are always listed."""
+    has_tags = base.tag_filter(tags, tags_match)
+    found = [
+        x
+        for x in call.client.directives.list(call.bank_id)
+        if binds(x, call.grant) and (not x.tags or has_tags(x.tags)) and (x.is_active or not active_only)
+    ]
+    return Reply(base.paged(found, limit, offset, dict))
+
+
+@router.post("/directives")
+def create_directive(call: WritingAll, body: NewDirective) -> Reply:
+    return Reply(dict(call.client.directives.create(call.bank_id, **body.given())))
+
+
+@router.get("/directives/{directive_id}")
+def get_directive(call: Reading, directive_id: PathId) -> Reply:
+    directive = call.client.directives.get(call.bank_id, directive_id)
+    if not binds(directive, call.grant):
+        raise call.missing("directive", directive_id)
+    return Reply(dict(directive))
+
+
+@router.patch("/directives/{directive_id}")
+def update_directive(call: WritingAll, directive_id: PathId, body: DirectiveChange) -> Reply:
+    return Reply(dict(call.client.directives.update(call.bank_id, directive_id, **body.given())))
+
+
+@router.delete("/directives/{directive_id}")
+def delete_directive(call: WritingAll, directive_id: PathId) -> Reply:
+    if not call.client.directives.delete(call.bank_id, directive_id):
+        raise call.missing("directive", directive_id)
+    return Reply({"status": "deleted"})

@@ -1,0 +1,125 @@
+"""Recall."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from hindsight_core.errors import NotFoundError
+from hindsight_core.models.records import Memory
+from hindsight_core.models.requests import RecallRequest
+from hindsight_core.models.results import RecalledMemory
+from hindsight_core.models.values import Fraction, Time
+from hindsight_core.server.routes.base import Body, Call, Json, Reading, Reply, group
+from hindsight_core.text.tokens import count_tokens
+
+router = group("memory")
+
+
+class Allowance(Body):
+    harmless: ClassVar = {"max_tokens_per_observation": (-1,)}
+
+    max_tokens: Annotated[int, Field(ge=-1, description="-1 is no limit.")] = 4096
+
+
+class Extras(Body):
+    entities: Allowance | None = None
+    chunks: Allowance | None = None
+    source_facts: Allowance | None = None
+
+
+class Floors(Body):
+    final: Fraction = 0.0
+
+
+class Window(Body):
+    start: Time
+    end: Time
+
+
+class Recall(RecallRequest, Body):
+    harmless: ClassVar = {"prefer_observations": (True, False), "types": ([],), "tag_groups": ([],)}
+
+    metadata: Json | None = None  # type: ignore[assignment]  # the client makes the filter of it
+    include: Extras = Field(default_factory=Extras)
+    min_scores: Floors | None = None
+    temporal_window: Window | None = None
+
+
+@router.post("/memories/recall")
+async def recall(call: Reading, body: Recall) -> Reply:
+    """The memories that bear on a query, best first, under `results`."""
+    arguments = body.given(but=("include", "min_scores", "temporal_window"))
+    arguments |= call.grant.scope(body.tags, body.tags_match, body.agent_id)
+    if body.min_scores:
+        arguments["min_score"] = max(body.min_score, body.min_scores.final)
+    if window := body.temporal_window:
+        arguments["after"] = max(window.start, body.after or window.start)
+        arguments["before"] = min(window.end, body.before or window.end)
+    found = await call.client.arecall(call.bank_id, **arguments)
+    reply: Json = {"results": [_result(memory) for memory in found]}
+    if found.trace:
+        reply["trace"] = found.trace.model_dump(mode="json")
+    if body.include.entities:
+        names = (name for memory in found for name in memory.entities)
+        reply["entities"] = {x: {"entity_id": x, "canonical_name": x, "observations": []} for x in names}
+    if body.include.chunks:
+        said = _fitting((x for x in found if x.type != "observation"), body.include.chunks)
+        reply["chunks"] = {x.id: {"id": x.id, "text": x.text, "chunk_index": 0} for x in said}
+    if body.include.source_facts:
+        sources = await run_in_threadpool(_sources, call, found.results)
+        kept = _fitting(sources, body.include.source_facts)
+        reply["source_facts"] = {memory.id: fact(memory) for memory in kept}
+        reply["source_facts_truncated"] = len(kept) < len(sources)
+    return Reply(reply)
+
+
+def fact(memory: Memory) -> Json:
+    return {
+        "id": memory.id,
+        "text": memory.text,
+        "type": memory.type,
+        "status": memory.status,
+        "speaker": memory.speaker,
+        "entities": memory.entities,
+        "context": memory.context,
+        "mentioned_at": memory.mentioned_at,
+        "occurred_start": memory.occurred_start,
+        "occurred_end": memory.occurred_end,
+        "document_id": memory.document_id,
+        "chunk_id": None if memory.type == "observation" else memory.id,
+        "tags": memory.tags,
+        # The client accepts only strings here.
+        "metadata": {k: v if isinstance(v, str) else json.dumps(v) for k, v in memory.metadata.items()},
+        "source_fact_ids": [evidence.id for evidence in memory.evidence],
+    }
+
+
+def stored(call: Call, ids: Iterable[str]) -> list[Memory]:
+    """Those that the caller may see, and that were not erased meanwhile."""
+    found = []
+    for memory_id in dict.fromkeys(ids):
+        with suppress(NotFoundError):
+            found.append(call.client.memories.get(call.bank_id, memory_id))
+    return [memory for memory in found if call.grant.admits(memory)]
+
+
+def _result(memory: RecalledMemory) -> Json:
+    return fact(memory) | {"scores": {"final": memory.score}, "outdated": memory.outdated}
+
+
+def _sources(call: Call, results: list[RecalledMemory]) -> list[Memory]:
+    return stored(call, (evidence.id for memory in results for evidence in memory.evidence))
+
+
+def _fitting(memories: Iterable[Memory], allowance: Allowance) -> list[Memory]:
+    kept, spent = [], 0
+    for memory in memories:
+        spent += count_tokens(memory.text)
+        if 0 <= allowance.max_tokens < spent:
+            break
+        kept.append(memory)
+    return kept

@@ -1,0 +1,68 @@
+"""Reflect."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from hindsight_core.access import AccessDeniedError
+from hindsight_core.models.reflection import ReflectRequest, ReflectResult
+from hindsight_core.server.routes.base import Body, Call, Json, Reading, Reply, group
+from hindsight_core.server.routes.directives import binds
+from hindsight_core.server.routes.recall import fact, stored
+
+router = group("memory")
+
+
+class Grounds(Body):
+    facts: Json | None = Field(None, description="`{}` asks for `based_on`.")
+
+
+class Reflect(ReflectRequest, Body):
+    harmless: ClassVar = {
+        "max_tokens": (4096,),
+        "apply_all_directives": (False,),
+        "exclude_mental_models": (False,),
+        "exclude_mental_model_ids": ([],),
+        "tag_groups": ([],),
+    }
+
+    include: Grounds = Field(default_factory=Grounds)
+
+
+@router.post("/reflect")
+async def reflect(call: Reading, body: Reflect) -> Reply:
+    """Answer from memory, under `text`. With no LLM it is a dated briefing, and `generated` is false."""
+    call.grant.require(call.bank_id, write=body.save)
+    return Reply(await call.slowly(lambda: _answer(call, body)))
+
+
+def _answer(call: Call, body: Reflect) -> Json:
+    scope = call.grant.scope(body.tags, body.tags_match, body.agent_id)
+    if call.grant.tags:
+        # A further tag narrows the memories, but would bring in that tag's directives.
+        in_force = call.client.directives.list(call.bank_id, tags=scope["tags"])
+        if not all(binds(directive, call.grant) for directive in in_force):
+            raise AccessDeniedError("these tags bring in directives outside this key's scope; leave them out")
+    result = call.client.reflect(call.bank_id, **(body.given(but=["include"]) | scope))
+    usage = result.usage
+    return {
+        "text": result.text,
+        "generated": result.generated,
+        "based_on": None if body.include.facts is None else _based_on(call, result),
+        "structured_output": result.structured_output,
+        "usage": {
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "total_tokens": usage.total_tokens,
+        },
+    }
+
+
+def _based_on(call: Call, result: ReflectResult) -> Json:
+    memories = stored(call, (x.id for x in result.based_on if x.type != "mental_model"))
+    followed = [x for x in call.client.directives.list(call.bank_id) if x.id in result.trace.directives]
+    return {
+        "memories": [fact(memory) for memory in memories],
+        "mental_models": [{"id": x.id, "text": x.text} for x in result.based_on if x.type == "mental_model"],
+        "directives": [{"id": x.id, "name": x.name, "content": x.content} for x in followed],
+    }
