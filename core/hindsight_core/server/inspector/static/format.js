@@ -15,7 +15,7 @@ const dates = (options) => {
 export const day = dates({ dateStyle: "medium" });
 export const moment = dates({ dateStyle: "medium", timeStyle: "short" });
 export const month = dates({ month: "long", year: "numeric" });
-export const weekday = dates({ weekday: "short", day: "numeric" });
+export const dayOfMonth = dates({ month: "short", day: "numeric" });
 export const clock = dates({ timeStyle: "short" });
 
 export const number = (value) => value.toLocaleString();

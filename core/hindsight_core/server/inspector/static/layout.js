@@ -20,12 +20,16 @@ function push(a, b, force) {
 }
 
 function settle(points, edges) {
+  const degrees = points.map((_, at) => edges.filter((x) => x.source === at || x.target === at).length);
   for (let step = 0; step < STEPS; step++) {
     // Gravity keeps entities that share no memory from drifting away.
-    for (const point of points) Object.assign(point, { vx: -point.x * 0.7, vy: -point.y * 0.7 });
-    forEachPair(points, (a, b) => push(a, b, (distance) => SPRING ** 2 / distance));
+    for (const point of points) Object.assign(point, { vx: -point.x * 0.25, vy: -point.y * 0.25 });
+    // Repulsion fades quickly, or the crowd would fling a lone entity far out and be squeezed to fit it in.
+    forEachPair(points, (a, b) => push(a, b, (distance) => SPRING ** 3 / distance ** 2));
     for (const { source, target } of edges) {
-      push(points[source], points[target], (distance) => -(distance ** 2) / SPRING);
+      // Slack springs between hubs keep the middle readable.
+      const stiffness = 1 / Math.min(degrees[source], degrees[target]);
+      push(points[source], points[target], (distance) => (SPRING - distance) * 2 * stiffness);
     }
     const reach = 30 * (1 - step / STEPS);
     for (const point of points) {

@@ -11,7 +11,7 @@ const shortened = (name) => ([...name].length > 20 ? `${[...name].slice(0, 19).j
 
 /** Returns the picture, and a function that marks one node and its neighbours. */
 function draw({ nodes, edges }, onChoose) {
-  const [width, height] = innerWidth < 760 ? [400, 560] : [680, 620];
+  const [width, height] = innerWidth < 760 ? [400, 560] : [680, 680];
   const most = Math.max(1, ...nodes.map((node) => node.mention_count));
   const sized = nodes.map((node) => ({
     radius: 4 + 13 * Math.sqrt(node.mention_count / most),
@@ -97,7 +97,8 @@ export default async function graph({ bank, around, entity }, { stats }) {
   const [side, show] = slot();
   const [picture, mark] = draw(data, (index) => {
     note("graph", { bank, around, entity: data.nodes[index].id });
-    choose(index);
+    // On a narrow screen the memories are below the picture.
+    choose(index).then(() => side.querySelector("header")?.scrollIntoView({ block: "nearest" }));
   });
   function choose(index) {
     mark(index);

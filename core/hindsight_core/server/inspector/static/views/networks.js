@@ -13,11 +13,12 @@ const HOW_TO_FILL = {
   models: "Ask a standing question with mental_models.create, and its answer is kept up to date.",
 };
 
-/** A page is Markdown, of which only bullets and citations are drawn. The rest stays as it was written. */
+/** A page is Markdown, of which only bullets, dates and citations are drawn. The rest stays as it was written. */
 function page(model) {
   const cited = model.based_on.map((citation) => citation.id);
   const inline = (line) =>
-    line.split(/(\[[^[\]\s]+\])/).map((part) => {
+    line.split(/(\[[^[\]]+\])/).map((part) => {
+      if (/^\[\d{4}-\d\d-\d\d/.test(part) && part.endsWith("]")) return h("time", part.slice(1, -1));
       const at = cited.findIndex((id) => part === `[${id}]`);
       if (at < 0) return part;
       return h("a.cite", { href: memoryLink(model.bank_id, cited[at]), "aria-label": `Source ${at + 1}` }, at + 1);

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { clock, month, weekday } from "../format.js";
+import { clock, dayOfMonth, month } from "../format.js";
 import { empty, heading, memoryRow, paged } from "../parts.js";
 
 const grouped = (memories, label) => [...Map.groupBy(memories, (memory) => label(memory.mentioned_at))];
@@ -10,7 +10,7 @@ const grouped = (memories, label) => [...Map.groupBy(memories, (memory) => label
 const dayOf = ([name, memories]) =>
   h("div.day", h("h3", name), h("div.card", memories.map((x) => memoryRow(x, { when: clock, typed: true }))));
 
-const monthOf = ([name, memories]) => h("section.month", h("h2", name), grouped(memories, weekday).map(dayOf));
+const monthOf = ([name, memories]) => h("section.month", h("h2", name), grouped(memories, dayOfMonth).map(dayOf));
 
 export default async function timeline({ bank }) {
   return [
