@@ -11,6 +11,7 @@ from hindsight_core.errors import (
     NotFoundError,
     StorageError,
 )
+from hindsight_core.ingest.api import ingest_files
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Bank, Completion, Document, Entity, Item, Memory, Operation, Usage
 from hindsight_core.models.reflection import Directive, MentalModel, ReflectResult
@@ -18,6 +19,7 @@ from hindsight_core.models.results import RecalledMemory, RecallResult, RetainRe
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
 from hindsight_core.tools import Tool
+from hindsight_core.wrappers.sdks import wrap_anthropic, wrap_litellm, wrap_openai
 
 __all__ = [
     "LLM",
@@ -50,4 +52,8 @@ __all__ = [
     "StorageError",
     "Tool",
     "Usage",
+    "ingest_files",
+    "wrap_anthropic",
+    "wrap_litellm",
+    "wrap_openai",
 ]

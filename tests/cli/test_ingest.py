@@ -29,12 +29,12 @@ def test_only_what_is_new_is_added(ingest, tmp_path):
     assert ingest("chat.jsonl") == 2
 
 
-def test_a_paragraph_that_has_grown_adds_its_end(ingest):
+def test_a_paragraph_that_has_grown_replaces_itself(ingest):
     for text in ("One.\n\nTwo", "One.\n\nTwo\nThree.", "One.\n\nTwo\nThree. Four.\n\nOne."):
         Path("log.txt").write_text(text)
         ingest("log.txt")
     assert ingest("log.txt") == 0
-    assert stored() == ["Four.", "One.", "One.", "Three.", "Two"]
+    assert stored() == ["One.", "One.", "Two\nThree. Four."]
 
 
 def test_two_files_with_one_name_both_stay(ingest):
@@ -54,13 +54,14 @@ def test_what_was_erased_does_not_come_back(ingest):
     assert ingest("chat.jsonl", "notes.md") == 0
 
 
-def test_one_bad_file_stores_nothing_of_the_call(run):
+def test_a_bad_record_is_reported_and_the_rest_is_kept(run):
     write("good.jsonl", "Hello")
     Path("bad.jsonl").write_text('{"text": "a"}\n{"text": "b", "date": "03/04/2024"}\n')
     status, _, err = run("ingest", "a", "good.jsonl", "bad.jsonl")
     assert status == 2
-    assert all(part in err for part in ("bad.jsonl, line 2", "03/04/2024", "--date-order"))
-    assert run("banks", "--json").json == []
+    assert all(part in err for part in ("bad.jsonl, line 2", "03/04/2024", "--date-order", "1 problem"))
+    assert stored() == ["Hello", "a"]
+    assert run("ingest", "a", "bad.jsonl", "--date-order", "dmy", "--json").json["memories_added"] == 1
 
 
 def test_flags_fill_in_what_the_file_leaves_out(ingest):

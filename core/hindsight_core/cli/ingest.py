@@ -1,7 +1,6 @@
 """`hindsight-memory ingest`"""
 
-from collections import Counter
-from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,75 +16,81 @@ from hindsight_core.cli.invocation import (
     finish,
 )
 from hindsight_core.cli.output import counted, note, note_redacted, print_json, progress, say
-from hindsight_core.client import Hindsight
-from hindsight_core.ingest.files import read_file
-from hindsight_core.ingest.source import Options
-from hindsight_core.models.requests import RetainItem
-from hindsight_core.models.values import check_id
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.ingest.api import ingest_files
+from hindsight_core.ingest.report import IngestReport
 
-_ITEMS_AT_ONCE = 64
+_BAD_INPUT = 2
 
 
 def ingest(
     context: typer.Context,
     bank: BankArgument,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Text, Markdown, JSON, JSON Lines.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Text, Markdown, JSON, CSV, a chat export, or a folder."),
+    ],
     speaker: Annotated[str | None, typer.Option(help="Who spoke, where the file doesn't say.")] = None,
     timestamp: Annotated[str | None, typer.Option(help="When, where the file doesn't say (ISO).")] = None,
     tags: TagsOption = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252 or gbk. Default: Unicode.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1250, where it can't be told.")] = None,
     date_order: Annotated[str | None, typer.Option(help="How to read 03/04/2025: dmy, mdy or ymd.")] = None,
+    commits: Annotated[
+        str | None,
+        typer.Option(metavar="N|all", help="Read a git repository's last N commits, and not its files."),
+    ] = None,
     wait: WaitOption = False,
     path: PathOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Remember files. A second run adds only what is new in them."""
+    """Remember files, folders or a git history. A second run adds only what is new."""
     invocation = Invocation.of(context, path, as_json)
-    defaults = {"speaker": speaker, "timestamp": timestamp, "tags": tags or None}
-    # Checked apart, so that a bad flag isn't blamed on a file's first line.
-    check_id(bank)
-    RetainItem.of({"content": "", **defaults})
+    options: dict[str, Any] = {"speaker": speaker, "timestamp": timestamp, "tags": tags}
+    options |= {"encoding": encoding, "date_order": date_order}
+    options["commits"] = int(commits) if commits and commits.isdecimal() else commits
     with invocation.open(create=True) as memory:
-
-        def seen(pairs: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
-            with memory._runtime.engine.ledger.read(bank) as reader:
-                return reader.seen(pairs)
-
-        options = Options(encoding=encoding, date_order=date_order, defaults=defaults, seen=seen)
-        # Every file is checked before any is stored.
-        read = [
-            read_file(file, options, lambda: [x.id for x in memory.documents.list(bank)]) for file in files
-        ]
-        added = _store(memory, bank, read)
+        with progress("Bytes read" if commits is None else "Commits read") as show:
+            report = ingest_files(memory, bank, files, progress=show, **options)
+        if not report.files:
+            skipped = f" ({_skipped(report)})" if report.skipped else ""
+            raise InvalidInputError(f"there is no text, Markdown, CSV or JSON of messages to read{skipped}")
         finish(memory, wait=wait)
-        if any(added):
+        if report.memories_added or report.memories_removed:
             note("Indexing")
             while memory._runtime.engine.indexes.tend(urgent=True):
                 pass
-    reports = [
-        {"file": str(file), "records": sum(len(item["content"]) for item in items), "memories_added": count}
-        for file, items, count in zip(files, read, added, strict=True)
-    ]
+    note_redacted(report.redacted)
     if invocation.as_json:
-        print_json({"bank_id": bank, "files": reports, "memories_added": sum(added)})
-        return
-    for report, count in zip(reports, added, strict=True):
-        new = counted(count, "new memory", "new memories") if count else "nothing new"
-        say(f"{report['file']}: {report['records']} read, {new}")
+        totals = {"memories_added": report.memories_added, "memories_removed": report.memories_removed}
+        print_json({"bank_id": bank, **totals, **asdict(report)})
+    else:
+        _summarise(report)
+    for problem in report.problems:
+        note(f"error: {problem}")
+    count = sum(file.problem_count for file in report.files)
+    if count > 1 or (count and any(file.records for file in report.files)):
+        listed = f" ({len(report.problems):,} listed)" if count > len(report.problems) else ""
+        note(f"{counted(count, 'problem')}{listed}; all else was kept. Mend and run again to add the rest.")
+    if count:
+        raise typer.Exit(_BAD_INPUT)
 
 
-def _store(memory: Hindsight, bank: str, files: list[list[dict[str, Any]]]) -> list[int]:
-    """In batches, so that there is progress to show and an interrupted run keeps what it has done."""
-    added, done, total = [0] * len(files), 0, sum(map(len, files))
-    redacted = Counter[str]()
-    with progress("Retaining") as report:
-        for position, items in enumerate(files):
-            for start in range(0, len(items), _ITEMS_AT_ONCE):
-                results = memory.retain_batch(bank, items[start : start + _ITEMS_AT_ONCE])
-                added[position] += sum(len(result.memory_ids) for result in results)
-                for result in results:
-                    redacted.update(result.redacted)
-                done += len(results)
-                report(done, total)
-    note_redacted(redacted)
-    return added
+def _summarise(report: IngestReport) -> None:
+    for file in report.files:
+        if file.records or not file.problem_count:
+            removed = f", {file.memories_removed:,} outdated removed" if file.memories_removed else ""
+            say(f"{file.file}: {file.records:,} read, {_new(file.memories_added)}{removed}")
+        if file.ignored_columns:
+            note(f"{file.file}: these columns were not used: {', '.join(file.ignored_columns)}")
+    if len(report.files) > 1:
+        say(f"In all: {counted(len(report.files), 'file')}, {_new(report.memories_added)}")
+    if report.skipped:
+        say(_skipped(report).capitalize())
+
+
+def _new(count: int) -> str:
+    return counted(count, "new memory", "new memories") if count else "nothing new"
+
+
+def _skipped(report: IngestReport) -> str:
+    return "skipped: " + "; ".join(f"{reason} ({count:,})" for reason, count in report.skipped.items())

@@ -1,1 +1,1 @@
-"""Readers that turn files into retain items, one module per format."""
+"""From files to memories: find them, decode them, read each format into records, and store what is new."""

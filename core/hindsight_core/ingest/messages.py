@@ -2,17 +2,57 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
-from hindsight_core.ingest.source import Ids, Record, Source
-from hindsight_core.ingest.timestamps import read_time
+from hindsight_core.ingest.ids import Ids
+from hindsight_core.ingest.source import ForeignError, Record, Source
 from hindsight_core.models.requests import RetainItem
 
-# Keys as `_plain` leaves them. Of several that a record has, the first counts.
-_TEXT = ("content", "text", "message", "body", "value")
-_SPEAKER = ("speaker", "sendername", "authorname", "author", "from", "sender", "name", "username", "user")
-_TIME = ("timestamp", "timestampms", "datetime", "createdat", "createtime", "sentat", "date", "time", "ts")
+# Keys as `plain` leaves them. Of several that a record has, the first counts.
+TEXT_KEYS = (
+    "content",
+    "text",
+    "message",
+    "body",
+    "value",
+    "messagetext",
+    "note",
+    "notes",
+    "comment",
+    "内容",
+    "消息",
+)
+_SPEAKER = (
+    "speaker",
+    "sendername",
+    "authorname",
+    "author",
+    "from",
+    "sender",
+    "name",
+    "username",
+    "user",
+    "who",
+    "发送者",
+    "发言人",
+)
+_TIME = (
+    "timestamp",
+    "timestampms",
+    "datetime",
+    "createdat",
+    "createtime",
+    "sentat",
+    "date",
+    "time",
+    "ts",
+    "created",
+    "sent",
+    "when",
+)
 _SESSION = ("sessionid", "session", "conversationid", "threadid", "chatid")
 _LISTS = ("messages", "chatmessages", "conversations", "conversation", "sessions", "turns")
 _WRAPPERS = ("items", "data", "records", "results", "history")
@@ -27,25 +67,36 @@ _ROLES = {
 }
 # As a speaker, "Ai" is a name, and an "agent" or a "developer" may well be a person.
 _ROLES_AS_SPEAKERS = ("user", "human", "assistant", "gpt", "bot", "system", "tool")
+_SAME_AS = {"日期": "date", "时间": "time", "角色": "role", "标签": "tags", "tag": "tags"}
+_OF_A_MESSAGE = ("id", "role", "type", "toolcalls", "toolcallid", "status", "iserror")
+KEYS = {*TEXT_KEYS, *_SPEAKER, *_TIME, *_SESSION, *_OF_A_MESSAGE, *(x.replace("_", "") for x in _ARGUMENTS)}
+_STRAYS_HELD = 1000
 
 
-class Located(dict[str, Any]):
-    """An object that knows its line in the file."""
+class Walk:
+    """Finds the messages in one file's values: messages, conversations, or lists of either."""
 
-    line = 0
-
-
-def records_of(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
-    """`values` are messages, conversations or lists of either, each with its line."""
-    walk = _Walk(source)
-    for line, value in values:
-        yield from walk.records(value, line, {})
-
-
-class _Walk:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._ids = Ids()
+        # Until a message is found, what isn't one is held back: the file may be about something else.
+        self._strays: list[tuple[int, str]] | None = []
+
+    def finish(self) -> None:
+        if self._strays:
+            line, problem = self._strays[0]
+            raise ForeignError(f"no messages were found: {problem}", line)
+
+    def close(self) -> None:
+        self._ids.close()
+
+    def _stray(self, line: int, problem: str) -> None:
+        if self._strays is None:
+            self._source.tally.problem(line, problem)
+            return
+        self._strays.append((line, problem))
+        if len(self._strays) == _STRAYS_HELD:
+            self.finish()
 
     def records(self, node: object, line: int, outer: dict[str, Any]) -> Iterator[Record]:
         """`outer` holds what the enclosing conversation says for all its messages."""
@@ -55,15 +106,12 @@ class _Walk:
                 yield from self.records(child, line, inner)
             return
         if not isinstance(node, Mapping):
-            raise self._source.error(line, f'expected an object like {{"content": "..."}}, not {node!r:.40}')
+            self._stray(line, f'expected an object like {{"content": "..."}}, not {node!r:.40}')
+            return
         line, fields = getattr(node, "line", line), _fields(node)
         given = {**outer, **_shared(fields)}
         if (children := _children(fields)) is None:
-            try:
-                record = self._record(line, fields, given)
-            except ValueError as error:
-                raise self._source.error(line, error) from None
-            yield record
+            yield from self._record(line, fields, given)
             return
         if isinstance(children, list) and _first(fields, _SESSION) is None and not _holds_lists(children):
             given = self._in_session(given, children, _first(fields, ("id", "uuid")))
@@ -76,44 +124,50 @@ class _Walk:
         if "session_id" in given or not messages:
             return given
         opening = _fields(messages[0]) if isinstance(messages[0], Mapping) else {}
-        key = self._ids.next(_canonical(name or [_first(opening, _TEXT), _when(opening)]))
+        key = self._ids.next(_canonical(name or [_first(opening, TEXT_KEYS), _when(opening)]))
         return {**given, "session_id": f"{self._source.document_id}#{key}"}
 
-    def _record(self, line: int, fields: dict[str, Any], given: dict[str, Any]) -> Record:
-        if not any(key in fields for key in (*_TEXT, "toolcalls")):
+    def _record(self, line: int, fields: dict[str, Any], given: dict[str, Any]) -> Iterator[Record]:
+        if not any(key in fields for key in (*TEXT_KEYS, "toolcalls")):
             has = ", ".join(list(fields)[:8]) or "no keys"
-            raise ValueError(f"a record needs content, text or message, or a list of messages; it has {has}")
-        content = _first(fields, _TEXT)
+            self._stray(line, f"a record needs content, text or message, or a list of messages; it has {has}")
+            return
+        content = _first(fields, TEXT_KEYS)
         if isinstance(content, Mapping):
             content = content.get("parts", content)
         if isinstance(content, Mapping) and not content.keys() & {"text", "type"}:
-            raise ValueError("a message's content must be text or a list of parts")
+            self._stray(line, "a message's content must be text or a list of parts")
+            return
+        for stray in self._strays or ():
+            self._source.tally.problem(*stray)
+        self._strays = None
         arguments = {**given, **_who(fields)}
-        when, speaker = arguments.pop("timestamp", None), arguments.pop("speaker", None)
         message = {
-            "content": str(content) if isinstance(content, int | float) else content,
-            "role": arguments.pop("role", "user"),
-            "name": speaker,
-            "tool_calls": fields.get("toolcalls"),
-            "tool_call_id": fields.get("toolcallid"),
+            "content": str(content).strip() if isinstance(content, str | int | float) else content,
+            "role": arguments.pop("role", None),
+            "name": arguments.pop("speaker", None),
+            "timestamp": arguments.pop("timestamp", None),
+            "tool_calls": fields.get("toolcalls") or None,
+            "tool_call_id": fields.get("toolcallid") or None,
+            "status": fields.get("status"),
+            "is_error": fields.get("iserror"),
         }
-        # The file's own ids often start again in each conversation, so they are only part of ours.
-        place = [_name(fields.get("id")), arguments.get("session_id"), arguments.get("document_id")]
-        message["id"] = self._ids.next(_canonical([*message.values(), _name(when), *place]))
-        message |= {"status": fields.get("status"), "is_error": fields.get("iserror")}
-        if when is not None:
-            message["timestamp"] = read_time(when, self._source.options.date_order)
-        if "expires_at" in arguments:
-            arguments["expires_at"] = read_time(arguments["expires_at"], self._source.options.date_order)
-        return Record(line, message, arguments)
+        yield Record(line, message, arguments, _name(fields.get("id")))
 
 
-def _plain(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key).lower()
+@lru_cache(maxsize=256)
+def _short_plain(key: str) -> str:
+    key = re.sub(r"\((?:utc|gmt)\)|[\s_.:*/#\u200b\ufeff-]", "", unicodedata.normalize("NFKC", key).lower())
+    return _SAME_AS.get(key, key)
+
+
+def plain(key: str) -> str:
+    """A key or a column's name, whatever its case, spacing and punctuation."""
+    return _short_plain(key) if len(key) < 100 else key
 
 
 def _fields(node: Mapping[str, Any]) -> dict[str, Any]:
-    return {_plain(key): value for key, value in node.items()}
+    return {plain(key): value for key, value in node.items()}
 
 
 def _first(fields: Mapping[str, Any], keys: Iterable[str]) -> Any:
@@ -135,7 +189,7 @@ def _name(value: object) -> Any:
 
 def _children(fields: Mapping[str, Any]) -> Any:
     """The messages that an object holds, or None if it is itself one."""
-    text = _first(fields, _TEXT)
+    text = _first(fields, TEXT_KEYS)
     for key in _LISTS if text is not None else (*_LISTS, *_WRAPPERS):
         if isinstance(found := fields.get(key), list) and (found or text is None):
             return found
@@ -171,7 +225,7 @@ def _when(fields: Mapping[str, Any]) -> Any:
 
 def _shared(fields: Mapping[str, Any]) -> dict[str, Any]:
     """What a conversation may say once for all its messages."""
-    found = {name: _first(fields, [_plain(name)]) for name in _ARGUMENTS}
+    found = {name: _first(fields, [plain(name)]) for name in _ARGUMENTS}
     found |= {name: _name(found[name]) for name in ("document_id", "agent_id")}
     found |= {"session_id": _name(_first(fields, _SESSION)), "timestamp": _when(fields)}
     return {name: value for name, value in found.items() if value is not None}
@@ -189,5 +243,5 @@ def _who(fields: Mapping[str, Any]) -> dict[str, Any]:
         speaker, role = None, role or speaker
     if role is not None and str(role).lower() not in _ROLES:
         speaker, role = speaker or role, "user"
-    found = {"speaker": speaker, "role": role and _ROLES[role.lower()]}
+    found = {"speaker": speaker, "role": role and _ROLES[str(role).lower()]}
     return {name: value for name, value in found.items() if value}

@@ -1,63 +1,79 @@
 """What every reader is given, and what it gives back."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
-from hindsight_core.errors import InvalidInputError
+from hindsight_core.ingest.decoding import MARK_ERRORS
+from hindsight_core.ingest.report import Tally
 
-# Of some (document id, message id) pairs, those that the bank has been given before.
-Seen = Callable[[Collection[tuple[str, str]]], set[tuple[str, str]]]
+_CHUNK = 1 << 18
+# Files that were joined end to end have a byte-order mark at the start of each part. DOS ends with Ctrl-Z.
+_LEFT_OVER = re.compile(r"(?m)^\ufeff+|\x1a\Z")
+_LINE_END = re.compile(r"\r+\n|\r")
 
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    encoding: str | None = None
-    date_order: str | None = None
-    # Arguments of retain, for the records that don't give their own.
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    seen: Seen = lambda pairs: set()
+KNOWN, NO_TEXT = "records seen before", "records with no text"
+OTHER_BRANCH, NOT_SHOWN = "messages on abandoned branches", "system, hidden and tool messages"
 
 
-@dataclass(frozen=True)
+class UnreadableError(ValueError):
+    """The rest of a file can't be read."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class ForeignError(UnreadableError):
+    """A sound file that holds something other than messages. In a folder, that is no fault."""
+
+
+@dataclass
 class Source:
-    """A decoded file. `label` is its path as the user typed it."""
+    """A file that can be read any number of times, as text with `\\n` for every line end."""
 
-    label: str
     document_id: str
-    text: str
-    options: Options
+    open: Callable[[], IO[bytes]]
+    encoding: str
+    tally: Tally
+    bytes_read: int = 0
 
-    def error(self, line: int, problem: object) -> InvalidInputError:
-        return InvalidInputError(f"{self.label}, line {line}: {problem}")
+    def chunks(self) -> Iterator[str]:
+        with self.open() as raw, io.TextIOWrapper(raw, self.encoding, MARK_ERRORS, newline="") as text:
+            while chunk := text.read(_CHUNK):
+                # To the end of the line if that is near, so that no accent or line end is cut in two.
+                chunk += text.readline(_CHUNK)
+                self.bytes_read = raw.tell()
+                chunk = _LINE_END.sub("\n", chunk) if "\r" in chunk else chunk
+                chunk = _LEFT_OVER.sub("", chunk) if "\ufeff" in chunk or "\x1a" in chunk else chunk
+                # macOS may store an accent apart from its letter, which would make two speakers of one.
+                yield unicodedata.normalize("NFC", chunk)
+
+    def lines(self) -> Iterator[str]:
+        rest = ""
+        for chunk in self.chunks():
+            *whole, rest = (rest + chunk).split("\n")
+            yield from (f"{line}\n" for line in whole)
+        if rest:
+            yield rest
 
 
 @dataclass(frozen=True)
 class Record:
-    """One chat message, with the other arguments of retain that go with it."""
+    """One chat message, with the other arguments of retain that go with it.
 
-    line: int
+    Its time is still as the file spells it. One with no `id` is given an id from what it says, and `own_id`.
+    """
+
+    line: int | None
     message: dict[str, Any]
     arguments: dict[str, Any] = field(default_factory=dict)
+    own_id: str | None = None
 
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
-
-
-class Ids:
-    """Ids that follow from what was said, not from where it stands, so they outlast edits around it.
-
-    Repeats are numbered, so that two identical messages both stay. Stores remember these ids: a change
-    in how they are made would have every file ingested afresh.
-    """
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-
-    def next(self, *parts: object) -> str:
-        key = digest(*parts)
-        self._counts[key] += 1
-        return f"{key}-{self._counts[key]}"

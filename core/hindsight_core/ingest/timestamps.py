@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import cached_property
 
 from hindsight_core.models.times import parse_time
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+_ORDERS = ("dmy", "mdy", "ymd")
+_IN_FIGURES = re.compile(r"(?<![\d:./-])\d\d?([./ -]) ?\d\d?\1 ?\d\d(?:\d\d)?(?![\d:])")
 
 # Not from `calendar`, whose names follow the locale.
 _MONTHS = (
@@ -35,6 +38,47 @@ class _AmbiguousError(ValueError):
     pass
 
 
+class Column:
+    """The times of one file. Its dates in figures share an order, so one that is clear settles the rest."""
+
+    def __init__(self, order: str | None, everything: Callable[[], Iterable[object]]) -> None:
+        self._given, self._everything = order, everything
+
+    def read(self, value: object) -> datetime:
+        if self._given or not _IN_FIGURES.search(str(value)):
+            return read_time(value, self._given)
+        readings = _readings(value)
+        # 31/04/23 can only be read year first, but is likelier a slip.
+        if len(set(readings.values())) < 2 and readings.keys() != {"ymd"}:
+            return next(iter(readings.values()), None) or read_time(value)
+        if not self._orders:
+            raise ValueError(
+                f"the time {value!r:.60} is ambiguous, as the file has dates in more than one order; "
+                "write them alike, or give --date-order dmy or mdy"
+            )
+        left = {moment for order, moment in readings.items() if order in self._orders}
+        return left.pop() if len(left) == 1 else read_time(value)
+
+    @cached_property
+    def _orders(self) -> set[str]:
+        """Those that fit every date. This reads the file again, so it waits for a date that needs it."""
+        orders = set(_ORDERS)
+        for value in self._everything():
+            if _IN_FIGURES.search(str(value)) and (readings := _readings(value)):
+                orders &= readings.keys()
+        return orders
+
+
+def _readings(value: object) -> dict[str, datetime]:
+    found = {}
+    for order in _ORDERS:
+        with suppress(ValueError):
+            found[order] = read_time(value, order)
+    if re.search(r"\d[./ -] ?\d{4}|\d\.\d\d?\.\d", str(value)):
+        found.pop("ymd", None)
+    return found
+
+
 def read_time(value: object, date_order: str | None = None) -> datetime:
     """An aware time; one with no zone is UTC. Raises ValueError, naming the value and the cure."""
     text = unicodedata.normalize("NFKC", str(value)).strip()
@@ -47,6 +91,10 @@ def read_time(value: object, date_order: str | None = None) -> datetime:
     except _AmbiguousError as error:
         raise ValueError(f"the time {text!r:.60} {error}") from None
     except (ValueError, OverflowError):
+        if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text):
+            raise ValueError(
+                f"{text!r:.60} may be a spreadsheet's day number; if so, name the column date"
+            ) from None
         order = f" in the order {date_order}" if date_order else ""
         raise ValueError(
             f"{text!r:.60} can't be read as a time{order}; write it like 2025-03-04 or 2025-03-04T07:30+01:00"
@@ -104,7 +152,7 @@ def _in_figures(figures: list[str], order: str | None, *, dotted: bool) -> date:
     if len(first) == 4:
         order = "ymd"
     elif order is None or (order == "ymd" and len(last) == 4):
-        if len(last) != 4:
+        if len(last) != 4 and not dotted:
             raise _AmbiguousError("has no four-digit year; give --date-order dmy, mdy or ymd")
         # Dots put the day first wherever they are used; slashes and hyphens go both ways.
         if int(first) <= 12 and int(second) <= 12 and int(first) != int(second) and not dotted:

@@ -101,11 +101,14 @@ def _turns_in(item: RetainItem, message: object, calls: dict[object, str]) -> It
         return
     name = message.get("name") or message.get("speaker")
     own = item.speaker if role == _role(item.role or "user") else None
+    # As with plain text, nobody is the speaker unless a name or a role says so.
+    by_role = role if message.get("role") or item.role else None
+    speaker = check_id(name, "name") if name else own or by_role
     turn = replace(
-        _turn(item, "", role, check_id(name, "name") if name else own or role),
+        _turn(item, "", role, speaker),
         timestamp=item.timestamp if message.get("timestamp") is None else parse_time(message["timestamp"]),
         message_id=None if message.get("id") in (None, "") else str(message["id"]),
-        is_message=True,
+        is_message=speaker is not None,
     )
     parts = _parts(message.get("content"))
     for call in [*_parts(message.get("tool_calls")), *(x for x in parts if x.get("type") == "tool_use")]:

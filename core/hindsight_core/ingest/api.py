@@ -1,0 +1,72 @@
+"""`ingest_files`"""
+
+import codecs
+import os
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from hindsight_core.client import Hindsight
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.ingest.report import IngestReport
+from hindsight_core.models.requests import RetainItem
+from hindsight_core.models.values import RESERVED_PREFIX, TimeLike, check_id
+
+
+def ingest_files(
+    client: Hindsight,
+    bank_id: str,
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    speaker: str | None = None,
+    timestamp: TimeLike | None = None,
+    tags: Iterable[str] | None = None,
+    encoding: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    commits: int | Literal["all"] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> IngestReport:
+    """Remember notes, messages, tables, ChatGPT and Claude exports, or folders of them.
+
+    A second run adds only what is new. A bad record doesn't raise: it is left out and listed in `problems`.
+
+    >>> report = ingest_files(memory, "alice", ["notes", "chatgpt-export.zip"])
+    >>> report.memories_added, report.skipped, report.problems
+
+    Args:
+        speaker, timestamp: For the records that don't give their own.
+        tags: Added to each record's own.
+        encoding: A Python codec, for the files that aren't Unicode.
+        date_order: How to read 03/04/2025, where the file's other dates don't show it.
+        commits: Read this many of each git repository's last commits, and not its files.
+        progress: Called with (done, total), in bytes or in commits.
+    """
+    # The parsers are loaded only by those who ingest.
+    from hindsight_core.ingest.finding import existing
+    from hindsight_core.ingest.pipeline import Run
+    from hindsight_core.ingest.store import Store
+
+    if not isinstance(client, Hindsight):
+        raise InvalidInputError(f"client must be a Hindsight, not {type(client).__name__}")
+    if check_id(bank_id).startswith(RESERVED_PREFIX):
+        raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
+    if date_order not in (None, "dmy", "mdy", "ymd"):
+        raise InvalidInputError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
+    if commits not in (None, "all") and (type(commits) is not int or commits < 1):
+        raise InvalidInputError(f'--commits must be a number above 0 or "all", not {commits!r}')
+    # Checked apart, so that a bad argument isn't blamed on each record.
+    given = RetainItem.of({"content": "", "speaker": speaker, "timestamp": timestamp, "tags": tags})
+    defaults = {name: value for name in ("speaker", "timestamp", "tags") if (value := getattr(given, name))}
+    run = Run(Store(client, bank_id), defaults, _codec(encoding), date_order, progress or (lambda *_: None))
+    if commits is None:
+        return run.files(existing(paths))
+    return run.commits(existing(paths), None if commits == "all" else commits)
+
+
+def _codec(encoding: str | None) -> str | None:
+    if encoding is None:
+        return None
+    try:
+        "a".encode(encoding)
+        return codecs.lookup(encoding).name
+    except (LookupError, TypeError, ValueError):
+        raise InvalidInputError(f"--encoding {encoding} is not known; try cp1252, gbk or utf-16") from None

@@ -1,0 +1,33 @@
+"""What the readers of ChatGPT's and Claude's exports share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hindsight_core.ingest.source import digest
+
+
+def arguments_of(product: str, key: object, title: object, created: object) -> dict[str, Any]:
+    """A conversation is a document known by the product's id, so that a later export only adds to it."""
+    name = f"{product}:{key or digest(title, created)}"
+    context = title.strip() if isinstance(title, str) else ""
+    return {"document_id": name, "session_id": name, "source": product, "context": context or None}
+
+
+def where(arguments: Mapping[str, Any]) -> str:
+    """An export is one long line, so a line number alone would not help."""
+    return f"in conversation {arguments['context'] or arguments['document_id']!r:.80}"
+
+
+def branch(parents: Mapping[str, object], leaf: str) -> tuple[list[str], object]:
+    """The ids from the root to `leaf`, and the parent that the first of them names."""
+    path: dict[str, None] = {}
+    node: object = leaf
+    while isinstance(node, str) and node in parents and node not in path:
+        path[node] = None
+        node = parents[node]
+    return list(reversed(path)), node
+
+
+def members(value: object) -> dict[str, Any]:
+    """Exports write null for any object that they have nothing to put in."""
+    return value if isinstance(value, dict) else {}

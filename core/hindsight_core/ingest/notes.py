@@ -1,0 +1,116 @@
+"""Text and Markdown: paragraphs, each under its headings, and what front matter says of them all."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import yaml
+from markdown_it import MarkdownIt
+
+from hindsight_core.config import limit
+from hindsight_core.ingest.decoding import BAD_BYTES, UNDECODABLE
+from hindsight_core.ingest.source import Source, UnreadableError
+from hindsight_core.ingest.timestamps import read_time
+
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)",
+)
+_FIELD = re.compile(r"(?mi)^(date|created|tags?|title)[ \t]*:(.*(?:\n[ \t-].*)*)")
+_RULE = re.compile(r"[-*_=\s]+")
+
+
+class Paragraph(NamedTuple):
+    text: str
+    context: str | None = None
+
+
+@dataclass
+class Note:
+    paragraphs: list[Paragraph]
+    date: datetime | None = None
+    tags: tuple[str, ...] = ()
+
+
+def read(source: Source, date_order: str | None, *, markdown: bool) -> Note:
+    text = _whole(source)
+    if not markdown:
+        return Note([Paragraph(body) for body in _paragraphs(text.split("\n"), 0, text.count("\n") + 1, ())])
+    note, title = Note([]), ""
+    if front := _FRONT_MATTER.match(text):
+        for found in _FIELD.finditer(text, *front.span(1)):
+            key, value = found[1].lower(), _value(found[2])
+            if key == "title":
+                title = value if isinstance(value, str) else found[2].strip()
+            elif key.startswith("tag"):
+                note.tags += _tags(value)
+            elif value and (key == "date" or note.date is None):
+                try:
+                    note.date = read_time(value, date_order)
+                except ValueError as error:
+                    raise UnreadableError(str(error), text.count("\n", 0, found.start()) + 1) from None
+        text = text[front.end() :]
+    note.paragraphs = list(_sections(text, title))
+    return note
+
+
+def _whole(source: Source) -> str:
+    """A note is compared with its last version, so it is read at once and has a document's limit."""
+    chunks, bound = [], limit("DOCUMENT_BYTES")
+    for chunk in source.chunks():
+        bound.check(source.bytes_read, "its size in bytes")
+        chunks.append(chunk)
+    text = "".join(chunks)
+    if (at := text.find(UNDECODABLE)) >= 0:
+        raise UnreadableError(BAD_BYTES, text.count("\n", 0, at) + 1)
+    return text
+
+
+def _value(text: str) -> Any:
+    """Each field is parsed alone, since front matter as people type it is often not YAML as a whole."""
+    if not text.lstrip().startswith("#"):
+        try:
+            return yaml.load(re.sub(r"(?m)(^\s*- |[\[,] ?)#", r"\1", text), yaml.BaseLoader) or ""
+        except (yaml.YAMLError, RecursionError):
+            pass
+    return text.strip()
+
+
+def _tags(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else re.split(r"[,;]|\s(?=#)", str(value).strip("[]"))
+    return tuple(tag for name in names if isinstance(name, str) and (tag := name.strip().lstrip("#")))
+
+
+def _sections(text: str, title: str) -> Iterator[Paragraph]:
+    lines = text.split("\n")
+    tokens = MarkdownIt("commonmark").disable("inline").parse(text)
+    fenced = {n for token in tokens if token.type == "fence" and token.map for n in range(*token.map)}
+    headings = [
+        (int(token.tag[1]), " ".join(tokens[position + 1].content.split()), token.map[0], token.map[1])
+        for position, token in enumerate(tokens)
+        if token.type == "heading_open" and token.level == 0 and token.map
+    ]
+    path, start = [(0, title)], 0
+    for level, name, begins, ends in [*headings, (1, "", len(lines), 0)]:
+        bodies = list(_paragraphs(lines, start, begins, fenced))
+        yield from (Paragraph(body, _context(path)) for body in bodies)
+        if not bodies and path[-1][0] >= level and path[-1][1]:
+            yield Paragraph(path[-1][1], _context(path[:-1]))  # a heading over nothing is all that was said
+        path, start = [*(above for above in path if above[0] < level), (level, name)], ends
+
+
+def _context(path: list[tuple[int, str]]) -> str | None:
+    return " > ".join(dict.fromkeys(name[:200] for _, name in path if name)) or None
+
+
+def _paragraphs(lines: list[str], start: int, end: int, fenced: Collection[int]) -> Iterator[str]:
+    """Blank lines part them, except inside fenced code."""
+    held: list[str] = []
+    for number in range(start, end + 1):
+        if number < end and (lines[number].strip() or number in fenced):
+            held.append(lines[number].rstrip())
+        elif held:
+            if not _RULE.fullmatch(text := "\n".join(held)):
+                yield text.strip()
+            held = []

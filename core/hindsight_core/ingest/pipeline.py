@@ -1,0 +1,125 @@
+"""Ingest: find the files, and for each one decode, choose a reader, check its records and store them."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.ingest import json_file, notes, table
+from hindsight_core.ingest.decoding import BinaryError, EncodingError, encoding_of
+from hindsight_core.ingest.finding import BINARY, UNKNOWN, File, Finder
+from hindsight_core.ingest.git_history import History
+from hindsight_core.ingest.items import items_of
+from hindsight_core.ingest.report import IngestReport, Tally
+from hindsight_core.ingest.source import ForeignError, Record, Source, UnreadableError
+from hindsight_core.ingest.store import Store
+from hindsight_core.ingest.timestamps import Column, read_time
+
+_LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"')
+_READERS: dict[str, Callable[[Source], Iterator[Record]]] = {"json": json_file.read, "table": table.read}
+# An archive's faults show only as it is read. Other faults, such as a full disk, are not the file's.
+_OF_THE_FILE = (EncodingError, UnreadableError, zipfile.BadZipFile, zlib.error, EOFError)
+
+
+@dataclass
+class Run:
+    """`defaults` are arguments of retain, for the records that don't give their own."""
+
+    store: Store
+    defaults: Mapping[str, Any]
+    encoding: str | None
+    date_order: str | None
+    progress: Callable[[int, int], object]
+    report: IngestReport = field(default_factory=IngestReport)
+    _done: int = 0
+    _total: int = 0
+
+    def files(self, paths: list[Path]) -> IngestReport:
+        client, bank_id = self.store.client, self.store.bank_id
+        with ExitStack() as held:
+            finder = Finder(
+                self.report, held, client.path, lambda: (x.id for x in client.documents.list(bank_id))
+            )
+            files = finder.files(paths)
+            self._total = sum(file.size for file in files)
+            for file in files:
+                self._file(file)
+                self._done += file.size
+                self._tick(0)
+        return self.report
+
+    def commits(self, paths: list[Path], most: int | None) -> IngestReport:
+        histories = [History(path, most) for path in paths]
+        self._total = sum(history.size for history in histories)
+        for path, history in zip(paths, histories, strict=True):
+            self._history(history, Tally(self.report, str(path)))
+            self._done += history.size
+            self._tick(0)
+        return self.report
+
+    def _history(self, history: History, tally: Tally) -> None:
+        self.report.files.append(tally.file)
+        items = items_of(_until_fault(history.records(), tally), self.defaults, read_time, tally)
+        self.store.add(items, tally, lambda: self._tick(tally.file.records))
+
+    def _file(self, file: File) -> None:
+        tally = Tally(self.report, file.label)
+        try:
+            self._read(file, tally)
+        except _OF_THE_FILE as error:
+            if isinstance(error, BinaryError | ForeignError) and not file.named:
+                tally.skip(BINARY if isinstance(error, BinaryError) else UNKNOWN)
+                return
+            tally.problem(getattr(error, "line", None), error)
+        self.report.files.append(tally.file)
+
+    def _read(self, file: File, tally: Tally) -> None:
+        def open_() -> IO[bytes]:
+            try:
+                return file.open()
+            except (OSError, NotImplementedError) as error:
+                raise UnreadableError(f"it can't be read: {getattr(error, 'strerror', error)}") from None
+
+        source = Source(file.document_id, open_, encoding_of(open_, self.encoding), tally)
+        names = {"document_id": file.document_id, "session_id": file.document_id}
+        defaults = {**names, "source": Path(file.label).name, **self.defaults}
+        format_ = file.format if file.format not in (None, "text") else _format_of(source)
+        if (reader := _READERS.get(format_)) is None:
+            try:
+                note = notes.read(source, self.date_order, markdown=format_ == "markdown")
+                self.store.revise(note, defaults, tally, lambda share: self._tick(int(share * file.size)))
+            except InvalidInputError as error:
+                raise UnreadableError(str(error)) from None
+            return
+
+        def times() -> Iterator[object]:
+            unheard = Tally(IngestReport(), "")
+            again = _until_fault(reader(replace(source, tally=unheard)), unheard)
+            return (record.message.get("timestamp") for record in again)
+
+        column = Column(self.date_order, times)
+        items = items_of(_until_fault(reader(source), tally), defaults, column.read, tally)
+        self.store.add(items, tally, lambda: self._tick(min(source.bytes_read, file.size)))
+
+    def _tick(self, within: int) -> None:
+        self.progress(self._done + within, self._total)
+
+
+def _format_of(source: Source) -> str:
+    head = next(replace(source).chunks(), "")
+    return "json" if _LOOKS_LIKE_JSON.match(head) else "table" if table.looks_like_one(head) else "text"
+
+
+def _until_fault(records: Iterator[Record], tally: Tally) -> Iterator[Record]:
+    """So that what was read before a fault is still stored."""
+    try:
+        yield from records
+    except ForeignError:
+        raise
+    except _OF_THE_FILE as error:
+        tally.problem(getattr(error, "line", None), error)
