@@ -9,7 +9,20 @@ from typing import Annotated
 
 import typer
 
-from hindsight_core.cli import banks, demo, doctor, forget, ingest, recall, reflect, retain, transfer
+from hindsight_core.cli import (
+    banks,
+    demo,
+    doctor,
+    forget,
+    ingest,
+    install,
+    mcp,
+    recall,
+    reflect,
+    retain,
+    serve,
+    transfer,
+)
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
 from hindsight_core.cli.output import note
 from hindsight_core.errors import HindsightError
@@ -27,6 +40,9 @@ app.command()(forget.forget)
 app.command()(transfer.export)
 app.command("import")(transfer.import_)
 app.command()(transfer.backup)
+app.command()(serve.serve)
+app.command()(mcp.mcp)
+app.command()(install.install)
 app.command()(doctor.doctor)
 app.command()(banks.reindex)
 app.add_typer(banks.app, name="banks")

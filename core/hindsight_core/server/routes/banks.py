@@ -1,5 +1,6 @@
 """Banks and their settings."""
 
+import json
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from hindsight_core.client import Hindsight
 from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Bank
 from hindsight_core.models.settings import BankSettings, Disposition, Trait
+from hindsight_core.models.values import mend
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
@@ -151,7 +153,9 @@ def _update(call: Call, given: Mapping[str, object]) -> Bank:
         changes["entity_labels"] = [_label(label) for label in labels]
     for name in sorted(changes.keys() - BankSettings.model_fields.keys()):
         raise NotOfferedError(f"the setting {name:.80}", f"use {', '.join(BankSettings.model_fields)}")
-    return call.client.banks.update(call.bank_id, **changes)
+    # Settings are stored as UTF-8, which can't carry half a surrogate pair.
+    mended = json.loads(mend(json.dumps(changes, ensure_ascii=False)))
+    return call.client.banks.update(call.bank_id, **mended)
 
 
 def _label(label: object) -> object:

@@ -41,7 +41,7 @@ class Window(Body):
 
 
 class Recall(RecallRequest, Body):
-    harmless: ClassVar = {"prefer_observations": (True, False), "types": ([],), "tag_groups": ([],)}
+    harmless: ClassVar[Json] = {"prefer_observations": (True, False), "types": ([],), "tag_groups": ([],)}
 
     metadata: Json | None = None  # type: ignore[assignment]  # the client makes the filter of it
     include: Extras = Field(default_factory=Extras)

@@ -14,7 +14,7 @@ router = group("memory")
 
 
 class Grounds(Body):
-    facts: Json | None = Field(None, description="`{}` asks for `based_on`.")
+    facts: Json | None = Field(default=None, description="`{}` asks for `based_on`.")
 
 
 class Reflect(ReflectRequest, Body):
