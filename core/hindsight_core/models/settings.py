@@ -1,5 +1,6 @@
 """What can be set for a bank."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -64,6 +65,10 @@ class BankSettings(Request):
     @property
     def retention_micros(self) -> int | None:
         return None if self.retention_days is None else int(self.retention_days * 86_400_000_000)
+
+    def to_stored(self) -> str:
+        """Not pydantic's own JSON, which refuses a tag that holds half a surrogate pair."""
+        return json.dumps(self.model_dump(exclude_unset=True), ensure_ascii=False)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """None restores a setting's default."""

@@ -1,6 +1,7 @@
 """`memory.banks`"""
 
 import builtins
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -55,8 +56,8 @@ class Banks(Resource):
         """Change the settings with which new banks of this store start, and return them all."""
         with self._engine.ledger.database.write() as connection:
             defaults = default_settings(connection).updated(settings)
-            write_fact(connection, DEFAULTS, defaults.model_dump_json(exclude_unset=True))
-        return defaults.model_dump(mode="json")
+            write_fact(connection, DEFAULTS, defaults.to_stored())
+        return dict(json.loads(json.dumps(defaults.model_dump())))
 
     def extract(self, bank_id: str) -> Operation | None:
         """Have the LLM read, in the background, what was retained without one. None if there is nothing."""

@@ -29,7 +29,7 @@ def bank_of(state: BankState) -> Bank:
     return Bank(
         id=state.id,
         created_at=from_micros(state.created_at),
-        settings=settings_of(state).model_dump(mode="json"),
+        settings=json.loads(json.dumps(settings_of(state).model_dump())),
     )
 
 

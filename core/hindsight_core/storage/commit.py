@@ -63,7 +63,7 @@ def store_settings(reader: Reader, settings: BankSettings, now: int) -> None:
 
 
 def _settings_columns(settings: BankSettings) -> dict[str, Any]:
-    return {"settings": settings.model_dump_json(exclude_unset=True), "retention": settings.retention_micros}
+    return {"settings": settings.to_stored(), "retention": settings.retention_micros}
 
 
 def renew_epoch(connection: Connection, epoch: str) -> None:
