@@ -9,14 +9,18 @@ from uuid import UUID
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.block import block_of, pages_block, rules_block
-from hindsight_core.models.requests import RecallRequest
+from hindsight_core.models.records import Memory
+from hindsight_core.models.requests import RecallRequest, Scope
 from hindsight_core.models.values import Budget, check_id
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.in_chat import query_for, worth_showing
+from hindsight_core.stream.select import is_visible
+from hindsight_core.stream.timeline import lesson_after
 from hindsight_core.tools import Tool, Toolbox
 
 log = logging.getLogger("hindsight_memory")
 T = TypeVar("T")
+_LEADS = 2
 
 
 class Binding:
@@ -95,7 +99,8 @@ class Binding:
                 blocks.append(pages_block([("What memory says", answer.text)] if answer.based_on else []))
             else:
                 found = self.client.recall(bank_id, query, **self.recall_options)
-                blocks.append(block_of(worth_showing(found.results, history)))
+                shown = worth_showing(found.results, history)
+                blocks.append(block_of([*shown, *self._lessons(bank_id, shown)]))
         return "\n".join(block for block in blocks if block)
 
     def tools(self, *, allow_forget: bool = False) -> list[Tool]:
@@ -137,6 +142,21 @@ class Binding:
             if self._raises:
                 raise
             log.warning("Memory failed to %s, and the chat goes on without it: %r", doing, error)
+
+    def _lessons(self, bank_id: str, shown: Sequence[Memory]) -> list[Memory]:
+        """A failed call and its fix seldom share words with their task, so they come along with it."""
+        if not (leads := [memory.id for memory in shown[:_LEADS] if memory.session_id]):
+            return []
+        engine, scope = self.client._runtime.engine, Scope.of(self.scope)
+        with engine.ledger.read(bank_id) as reader:
+            calls = {x.id: x for lead in reader.entries(leads).values() for x in lesson_after(reader, lead)}
+        return [
+            Memory(**call.public_fields(bank_id))
+            for call in calls.values()
+            if is_visible(call, scope.agent_id, engine.now())
+            and scope.admits(call.tags, call.private_to)
+            and all(call.id != memory.id for memory in shown)
+        ]
 
     def _standing(self, bank_id: str) -> list[str]:
         tags, agent_id = self.scope["tags"] or (), self.scope["agent_id"]

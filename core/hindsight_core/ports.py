@@ -102,8 +102,8 @@ class BankReader(Protocol):
     def in_time(self, *, newest_first: bool, sessions: Collection[str] | None = None) -> Iterator[Entry]:
         """By when they were said, and then by arrival; read only as far as the caller goes."""
 
-    def turns_around(self, passage: Entry, count: int) -> list[Entry]:
-        """Up to `count` passages on each side of it in its conversation."""
+    def turns_beside(self, passage: Entry, count: int, *, later: bool) -> list[Entry]:
+        """Up to `count` passages on one side of it in its conversation, nearest first."""
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         """Those of the documents that stand for a stored item."""

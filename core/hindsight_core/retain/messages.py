@@ -24,6 +24,7 @@ _TRUST: dict[Role, Trust] = {"user": "user", "assistant": "agent", "tool": "tool
 _TEXT_PARTS = ("text", "input_text", "output_text", None)
 _INLINE_FILE = re.compile(r"data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]+")
 _ARGUMENT_CHARS = 400
+FAILED = "It failed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +131,7 @@ def _outcome(
     turn = replace(turn, trust=item.trust or "tool", message_id=own_id)
     if call is None:
         return replace(turn, text=text, role="tool", speaker=turn.speaker if turn.role == "tool" else "tool")
-    verdict = "It failed" if result.get("is_error") or result.get("status") == "error" else "Result"
+    verdict = FAILED if result.get("is_error") or result.get("status") == "error" else "Result"
     return replace(
         turn,
         text=f"I called {call}. {verdict}: {text}",

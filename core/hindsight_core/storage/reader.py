@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -24,6 +24,7 @@ from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats
 from hindsight_core.storage import entities, schema
 from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
@@ -140,12 +141,14 @@ class Reader:
             last = tuple_(literal(rows[-1].mentioned_at), literal(rows[-1].pk))
             rest, size = ordered.where(place < last if newest_first else place > last), min(4 * size, 2000)
 
-    def turns_around(self, passage: Entry, count: int) -> list[Entry]:
-        same = [memories.c.form == "passage", memories.c.session_id == passage.session_id]
-        same += [] if passage.session_id else [memories.c.document_id == passage.document_id]
-        sides = ((passage.arrival > ARRIVAL, ARRIVAL.desc()), (passage.arrival < ARRIVAL, ARRIVAL))
-        found = (self._run(ENTRIES.where(*same, side).order_by(order).limit(count)) for side, order in sides)
-        return [entry_of(row._mapping) for rows in found for row in rows]
+    def turns_beside(self, passage: Entry, count: int, *, later: bool) -> list[Entry]:
+        column, name = (
+            ("session_id", passage.session_id) if passage.session_id else ("document_id", passage.document_id)
+        )
+        at = {"said": to_micros(passage.mentioned_at), "arrival": passage.arrival}
+        return [
+            entry_of(row._mapping) for row in self._run(_beside(column, later), name=name, count=count, **at)
+        ]
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}
@@ -205,6 +208,17 @@ class Reader:
     def _among(self, statement: Executable, values: Collection[str], **others: object) -> Iterator[Row[Any]]:
         for batch in in_batches(values):
             yield from self._run(statement, values=batch, **others)
+
+
+@cache
+def _beside(column: str, later: bool) -> Executable:
+    place, here = (
+        tuple_(memories.c.mentioned_at, memories.c.pk),
+        tuple_(bindparam("said"), bindparam("arrival")),
+    )
+    same = ENTRIES.where(memories.c.form == "passage", memories.c[column] == bindparam("name"))
+    ordered = same.order_by(*(x if later else x.desc() for x in place.clauses))
+    return ordered.where(place > here if later else place < here).limit(bindparam("count"))
 
 
 def default_settings(connection: Connection) -> BankSettings:

@@ -1,11 +1,14 @@
 """Looking back from a memory: the turns around it, its causes, and how its beliefs were revised."""
 
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.ports import BankReader
+from hindsight_core.retain.messages import FAILED
 
 _MOST_STEPS = 8
+_MOST_CALLS = 5
 _MOST_RELATED = 60
 
 
@@ -31,8 +34,18 @@ def related(
             "revision", _passages(reader, _revisions(reader, said))
         )
     for _, entry in list(found.values()) if start.form != "summary" else ():
-        note("nearby", reader.turns_around(entry, around))
+        for later in (False, True):
+            note("nearby", reader.turns_beside(entry, around, later=later))
     return sorted(found.values(), key=lambda pair: (pair[1].mentioned_at, pair[1].arrival))
+
+
+def lesson_after(reader: BankReader, passage: Entry) -> list[Entry]:
+    """The tool calls that followed a passage within its turn, if any of them, or the passage, failed."""
+    turn = takewhile(
+        lambda entry: entry.role != "user", reader.turns_beside(passage, _MOST_CALLS, later=True)
+    )
+    calls = [entry for entry in turn if entry.kind == "procedural"]
+    return calls if any(FAILED in entry.text for entry in (passage, *calls)) else []
 
 
 def _revisions(reader: BankReader, said: list[Entry]) -> list[Entry]:
