@@ -51,7 +51,8 @@ def full_disk(folder, size):
         memory.flush()
         for _ in range(10):
             assert memory.recall("b", "Ana's plums")
-            assert "space" in _refusal(memory.retain, "b", "No room")
+            message = _refusal(memory.retain, "b", "No room")
+            assert "space" in message, message
             time.sleep(0.05)
     resource.setrlimit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
     _recovers(memory, written)

@@ -27,8 +27,8 @@ _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPE
 _CURES = {
     "SQLITE_FULL": "free some disk space and try again",
     "SQLITE_IOERR": "check the disk and its free space, then try again",
-    "SQLITE_READONLY": "make the folder and its files writable",
-    "SQLITE_CANTOPEN": "check that the folder exists and is writable",
+    "SQLITE_READONLY": "make the folder and its files writable, and check the free disk space",
+    "SQLITE_CANTOPEN": "check that the folder exists, is writable and has free space",
     "SQLITE_BUSY": "another process has held it for a minute; try again when that is done",
     "SQLITE_CORRUPT": _DAMAGED,
     "SQLITE_NOTADB": _DAMAGED,
