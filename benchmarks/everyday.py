@@ -1,11 +1,10 @@
-"""Recall on what LoCoMo lacks: assistants, messaging, Chinese, two hops, notes, and banks of a few memories.
+"""Recall on what LoCoMo lacks: assistants, messaging, Chinese, two hops, and banks of a few memories.
 
-python benchmarks/everyday.py [--locomo LOCOMO_FOLDER]   # the folder adds its observations as notes
+python benchmarks/everyday.py [--only quality floors] [--sets chinese ...]
 """
 
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import corpora
 from corpora import SMALL_SIZES, Corpus, cut
@@ -14,20 +13,27 @@ from two_hop import two_hop
 
 from hindsight_core import Hindsight
 
+PARTS = ("quality", "floors")
+SETS = ("assistant", "chinese", "messaging", "implicit", "two-hop")
+
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--locomo", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     arguments = parser.parse_args()
     split = arguments.split
-    written = [*corpora.invented(split), corpora.implicit(split)]
-    whole = written + two_hop(split) + (corpora.notes(arguments.locomo, split) if arguments.locomo else [])
-    young = {size: young_banks(written, size) for size in (1, 2, *SMALL_SIZES[2:])}
+    written = [x for x in (*corpora.invented(split), corpora.implicit(split)) if x.group in arguments.sets]
+    whole = written + (two_hop(split) if "two-hop" in arguments.sets else [])
+    sizes = (1, 2, *SMALL_SIZES[2:]) if "floors" in arguments.only else ()
+    young = {size: young_banks(written, size) for size in sizes}
     banks = whole + [bank for some in young.values() for bank in some]
     with corpora.open_store(arguments.cache, arguments.embedder, banks) as memory:
         for budget in arguments.budgets:
-            quality(memory, whole, budget)
-            floors(memory, {**young, "all": written}, budget, corpora.off_topic(split))
+            if "quality" in arguments.only:
+                quality(memory, whole, budget)
+            if young:
+                floors(memory, {**young, "all": written}, budget, corpora.off_topic(split))
 
 
 def young_banks(written: list[Corpus], size: int) -> list[Corpus]:

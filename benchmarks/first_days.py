@@ -9,7 +9,7 @@ from statistics import mean
 import corpora
 import numpy as np
 from corpora import Asked, Corpus
-from measures import Answer, ask, options, percent, table
+from measures import Answer, ask, options, percent, table, unanswerable
 from small_banks import SIZES, broad_questions, small_banks
 
 from hindsight_core import Hindsight
@@ -23,6 +23,7 @@ def main() -> None:
     split, budgets = arguments.split, arguments.budgets
     sets = {f"up to {size}": [x for x in small_banks(split, size) if x.group == "small"] for size in SIZES}
     sets["Chinese, all sizes"] = [x for x in small_banks(split) if x.group != "small"]
+    off_topic = unanswerable(corpora.off_topic(split))
     orders, floors = [], []
     with corpora.open_store(arguments.cache, arguments.embedder, small_banks(split)) as memory:
         for name, banks in sets.items():
@@ -35,12 +36,29 @@ def main() -> None:
                     for x in ask(memory, bank, broad_questions(split, bank), budget=budget)
                 ]
                 answers.append(tuple(found))
-                floors.append([name, budget, *at_the_floor(found + broad)])
+                idle = [
+                    x
+                    for n, bank in enumerate(banks)
+                    for x in ask(memory, bank, off_topic[n :: len(banks)], limit=1, budget=budget)
+                ]
+                emptied = percent(x.is_empty(AUTOMATIC_FLOOR) for x in idle)
+                floors.append([name, budget, *at_the_floor(found + broad), emptied])
             cells = (" / ".join(percent(x.recall(k) for x in some) for k in (1, 3)) for some in answers)
             orders.append([name, len(answers[0]), *cells])
     table(["top 1 / top 3", "questions", "cosine", "cross-encoder", *budgets], orders)
     kept = (f"{kind} evidence kept" for kind in ("direct", "implicit", "broad"))
-    table(["at the automatic floor", "budget", *kept, "others shown", "answer's score", "others'"], floors)
+    table(
+        [
+            "at the automatic floor",
+            "budget",
+            *kept,
+            "others shown",
+            "answer's score",
+            "others'",
+            "off-topic emptied",
+        ],
+        floors,
+    )
 
 
 def baselines(memory: Hindsight, bank: Corpus) -> Iterator[tuple[Answer, Answer]]:

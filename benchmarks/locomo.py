@@ -1,6 +1,6 @@
 """Evidence recall on LoCoMo through the public API, with the floors' effect and the cost of a recall.
 
-python benchmarks/locomo.py LOCOMO_FOLDER [--budgets low mid high] [--only quality speed overlap]
+python benchmarks/locomo.py LOCOMO_FOLDER [--budgets low mid high] [--only quality floors notes speed overlap]
 """
 
 import shutil
@@ -18,7 +18,7 @@ from measures import FLOORS, Answer, ask, options, percent, table, unanswerable
 from hindsight_core import Hindsight
 from hindsight_core.providers.local import LocalEmbedder
 
-PARTS = ("quality", "speed", "overlap")
+PARTS = ("quality", "floors", "notes", "speed", "overlap")
 
 
 def main() -> None:
@@ -27,9 +27,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     banks = corpora.locomo(arguments.folder, arguments.split)
-    if "quality" in arguments.only:
+    if {"quality", "floors"} & set(arguments.only):
         with corpora.open_store(arguments.cache, arguments.embedder, banks) as memory:
-            quality(memory, banks, arguments.budgets, corpora.off_topic(arguments.split))
+            off_topic = corpora.off_topic(arguments.split) if "floors" in arguments.only else []
+            quality(memory, banks, arguments.budgets, off_topic)
+    if "notes" in arguments.only:
+        halves = {split: corpora.notes(arguments.folder, split) for split in corpora.HALVES}
+        with corpora.open_store(
+            arguments.cache, arguments.embedder, halves["fit"] + halves["report"]
+        ) as memory:
+            notes(memory, halves, arguments.budgets)
     if "speed" in arguments.only:
         speed(banks[0], arguments.budgets)
     if "overlap" in arguments.only:
@@ -45,6 +52,8 @@ def quality(memory: Hindsight, banks: list[Corpus], budgets: list[str], off_topi
             [budget, "questions", "recall@10", "recall@20", "any-hit@10", "any-hit@20"],
             ([kind, len(some), *_figures(some)] for kind, some in kinds.items()),
         )
+        if not off_topic:
+            continue
         idle = [
             x for bank in banks for x in ask(memory, bank, unanswerable(off_topic), limit=1, budget=budget)
         ]
@@ -59,6 +68,18 @@ def quality(memory: Hindsight, banks: list[Corpus], budgets: list[str], off_topi
                 for floor in FLOORS
             ),
         )
+
+
+def notes(memory: Hindsight, halves: dict[str, list[Corpus]], budgets: list[str]) -> None:
+    rows = []
+    for budget in budgets:
+        answers = {
+            split: [x for bank in banks for x in ask(memory, bank, bank.questions, limit=10, budget=budget)]
+            for split, banks in halves.items()
+        }
+        answers["all ten"] = answers["fit"] + answers["report"]
+        rows += [[name, budget, len(xs), percent(x.recall(10) for x in xs)] for name, xs in answers.items()]
+    table(["notes", "budget", "questions", "recall@10"], rows)
 
 
 def speed(bank: Corpus, budgets: list[str]) -> None:
