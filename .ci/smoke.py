@@ -19,7 +19,8 @@ for package in ["hindsight_core", *EXTRAS]:
 
 for package, extra in EXTRAS.items():
     try:
-        importlib.import_module(package)
+        module = importlib.import_module(package)
+        getattr(module, module.__all__[0])
     except ImportError as error:
         assert f"hindsight-memory[{extra}]" in str(error), error
     else:
