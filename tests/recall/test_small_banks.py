@@ -37,3 +37,12 @@ def test_open_questions_keep_what_looks_unrelated(young, budget):
     assert "I'm vegetarian" in shown(young, "What should I cook?", budget)
     for asked in ("What are the user's preferences?", "What do you know about me?"):
         assert set(PREFERENCES) <= set(shown(young, asked, budget)), asked
+
+
+@pytest.mark.parametrize("budget", ["low", "mid"])
+def test_an_earlier_asking_and_its_reply_do_not_hide_the_answer(memory, budget):
+    asked = {"role": "user", "content": "Which gate is my locker at?"}
+    memory.retain("b", [asked, {"role": "assistant", "content": "I don't know which gate."}], session_id="1")
+    memory.retain("b", "They gave me a spot by the north entrance", role="user", session_id="2")
+    found = memory.recall("b", asked["content"], min_score=0.1, budget=budget)
+    assert any("north" in x.text for x in found)

@@ -5,7 +5,7 @@ A score is the chance that the bank bears on the question at all, less for a can
 
 import numpy as np
 
-from hindsight_core.ports import Floats
+from hindsight_core.ports import Floats, Mask
 from hindsight_core.recall.calibrate import bearing, scores
 from hindsight_core.recall.rank import Ranking
 from hindsight_core.recall.weights import RULES, Weights
@@ -14,18 +14,34 @@ from hindsight_core.recall.weights import RULES, Weights
 _SMALL_FALL = 0.5
 # These need memories that look unrelated: advice needs "I'm vegetarian", and a summary needs everything.
 _OPEN_ENDED = ("seeks_advice", "errand", "broad", "no_terms")
+# Of the best keyword score.
+_SAME_WORDS = 0.8
+_ECHO_FEATURES = ("question", "assistant", "keyword", "keyword_asked")
 
 
 def scores_of(ranking: Ranking, weights: Weights) -> list[float]:
     chance = bearing(ranking.signs, weights)
+    # Or once a question had been asked, that exchange would push what was really said under the floor.
+    echoes = _echoes(ranking)
+    first = int(np.argmin(echoes))
+    relevance = np.minimum(ranking.relevance, ranking.relevance[first])
     if any(ranking.signs[sign] for sign in _OPEN_ENDED):
-        return scores(ranking.relevance, chance)
-    return scores(ranking.relevance, chance, _SMALL_FALL * ranking.smallness * _shortfall(ranking))
+        return scores(relevance, chance)
+    return scores(relevance, chance, _SMALL_FALL * ranking.smallness * _shortfall(ranking, echoes, first))
 
 
-def _shortfall(ranking: Ranking) -> Floats:
+def _echoes(ranking: Ranking) -> Mask:
+    """An earlier asking of the question, and the assistant's reply to it. None, if that is all there is."""
+    own = {name: ranking.features[name][ranking.places] for name in _ECHO_FEATURES}
+    asking = own["question"] & (own["keyword"] >= _SAME_WORDS)
+    echoes: Mask = np.where(own["assistant"], own["keyword_asked"] >= _SAME_WORDS, asking)
+    return echoes & bool(ranking.signs["asks"] and not echoes.all())
+
+
+def _shortfall(ranking: Ranking, echoes: Mask, first: int) -> Floats:
     """How far each is from the best match. Rules and adjustments move a memory but make none unrelated."""
     match = ranking.relevance - sum(column[ranking.places] for column in ranking.adjustments.values())
-    best = min((match - ranking.added_by(RULES)).max(), match[0])
+    best = min((match - ranking.added_by(RULES))[~echoes].max(), match[first])
     shortfall: Floats = np.maximum(best - match, 0)
+    shortfall[:first] = 0
     return shortfall
