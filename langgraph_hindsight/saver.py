@@ -17,11 +17,15 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from hindsight_core import Binding, Hindsight
+from langgraph_hindsight.databases import saver_on, set_up
 from langgraph_hindsight.run import user_of
+
+# Both of LangGraph's savers number versions alike, and need no connection for it.
+_VERSIONS = SqliteSaver(cast(Any, None))
 
 
 class HindsightSaver(BaseCheckpointSaver[str]):
-    """A checkpointer in the store's folder, sync and async. Deleting a bank deletes its threads.
+    """A checkpointer in the store's folder or database, sync and async. Deleting a bank deletes its threads.
 
     >>> graph = builder.compile(checkpointer=HindsightSaver(client=memory))
     >>> graph.invoke({"messages": "Hello"}, {"configurable": {"user_id": "alice", "thread_id": "1"}})
@@ -35,20 +39,21 @@ class HindsightSaver(BaseCheckpointSaver[str]):
         self._binding = Binding(client, bank_id=bank_id)
         self._has_bank = bank_id is not None
         self._threads = client.threads
-        self._base = SqliteSaver(cast(Any, None))
+        self._is_set_up = False
 
     @contextmanager
     def _opened(self, writing: RunnableConfig | None = None) -> Iterator[BaseCheckpointSaver[str]]:
-        """The saver that does the work. Only this and `__init__` know which database that is."""
+        """The saver that does the work."""
         bank_id = None if writing is None else self._bank(writing)
+        if not self._is_set_up:
+            with self._threads.connect() as connection:
+                set_up(connection)
+            self._is_set_up = True
         with self._threads.connect() as connection:
-            # Set each time: a fork renews the connection, and a graph may copy us with a stricter serde.
-            self._base.conn, self._base.serde = connection, self.serde
-            self._base.setup()
             if writing is not None and bank_id is not None:
                 # In the write's own transaction, so that no deletion of the bank can fall between the two.
                 self._threads.claim(bank_id, str(writing["configurable"]["thread_id"]))
-            yield self._base
+            yield saver_on(connection, self.serde)
 
     def _bank(self, config: RunnableConfig) -> str | None:
         user_id = user_of(config)
@@ -96,7 +101,7 @@ class HindsightSaver(BaseCheckpointSaver[str]):
             return base.get_delta_channel_history(config=config, channels=channels)
 
     def get_next_version(self, current: str | None, channel: None) -> str:
-        return self._base.get_next_version(current, channel)
+        return _VERSIONS.get_next_version(current, channel)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return await self._binding.off_loop(partial(self.get_tuple, config))

@@ -22,7 +22,7 @@ from benchmarks.fault_cases.children import (
 )
 from hindsight_core.storage import jobs
 from hindsight_core.storage.chroma import ChromaIndex
-from hindsight_core.storage.database import Database
+from hindsight_core.storage.sqlite import SqliteDatabase
 
 PHASES = ("chroma", "compaction")
 DOCUMENTS = 30
@@ -47,7 +47,10 @@ def _victim(folder, seed, acknowledged, inside):
 
         return call
 
-    ChromaIndex.apply, Database.vacuum = watched(ChromaIndex.apply, 0), watched(Database.vacuum, 1)
+    ChromaIndex.apply, SqliteDatabase.vacuum = (
+        watched(ChromaIndex.apply, 0),
+        watched(SqliteDatabase.vacuum, 1),
+    )
     jobs.LEASE_SECONDS = 0.3  # so that the next victim takes over this one's jobs
     memory = open_quick(folder)
 

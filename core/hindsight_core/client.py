@@ -9,7 +9,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from pydantic import BaseModel
 
-from hindsight_core.config import IN_MEMORY, store_folder
+from hindsight_core.config import locate
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
@@ -76,7 +76,7 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 class Hindsight:
-    """Long-term memory in a folder. Safe to share between threads.
+    """Long-term memory in a folder, or in PostgreSQL. Safe to share between threads.
 
     >>> with Hindsight("./memory") as memory:
     ...     memory.retain("alice", "I moved to Ghent last week", speaker="Alice")
@@ -90,6 +90,9 @@ class Hindsight:
         embedder: A local model (hub name, folder or `"multilingual"`), an `Embedder`, or a function
             from texts to vectors. By default, the one that the store has recorded.
         reranker: A local cross-encoder or a `Reranker`; None turns reranking off.
+        database_url: A `postgresql://` URL, which takes the place of `path`. By default
+            `HINDSIGHT_MEMORY_DATABASE_URL`; False ignores the variable, as does `":memory:"`.
+        chroma_url: A Chroma server for that store's vectors. By default `HINDSIGHT_MEMORY_CHROMA_URL`.
         clock: A function that returns the time, for tests and simulations.
         importance: A function that weighs a new memory from 0 to 1, or leaves the default by returning None.
     """
@@ -101,19 +104,15 @@ class Hindsight:
         llm: str | LLM | Literal[False] | None = None,
         embedder: str | os.PathLike[str] | Embedder | Callable[[list[str]], Any] | None = None,
         reranker: str | os.PathLike[str] | Reranker | None = DEFAULT_RERANKER,
-        database_url: str | None = None,
-        chroma_url: str | None = None,
+        database_url: str | Literal[False] | None = None,
+        chroma_url: str | Literal[False] | None = None,
         clock: Callable[[], datetime] | None = None,
         importance: Callable[[Memory], float | None] | None = None,
     ) -> None:
-        if database_url or chroma_url:
-            raise InvalidInputError(
-                "database_url and chroma_url are not supported yet; give a folder as path"
-            )
         if importance is not None and not callable(importance):
             raise InvalidInputError("importance must be a function from a memory to a number from 0 to 1")
-        self._folder = store_folder(path)
-        self._runtime = Runtime(Setup(self._folder, llm, embedder, reranker, clock, importance))
+        self._location = locate(path, database_url, chroma_url)
+        self._runtime = Runtime(Setup(self._location, llm, embedder, reranker, clock, importance))
         self._triggers = Triggers()
         self.banks = Banks(self._runtime)
         self.memories = Memories(self._runtime)
@@ -129,8 +128,8 @@ class Hindsight:
 
     @property
     def path(self) -> Path | None:
-        """The store's folder, or None if it keeps nothing."""
-        return self._folder
+        """The store's folder, or None if it is in PostgreSQL or keeps nothing."""
+        return self._location.folder
 
     def retain(
         self,
@@ -330,7 +329,7 @@ class Hindsight:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Hindsight({str(self._folder or IN_MEMORY)!r})"
+        return f"Hindsight({self._location.name!r})"
 
     def __deepcopy__(self, _: object) -> Self:
         """Frameworks copy the objects that hold a client; they should all share the one."""

@@ -1,12 +1,14 @@
 """Defaults that come from the environment, and the limits on input."""
 
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hindsight_core.errors import InvalidInputError
 
 IN_MEMORY = ":memory:"
+_ADDRESS = re.compile(r"[\w+]+://(?:[^@/?]*@)?([^@?]*)(?:\?[^@]*)?")
 
 _LIMITS = {
     "DOCUMENT_BYTES": 10 * 1024 * 1024,
@@ -37,6 +39,51 @@ def limit(name: str) -> Limit:
     if text and not text.isdecimal():
         raise InvalidInputError(f"{variable} must be a whole number, not {text!r}")
     return Limit(int(text) if text else _LIMITS[name], variable)
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a store is: in a folder, on servers or, with neither, in memory."""
+
+    folder: Path | None = None
+    database_url: str | None = field(default=None, repr=False)
+    chroma_url: str | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        """For messages, so it holds no password."""
+        if self.database_url is None:
+            return str(self.folder or IN_MEMORY)
+        address = _ADDRESS.fullmatch(self.database_url)
+        return f"PostgreSQL at {address[1]}" if address and address[1] else "PostgreSQL"
+
+    @property
+    def keeps_nothing(self) -> bool:
+        return self.folder is None and self.database_url is None
+
+
+def locate(
+    path: str | os.PathLike[str] | None, database_url: object = None, chroma_url: object = None
+) -> Location:
+    """A database's URL comes before the path, so that the environment alone can move a program to it."""
+    folder = store_folder(path)
+    if database_url is False or (database_url is None and folder is None):
+        database_url, chroma_url = False, False if chroma_url is None else chroma_url
+    database, chroma = _url("database_url", database_url), _url("chroma_url", chroma_url)
+    if chroma and not database:
+        raise InvalidInputError(
+            "chroma_url (or HINDSIGHT_MEMORY_CHROMA_URL) needs a database_url as well; "
+            "a store in a folder has a Chroma of its own"
+        )
+    return Location(None, database, chroma) if database else Location(folder)
+
+
+def _url(name: str, given: object) -> str | None:
+    if given is None:
+        given = os.environ.get(f"HINDSIGHT_MEMORY_{name.upper()}", "")
+    if given is not False and not isinstance(given, str):
+        raise InvalidInputError(f"{name} must be a string, not {type(given).__name__}")
+    return (given or "").strip() or None
 
 
 def store_folder(path: str | os.PathLike[str] | None) -> Path | None:

@@ -74,7 +74,7 @@ class Engine:
             raise InvalidInputError('this needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")')
         with self.ledger.read(bank_id) as reader:
             record = partial(
-                usage.record, self.ledger.database, reader.state.pk, job=claim.pks[0] if claim else None
+                usage.record, self.ledger.database, reader.state, job=claim.pks[0] if claim else None
             )
         return self.llm.asker(record, background=claim is not None)
 
@@ -160,8 +160,7 @@ class Engine:
 
     def run_scrub(self, claim: Claim) -> None:
         with _until_done(claim):
-            if not all([self.indexes.chroma.discard_outdated(epoch) for epoch in claim.ids]):  # noqa: C419
-                raise StorageError("another process still has the bank's old index open")
+            self.indexes.discard_outdated(claim.ids)
             if not (self.ledger.database.empty_log() and self.checkpoints.scrub()):
                 raise StorageError("a reader still holds old pages")
         self.queue.finish(claim)

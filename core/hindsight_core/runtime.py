@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
+from hindsight_core.storage.database import CLOSED
 from hindsight_core.wiring import Setup, wire
 from hindsight_core.worker import Worker
 
@@ -40,7 +41,7 @@ class _DaemonPool(Executor):
         future: Future[T] = Future()
         with self._lock:
             if self._closed:
-                raise StorageError("this Hindsight is closed; make a new one to go on")
+                raise StorageError(CLOSED)
             self._calls.put((future, functools.partial(fn, *args, **kwargs)))
             if not self._idle.acquire(blocking=False) and self._threads < self._most:
                 threading.Thread(target=self._serve, name="hindsight-wait", daemon=True).start()
@@ -169,9 +170,9 @@ class Runtime:
 
     def _current(self) -> _Running:
         if self._running.closed:
-            raise StorageError("this Hindsight is closed; make a new one to go on")
+            raise StorageError(CLOSED)
         if self._running.pid != os.getpid():
-            if self._setup.folder is None:
+            if self._setup.location.keeps_nothing:
                 raise StorageError('a ":memory:" store stays in the process that made it; give a folder')
             with _rewiring:
                 if self._running.pid != os.getpid():

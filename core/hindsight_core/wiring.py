@@ -3,14 +3,15 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hindsight_core.config import Location
 from hindsight_core.engine import Engine
 from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
 from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
@@ -24,11 +25,16 @@ from hindsight_core.services.extraction import Extraction
 from hindsight_core.services.mental_models import REFRESH, Refresher
 from hindsight_core.storage import expiry, usage
 from hindsight_core.storage.checkpoints import Checkpoints
+from hindsight_core.storage.chroma_pool import ChromaPool, mark_on_disk
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.items import sweep_expired
 from hindsight_core.storage.jobs import COMPACT, SCRUB, Batching, Claim, JobQueue, most_proofs_of_late
 from hindsight_core.storage.ledger import Ledger
+from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.sqlite import SqliteDatabase
+from hindsight_core.storage.sqlite_checkpoints import SqliteCheckpoints
+from hindsight_core.storage.vector_index import VectorIndexes
 from hindsight_core.storage.vector_space import VectorSpace
 from hindsight_core.worker import Handler, Lane, Worker
 
@@ -39,7 +45,7 @@ log = logging.getLogger("hindsight_memory")
 class Setup:
     """The constructor's arguments, kept so that a forked child can wire itself afresh."""
 
-    folder: Path | None
+    location: Location
     llm: Any
     embedder: Any
     reranker: Any
@@ -52,15 +58,16 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     given = None if setup.embedder is None else resolve_embedder(setup.embedder)
     reranker = _reranker(setup.reranker)
     llm = resolve_llm(setup.llm)
-    database = Database(setup.folder)
+    database = open_database(setup.location)
     try:
         space = VectorSpace(database, given, _embedder_by_name)
+        ledger, queue = Ledger(database, space, now), JobQueue(database)
+        indexes = Indexes(ledger, space, _chroma(setup.location, ledger))
     except BaseException:
         database.close()
         raise
-    ledger, queue = Ledger(database, space, now), JobQueue(database)
     gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
-    indexes, checkpoints = Indexes(ledger, space, setup.folder), Checkpoints(setup.folder)
+    checkpoints = _checkpoints(setup.location, database)
     engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints, setup.importance)
 
     looked_at = time.monotonic()
@@ -73,6 +80,51 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         return sweep_expired(ledger, now()) | expiry.sweep(ledger, now()) | engine.indexes.tend(urgent=urgent)
 
     return engine, Worker(queue, _lanes(engine), upkeep)
+
+
+def open_database(location: Location) -> Database:
+    if location.database_url is None:
+        return SqliteDatabase(location.folder)
+    from hindsight_core.storage.remote.postgres import PostgresDatabase
+
+    return PostgresDatabase(location.database_url, location.name)
+
+
+def indexed_up_to(location: Location, reader: Reader) -> int:
+    """A lasting index's mark, for a caller that has no client."""
+    if location.folder is not None:
+        return mark_on_disk(location.folder, reader.state)
+    from hindsight_core.storage.remote import collections
+
+    return collections.find(reader.connection, collections.Key.of(reader.state)).mark.arrival
+
+
+def check_chroma(location: Location) -> None:
+    """Raises StorageError if the location has a Chroma server that can't be used."""
+    if location.chroma_url is not None:
+        from hindsight_core.storage.remote.chroma_api import ChromaApi
+
+        with closing(ChromaApi(location.chroma_url)) as api:
+            api.check()
+
+
+def _chroma(location: Location, ledger: Ledger) -> VectorIndexes:
+    if location.database_url is None:
+        return ChromaPool(ledger, location.folder)
+    from hindsight_core.storage.remote.chroma_api import ChromaApi
+    from hindsight_core.storage.remote.chroma_server import ChromaServer, NoChromaServer
+
+    if location.chroma_url is None:
+        return NoChromaServer(ledger)
+    return ChromaServer(ledger, ChromaApi(location.chroma_url))
+
+
+def _checkpoints(location: Location, database: Database) -> Checkpoints:
+    if location.database_url is None:
+        return SqliteCheckpoints(location.folder)
+    from hindsight_core.storage.remote.postgres_checkpoints import PostgresCheckpoints
+
+    return PostgresCheckpoints(database)
 
 
 def _lanes(engine: Engine) -> list[Lane]:

@@ -7,6 +7,8 @@ import pytest
 
 from hindsight_core import InvalidInputError
 
+pytestmark = pytest.mark.both_back_ends
+
 JANUARY, MARCH, MAY, SEPTEMBER = "2025-01-10", "2025-03-10", "2025-05-10", "2025-09-10"
 
 

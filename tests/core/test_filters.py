@@ -6,6 +6,8 @@ from hindsight_core import InvalidInputError
 from hindsight_core.text.tokens import count_tokens
 from tests.support.processes import run_python
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def found(memory, query="tea", **options):
     return {result.text for result in memory.recall("b", query, **options)}

@@ -6,6 +6,8 @@ import pytest
 
 from hindsight_core.testing import HashEmbedder
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def served(memory, query="plum"):
     trace = memory.recall("b", query, trace=True).trace
@@ -27,6 +29,7 @@ def test_chroma_serves_up_to_its_mark_and_follows_removals(orchard):
     assert served(orchard) == {"chroma": 5}
 
 
+@pytest.mark.embedded_only
 def test_a_second_opener_scans_until_the_owner_has_closed(orchard, open_memory):
     second = open_memory(embedder=HashEmbedder(), reranker=None)
     assert served(second) == {"scan": 5}
@@ -36,6 +39,7 @@ def test_a_second_opener_scans_until_the_owner_has_closed(orchard, open_memory):
     assert served(second) == {"chroma": 5}
 
 
+@pytest.mark.embedded_only
 def test_a_chroma_folder_deleted_while_open_is_rebuilt(orchard, folder):
     shutil.rmtree(folder / "chroma")
     assert len(orchard.recall("b", "plum")) == 5
@@ -44,6 +48,7 @@ def test_a_chroma_folder_deleted_while_open_is_rebuilt(orchard, folder):
     assert list(folder.glob("chroma/*/*/chroma.sqlite3"))
 
 
+@pytest.mark.embedded_only
 def test_reindex_and_erasure_replace_the_index_folder(orchard, folder):
     for change, left in (
         (lambda: orchard.banks.reindex("b"), 5),
@@ -57,6 +62,7 @@ def test_reindex_and_erasure_replace_the_index_folder(orchard, folder):
         assert served(orchard) == {"chroma": left}
 
 
+@pytest.mark.embedded_only
 def test_a_new_index_writes_none_of_the_processs_memory_to_disk(orchard, open_memory, folder):
     def spare_bytes():
         files = [*folder.glob("chroma/**/data_level0.bin"), *folder.glob("chroma/**/length.bin")]

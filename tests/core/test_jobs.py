@@ -3,19 +3,22 @@
 import pytest
 
 from hindsight_core import worker as worker_module
+from hindsight_core.config import locate
 from hindsight_core.errors import TryLaterError
 from hindsight_core.models.changes import NewJob
 from hindsight_core.storage import jobs
-from hindsight_core.storage.database import Database
 from hindsight_core.storage.jobs import Batching, JobQueue, LeaseLostError
+from hindsight_core.wiring import open_database
 from hindsight_core.worker import Handler, Lane, Worker
+
+pytestmark = pytest.mark.both_back_ends
 
 ONE_AT_A_TIME = {"work": Batching()}
 
 
 @pytest.fixture
 def database(folder):
-    database = Database(folder)
+    database = open_database(locate(folder))
     yield database
     database.close()
 

@@ -12,6 +12,8 @@ from hindsight_core import EmbedderMismatchError, Hindsight, ModelError, Storage
 from hindsight_core.testing import HashEmbedder
 from tests.support.processes import run_python
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def salted(salt):
     return lambda texts: [
@@ -19,12 +21,14 @@ def salted(salt):
     ]
 
 
+@pytest.mark.embedded_only
 def test_importing_loads_nothing_heavy_and_makes_no_folder(tmp_path):
     code = "print([m for m in ('chromadb', 'kuzu', 'litellm', 'onnxruntime', 'torch') if m in sys.modules])"
     assert run_python(code) == "[]\n"
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.embedded_only
 def test_the_default_folder_comes_from_the_environment(tmp_path):
     with Hindsight() as memory:
         assert memory.path == tmp_path / "home"
@@ -39,6 +43,7 @@ def test_an_in_memory_store_keeps_and_shares_nothing(open_memory, tmp_path, monk
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.embedded_only
 def test_a_custom_embedder_needs_no_download(folder, tmp_path):
     code = """
         with open_quick() as memory:
@@ -50,6 +55,7 @@ def test_a_custom_embedder_needs_no_download(folder, tmp_path):
     assert run_python(code, folder, HF_HUB_OFFLINE="1", **empty) == "1 False\n"
 
 
+@pytest.mark.embedded_only
 def test_with_no_network_and_no_cached_model_the_error_says_how_to_supply_it(folder, tmp_path):
     code = """
         from hindsight_core import ModelError
@@ -96,6 +102,7 @@ def test_a_failed_re_embedding_leaves_the_store_as_it_was(quick):
     assert len(quick.recall("b", "plums")) == 1
 
 
+@pytest.mark.embedded_only
 def test_a_newer_format_is_refused_untouched(quick, folder):
     quick.retain("b", "From the future")
     quick.close()
@@ -109,6 +116,7 @@ def test_a_newer_format_is_refused_untouched(quick, folder):
     assert (folder / "ledger.sqlite3").read_bytes() == before
 
 
+@pytest.mark.embedded_only
 def test_a_file_in_place_of_the_folder_is_a_clear_error(tmp_path):
     (tmp_path / "file").write_text("mine")
     with pytest.raises(StorageError, match="writable folder"):
@@ -117,7 +125,7 @@ def test_a_file_in_place_of_the_folder_is_a_clear_error(tmp_path):
 
 def test_one_folder_opened_twice_and_by_another_process(quick, open_memory, folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    other = open_memory(folder.name, embedder=HashEmbedder(), reranker=None)
+    other = open_memory(folder.name if quick.path else folder, embedder=HashEmbedder(), reranker=None)
     quick.retain("b", "apple note")
     quick.flush()
     other.retain("b", "pear note")
@@ -152,7 +160,7 @@ def test_any_string_is_a_bank_of_its_own_inside_the_folder(quick, folder, bank):
     quick.retain(bank, "mine")
     quick.flush()
     assert [x.text for x in quick.recall(bank, "mine yours")] == ["mine"]
-    assert os.listdir(folder.parent) == [folder.name]
+    assert os.listdir(folder.parent) == ([folder.name] if quick.path else [])
 
 
 def test_deleting_a_bank_leaves_the_others_and_a_new_one_starts_empty(quick, open_memory):

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from hindsight_core import HindsightError, InvalidInputError, NotFoundError
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def said(memory, bank="b"):
     return memory.memories.list(bank, types=["world", "experience"])

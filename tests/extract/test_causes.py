@@ -3,6 +3,8 @@ import pytest
 from tests.extract.conftest import Bank
 from tests.support.extractor import ScriptedExtractor
 
+pytestmark = pytest.mark.both_back_ends
+
 REASON = "The licence fee tripled overnight."
 DECISION = "We dropped the Norda database."
 THINGS = ("backups", "indexes", "replicas", "schema", "logs", "drivers", "dashboards", "alerts")

@@ -3,6 +3,8 @@ import pytest
 from hindsight_core.extract.copies import locate
 from tests.support.extractor import ScriptedExtractor
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def fact_of(bank_with, said, fact, **options):
     bank = bank_with(ScriptedExtractor({said: [fact]}))

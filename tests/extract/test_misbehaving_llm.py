@@ -12,6 +12,8 @@ from hindsight_core.storage.schema import jobs
 from tests.support.extractor import ScriptedExtractor, is_judging, pairs_of, turns_of
 from tests.support.llm_server import LLMServer, Reply
 
+pytestmark = pytest.mark.both_back_ends
+
 BEES = json.dumps({"facts": [{"quote": "I keep bees", "turn": 1, "text": "Orla keeps bees"}]})
 CUT_OFF = Reply(BEES[:-2] + "," + BEES[11:-2] + ',{"quote": "I ke', finish_reason="length")
 CRATES = [f"Crate {n} holds bolts" for n in range(100)]

@@ -1,6 +1,10 @@
 """The bank changes while the LLM works. The script makes the change itself, so there is nothing to time."""
 
+import pytest
+
 from tests.support.extractor import ScriptedExtractor, turns_of
+
+pytestmark = pytest.mark.both_back_ends
 
 DOG = {"Pavo got a dog, Zibbet": ["Pavo has a dog, Zibbet"], "He barks a lot": ["Zibbet barks a lot"]}
 

@@ -5,6 +5,8 @@ import pytest
 from hindsight_core.extract.guards import Statement, admissible
 from tests.support.extractor import ScriptedExtractor, pairs_of
 
+pytestmark = pytest.mark.both_back_ends
+
 # Worded so that no rule sees the change.
 OLD, NEW = "Orla commutes by tram", "Orla commutes by bicycle"
 BOTH, CONFLICT, NONE = ("repeats", "conflicts"), ("conflicts",), ()

@@ -18,6 +18,9 @@ from langgraph.types import Command, interrupt
 from hindsight_core import StorageError
 from hindsight_core.testing import HashEmbedder
 from langgraph_hindsight import HindsightSaver, recall_node, retain_node
+from tests.support.disk import files_holding
+
+pytestmark = pytest.mark.both_back_ends
 
 QUICK = {"embedder": HashEmbedder(), "reranker": None}
 OPEN = """
@@ -46,13 +49,7 @@ def said(graph, thread):
 
 
 def on_disk(folder, *words):
-    """From another process, since closing a file here would drop this one's SQLite locks."""
-    code = (
-        "import pathlib, sys\n"
-        "files = [x.read_bytes().lower() for x in pathlib.Path(sys.argv[1]).rglob('*') if x.is_file()]\n"
-        "print(*(word for word in sys.argv[2:] if any(word.encode() in data for data in files)))"
-    )
-    return subprocess.check_output([sys.executable, "-c", code, folder, *words], text=True).split()
+    return [word for word in words if files_holding(folder, word)]
 
 
 @pytest.mark.parametrize("in_memory", [False, True])
@@ -144,6 +141,7 @@ def test_deleting_a_bank_leaves_no_word_of_its_threads_and_spares_others(quick, 
     assert said(graph, "wombat") == [] and said(graph, "b") == ["My numbat", "Noted"]
 
 
+@pytest.mark.embedded_only
 def test_deleted_threads_leave_no_copy_in_pages_that_were_rebalanced(quick, folder):
     saver, dice = HindsightSaver(client=quick), random.Random(1)
     words = [f"quokka{n:02}x" for n in range(60)]
@@ -156,7 +154,7 @@ def test_deleted_threads_leave_no_copy_in_pages_that_were_rebalanced(quick, fold
     for word in words[:40]:
         saver.delete_thread(word)
     assert not quick.flush()
-    assert on_disk(folder, *words) == words[40:]
+    assert files_holding(folder, *words[:40]) == [] != files_holding(folder, *words[40:])
 
 
 def test_a_process_without_langgraph_deletes_a_bank_that_has_only_threads(quick, folder):
@@ -174,6 +172,7 @@ def test_an_in_memory_store_deletes_threads_too(open_memory):
     assert client.banks.delete("alice") and not client.flush() and said(graph, "a") == []
 
 
+@pytest.mark.embedded_only
 def test_the_file_is_made_at_first_use_private_and_closed_with_the_client(quick, folder):
     graph = chat(quick)
     assert not (quick.banks.delete("alice") or quick.threads.delete("a") or quick.threads.list("alice"))
@@ -187,6 +186,7 @@ def test_the_file_is_made_at_first_use_private_and_closed_with_the_client(quick,
         said(graph, "a")
 
 
+@pytest.mark.embedded_only
 def test_a_damaged_file_is_reported_and_left_alone(quick, folder):
     (file := folder / "checkpoints.sqlite3").write_text("damaged " * 100)
     with pytest.raises(StorageError, match=r"checkpoints\.sqlite3"):
@@ -207,9 +207,9 @@ def test_a_listing_left_half_way_blocks_nobody(quick):
 
 def test_a_write_that_fails_claims_nothing(quick):
     config = {"configurable": {"thread_id": "a", "checkpoint_ns": "", "user_id": "alice"}}
-    unsaveable = {**empty_checkpoint(), "channel_values": {"x": object()}}
+    unsaveable = {**empty_checkpoint(), "channel_values": {"x": object()}, "channel_versions": {"x": "1"}}
     with pytest.raises(TypeError):
-        HindsightSaver(client=quick).put(config, unsaveable, {}, {})
+        HindsightSaver(client=quick).put(config, unsaveable, {}, {"x": "1"})
     assert quick.threads.list("alice") == []
 
 

@@ -8,6 +8,8 @@ from hindsight_core.storage.items import sweep_expired
 from hindsight_core.testing import FixedClock, HashEmbedder
 from langgraph_hindsight import HindsightStore
 
+pytestmark = pytest.mark.both_back_ends
+
 ALICE = ("alice",)
 
 

@@ -12,10 +12,10 @@ from hindsight_core.models.changes import NewJob
 from hindsight_core.models.records import Completion, Usage
 from hindsight_core.providers.llm import Gateway, LiteLLM, resolve_llm
 from hindsight_core.storage import usage
-from hindsight_core.storage.database import Database
 from hindsight_core.storage.jobs import enqueue
 from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import jobs
+from hindsight_core.storage.sqlite import SqliteDatabase
 from hindsight_core.testing import ScriptedLLM
 
 
@@ -161,16 +161,16 @@ def test_bad_options_are_refused_at_once(options):
 def test_usage_adds_up_by_bank_day_and_job(quick, folder):
     quick.retain("notes", "Spare fuse is in drawer K9")
     quick.close()
-    database = Database(folder)
+    database = SqliteDatabase(folder)
     with database.write() as connection:
-        bank = Reader(connection, "notes").state.pk
-        enqueue(connection, bank, [NewJob("other", "operation", ())])
+        bank = Reader(connection, "notes").state
+        enqueue(connection, bank.pk, [NewJob("other", "operation", ())])
         job = connection.scalar(select(jobs.c.pk).where(jobs.c.kind == "other"))
     one = Usage(calls=1, input_tokens=10, output_tokens=2)
     usage.record(database, bank, one, job)
     usage.record(database, bank, Usage(cost=0.5), job)
     usage.record(database, bank, one)
-    usage.record(database, bank + 1, one)
+    usage.record(database, bank._replace(pk=bank.pk + 1), one)
     assert usage.spent_today(database) == 24
     with database.read() as connection:
         assert usage.of_bank(Reader(connection, "notes")) == one + one + Usage(cost=0.5)

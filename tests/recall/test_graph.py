@@ -4,6 +4,8 @@ import pytest
 from hindsight_core.ports import Hits
 from hindsight_core.storage.open_bank import OpenBank
 
+pytestmark = pytest.mark.both_back_ends
+
 PEOPLE = "Bruno Celia Dmitri Elif Farid Greta Hamza Ingrid Joao Katya Lars Mei Nuno Olga Pavel Rania"
 FIRMS = ["Acme", "Globex", "Initech", "Hooli", "Vandelay", "Soylent", "Wonka", "Cyberdyne"]
 TOWNS = ["Oslo", "Quito", "Perth", "Nantes", "Kyoto", "Accra", "Tartu", "Lima"]

@@ -2,6 +2,8 @@ import pytest
 
 from hindsight_core import InvalidInputError, NotFoundError
 
+pytestmark = pytest.mark.both_back_ends
+
 
 def test_directives_are_managed_per_bank(quick):
     rule = quick.directives.create("b", "Units", "Use kilometres", tags=["work"])

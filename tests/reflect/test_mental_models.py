@@ -4,6 +4,8 @@ from hindsight_core import InvalidInputError, NotFoundError
 from hindsight_core.testing import FixedClock, HashEmbedder
 from hindsight_core.text.tokens import count_tokens
 
+pytestmark = pytest.mark.both_back_ends
+
 BEES = "Orla keeps bees"
 ASK = "Who keeps bees?"
 

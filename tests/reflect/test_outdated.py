@@ -2,6 +2,8 @@ import pytest
 
 from tests.reflect.test_reflect import says
 
+pytestmark = pytest.mark.both_back_ends
+
 OLD = "I live in Tartu and I keep 3 beehives."
 NEW = "I moved to Ghent"
 

@@ -5,6 +5,8 @@ from hindsight_core import Completion, InvalidInputError, LLMError
 from hindsight_core.text.tokens import count_tokens
 from tests.support.llm_server import LLMServer
 
+pytestmark = pytest.mark.both_back_ends
+
 BEES = "Orla keeps bees on the roof."
 ASK = "Who keeps bees?"
 

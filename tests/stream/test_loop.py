@@ -12,6 +12,8 @@ from hindsight_core.testing import HashEmbedder
 from hindsight_core.text.tokens import count_tokens
 from tests.support.extractor import ScriptedExtractor
 
+pytestmark = pytest.mark.both_back_ends
+
 
 class TestImportance:
     @pytest.mark.parametrize(
@@ -125,6 +127,7 @@ def test_triggers_fire_by_tag_and_a_failing_or_looping_one_harms_nothing(quick, 
     assert "ZeroDivisionError" in caplog.text
 
 
+@pytest.mark.embedded_only
 def test_the_tutorials_loop_stays_in_budget_and_recalls_turn_three_with_its_date(tmp_path):
     example = Path(__file__).parents[2] / "examples" / "plain_loop.py"
     done = subprocess.run([sys.executable, example], cwd=tmp_path, capture_output=True, text=True, check=True)

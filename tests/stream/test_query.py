@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from hindsight_core import Hindsight, InvalidInputError, Query
 from hindsight_core.testing import HashEmbedder
 
+pytestmark = pytest.mark.both_back_ends
+
 START = datetime(2025, 1, 1, tzinfo=UTC)
 KINDS = ["episodic", "semantic", "procedural"]
 

@@ -5,6 +5,8 @@ from hindsight_core.testing import FixedClock, HashEmbedder, ScriptedLLM
 from tests.support.disk import files_holding
 from tests.support.extractor import ScriptedExtractor
 
+pytestmark = pytest.mark.both_back_ends
+
 MUST_SURVIVE = [
     "We decided to print with Zibbet Press.",
     "The run is 1,200 copies.",

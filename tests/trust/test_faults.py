@@ -9,7 +9,7 @@ import pytest
 
 from hindsight_core import Hindsight, StorageError
 from hindsight_core.storage import jobs
-from hindsight_core.storage.database import Database
+from hindsight_core.storage.sqlite import SqliteDatabase
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
 from tests.support.processes import run_python
 from tests.support.scenarios import posix_only, scenario
@@ -78,7 +78,7 @@ def test_a_ledger_deleted_while_open_acknowledges_nothing(quick, folder):
 
 
 def test_a_read_left_half_way_pins_no_snapshot(folder):
-    with closing(Database(folder)) as one, closing(Database(folder)) as two:
+    with closing(SqliteDatabase(folder)) as one, closing(SqliteDatabase(folder)) as two:
         with one.read() as connection:
             unfinished = connection.exec_driver_sql("SELECT name FROM sqlite_master")
             unfinished.fetchone()
@@ -89,7 +89,7 @@ def test_a_read_left_half_way_pins_no_snapshot(folder):
 
 def test_an_erasure_outlives_any_number_of_killed_workers(folder, monkeypatch):
     monkeypatch.setattr(jobs, "LEASE_SECONDS", -1)
-    with closing(Database(folder)) as database:
+    with closing(SqliteDatabase(folder)) as database:
         with database.write() as connection:
             jobs.enqueue_scrub(connection, "epoch")
         assert all(jobs.JobQueue(database).claim({jobs.SCRUB: jobs.Batching()}, hurry=True) for _ in range(9))

@@ -9,6 +9,8 @@ from tests.support.disk import files_holding
 from tests.support.extractor import ScriptedExtractor
 from tests.support.processes import command
 
+pytestmark = pytest.mark.both_back_ends
+
 DOG = "Pavo's dog is Zibbet"
 
 
@@ -44,7 +46,7 @@ class TestErase:
         model = quick.mental_models.create("b", "Dog", "What is Pavo's dog called?")
         vector = stored_vector(DOG)
         assert "Zibbet" in model.content
-        assert "chroma.sqlite3" in files_holding(folder, vector)
+        assert ("chroma.sqlite3" if quick.path else "memories") in files_holding(folder, vector)
 
         assert quick.forget("b", document_id="dog") == 1
         assert "zibbet" not in everything(quick)
@@ -52,6 +54,7 @@ class TestErase:
         assert "very old" in quick.mental_models.get("b", model.id).content
         assert files_holding(folder, "zibbet", vector) == []
 
+    @pytest.mark.embedded_only
     def test_the_bytes_go_while_another_process_owns_the_index(self, open_memory, folder):
         code = """
             memory = open_quick()

@@ -17,6 +17,8 @@ from hindsight_core.text.dates import find_times
 from hindsight_core.text.redaction import Redactor
 from tests.support.scenarios import scenario
 
+pytestmark = pytest.mark.both_back_ends
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 
 

@@ -5,12 +5,15 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from hindsight_core import Hindsight
 from hindsight_core.testing import HashEmbedder
+
+pytestmark = pytest.mark.both_back_ends
 
 BANKS = ["a", "A", "../a"]
 banks = st.sampled_from(BANKS[:1] * 2 + BANKS)
@@ -20,15 +23,16 @@ tags = st.sampled_from([(), (), ("x",)])
 
 
 class Store(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, urls_for):
         super().__init__()
         self.folder = tempfile.mkdtemp()
+        self.urls = urls_for(self.folder)
         self.memory = self.open()
         self.model = {bank: {} for bank in BANKS}  # document: (time, town, tags)
         self.writes = 0
 
     def open(self):
-        return Hindsight(self.folder, embedder=HashEmbedder(), reranker=None)
+        return Hindsight(self.folder, embedder=HashEmbedder(), reranker=None, **self.urls)
 
     def teardown(self):
         try:
@@ -106,5 +110,6 @@ class Store(RuleBasedStateMachine):
             }
 
 
-TestStore = Store.TestCase
-TestStore.settings = settings(derandomize=True, max_examples=12, stateful_step_count=16, deadline=None)
+def test_any_history_leaves_what_the_model_holds(back_end):
+    few = settings(derandomize=True, max_examples=12, stateful_step_count=16, deadline=None)
+    run_state_machine_as_test(lambda: Store(back_end), settings=few)

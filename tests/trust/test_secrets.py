@@ -5,6 +5,8 @@ import pytest
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
 from tests.support.disk import files_holding
 
+pytestmark = pytest.mark.both_back_ends
+
 KEY = "sk-" + "Qm4TbV7kLp2" * 3
 
 
@@ -52,6 +54,7 @@ def test_items_and_transcripts_come_back_exactly_but_their_memories_are_redacted
 
 
 @pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.embedded_only
 def test_the_folder_is_private_to_its_owner(open_memory, folder, exists):
     if exists:
         folder.mkdir(mode=0o755)

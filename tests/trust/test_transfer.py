@@ -2,9 +2,7 @@ import gzip
 import io
 import json
 import os
-import sqlite3
 import threading
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -12,6 +10,8 @@ import pytest
 from hindsight_core import InvalidInputError, NotFoundError
 from hindsight_core.testing import FixedClock, HashEmbedder, ScriptedLLM
 from tests.support.extractor import ScriptedExtractor
+
+pytestmark = pytest.mark.both_back_ends
 
 ODD = "nul \0 half \ud83d break \u2028 记忆"
 QUERIES = ("Where does Alice live?", "Zibbet barks", "What happened last week?", "tea")
@@ -132,11 +132,10 @@ def test_export_import_export_gives_the_same_content_and_recall(full, open_store
     assert records(exported(full, "../copy"))[1:] == lines[1:]
     assert view(full, "../copy") == view(full, "a")
     assert full.recall(["a", "../copy"], "Ghent")
-    with closing(sqlite3.connect(full.path / "ledger.sqlite3")) as ledger:
-        recomputed = (
-            "SELECT id FROM (SELECT DISTINCT id, terms, shape FROM memories) GROUP BY id HAVING count() > 1"
-        )
-        assert ledger.execute(recomputed).fetchall() == []
+    with full._runtime.engine.ledger.database.read() as ledger:
+        versions = "SELECT DISTINCT id, terms, shape FROM memories"
+        recomputed = f"SELECT id FROM ({versions}) m GROUP BY id HAVING count(*) > 1"
+        assert ledger.exec_driver_sql(recomputed).all() == []
 
 
 def test_another_embedder_embeds_again_and_extracts_nothing(full, open_store):
@@ -262,6 +261,7 @@ def test_an_export_is_one_moment_and_holds_up_no_writer(quick):
     assert [memory.text for memory in quick.memories.list("b")] == [f"Note {n}" for n in range(300)]
 
 
+@pytest.mark.embedded_only
 def test_a_failed_export_leaves_the_old_file(quick, tmp_path, monkeypatch):
     quick.retain("a", "Hello")
     (folder := tmp_path / "out").mkdir()
@@ -282,6 +282,7 @@ def test_a_failed_export_leaves_the_old_file(quick, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["store", ":memory:"])
+@pytest.mark.embedded_only
 def test_a_backup_opens_as_a_store_though_writers_went_on(open_store, tmp_path, name):
     memory, done = open_store(name), threading.Event()
     memory.retain_batch("a", [{"content": "One"}, {"content": "Two"}])

@@ -17,11 +17,13 @@ from hindsight_core.cli import (
     ingest,
     install,
     mcp,
+    migrate,
     recall,
     reflect,
     retain,
     serve,
     transfer,
+    worker,
 )
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
 from hindsight_core.cli.output import note
@@ -40,7 +42,9 @@ app.command()(forget.forget)
 app.command()(transfer.export)
 app.command("import")(transfer.import_)
 app.command()(transfer.backup)
+app.command()(migrate.migrate)
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.command()(mcp.mcp)
 app.command()(install.install)
 app.command()(doctor.doctor)

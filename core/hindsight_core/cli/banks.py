@@ -93,7 +93,7 @@ def reindex(
     with invocation.open() as memory:
         if bank is not None:
             invocation.require_bank(memory, bank)
-        elif memory.path is None:
+        elif not invocation.has_store():
             raise NotFoundError(invocation.no_store())
         with progress("Embedding") as report:
             memory.banks.reindex(bank, embedder=embedder, progress=report)

@@ -49,11 +49,11 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
     with tempfile.TemporaryDirectory(prefix="hindsight-demo-", ignore_cleanup_errors=True) as folder:
         if not as_json:
             _show_history(items)
-        with Hindsight(folder, llm=False) as memory:
+        with Hindsight(folder, llm=False, database_url=False) as memory:
             memory.retain_batch(_BANK, items)
             finish(memory, wait=False)
         note("Retained and closed. Opening the folder again, as after a restart.")
-        with Hindsight(folder, llm=False) as memory:
+        with Hindsight(folder, llm=False, database_url=False) as memory:
             found = [memory.recall(_BANK, x, limit=_SHOWN, query_timestamp=now) for _, x, _ in _QUESTIONS]
             beliefs = memory.memories.list(_BANK, types=["observation"])
             steps = [

@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,13 +11,14 @@ import typer
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
 from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.client import Hindsight
+from hindsight_core.config import Location
 from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
 from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.requests import Page
 from hindsight_core.providers.embedders import CUSTOM_PREFIX
 from hindsight_core.providers.llm import resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
-from hindsight_core.providers.local.cache import _MANIFEST, _home
+from hindsight_core.providers.local.cache import is_built
 from hindsight_core.providers.local.source import Source, Task
 from hindsight_core.services import health, sqlite_store
 from hindsight_core.services.recorded_embedder import recorded_embedder
@@ -27,6 +27,7 @@ from hindsight_core.storage.database import Database
 from hindsight_core.storage.migrations import stored_version
 from hindsight_core.storage.reader import Reader
 from hindsight_core.text.redaction import Redactor
+from hindsight_core.wiring import check_chroma, indexed_up_to, open_database
 
 _CACHED = {True: "cached", False: "not cached; it is fetched at first use", None: "given in your code"}
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
@@ -41,23 +42,25 @@ def doctor(
 ) -> None:
     """Check the store and its set-up. The exit status is 1 if anything is wrong."""
     invocation = Invocation.of(context, path, as_json)
-    facts: dict[str, Any] = {"folder": invocation.place, "format_version": None, "embedder": None}
+    facts: dict[str, Any] = {"store": invocation.place, "format_version": None, "embedder": None}
     facts |= {"reranker": _model(DEFAULT_RERANKER, "reranker"), "llm": None, "problems": [], "banks": []}
     _check_llm(facts)
-    if (store := invocation.existing_store()) is None:
+    location = invocation.location
+    if not invocation.has_store():
         if bank is not None:
             raise NotFoundError(invocation.no_such_bank(bank))
         note(f"There is no store in {invocation.place} yet; `retain` or `ingest` makes one.")
         facts["embedder"] = _model(DEFAULT_EMBEDDER, "embedder")
-    elif damage := sqlite_store.damage(store):
+    elif location.folder and (damage := sqlite_store.damage(location.folder)):
         facts["problems"] += [f"{x}; the file was left as it is, so restore it from a backup" for x in damage]
     else:
         try:
-            with closing(Database(store)) as database:
+            with closing(open_database(location)) as database:
                 names = _read_facts(database, facts)
                 if bank is not None and bank not in names:
                     raise NotFoundError(invocation.no_such_bank(bank))
-                _check_banks(database, store, names if bank is None else [bank], repair, facts)
+                _check_banks(database, location, names if bank is None else [bank], repair, facts)
+            check_chroma(location)
         except StorageError as error:
             facts["problems"].append(str(error))
     ok = not facts["problems"] and all(each.ok for each in facts["banks"])
@@ -69,8 +72,7 @@ def doctor(
 
 
 def _model(name: str, task: Task) -> dict[str, Any]:
-    built = _home(Source(name, task)) / "built" / _MANIFEST
-    return {"name": name, "cached": None if name.startswith(CUSTOM_PREFIX) else built.is_file()}
+    return {"name": name, "cached": None if name.startswith(CUSTOM_PREFIX) else is_built(Source(name, task))}
 
 
 def _check_llm(facts: dict[str, Any]) -> None:
@@ -94,12 +96,12 @@ def _read_facts(database: Database, facts: dict[str, Any]) -> list[str]:
 
 
 def _check_banks(
-    database: Database, store: Path, names: list[str], repair: bool, facts: dict[str, Any]
+    database: Database, location: Location, names: list[str], repair: bool, facts: dict[str, Any]
 ) -> None:
     def examine(name: str) -> list[Finding]:
         with database.read() as connection:
             reader = Reader(connection, name)
-            return health.examine(reader, health.mark_on_disk(store, reader.state), datetime.now(UTC))
+            return health.examine(reader, indexed_up_to(location, reader), datetime.now(UTC))
 
     before = {name: examine(name) for name in names} if repair else {}
     for name, findings in before.items():
@@ -107,7 +109,7 @@ def _check_banks(
     if repair:
         # Otherwise the jobs wait for a process that has the embedder.
         if facts["embedder"]["cached"] and any(before.values()):
-            with Hindsight(store, llm=False, reranker=None) as memory:
+            with Hindsight(location.folder, llm=False, reranker=None) as memory:
                 for name in filter(before.get, names):
                     memory.banks._catch_up(name)
         if not database.vacuum():
@@ -118,7 +120,7 @@ def _check_banks(
 
 
 def _show(facts: dict[str, Any], ok: bool) -> None:
-    rows = {"folder": facts["folder"], "format version": facts["format_version"]}
+    rows = {"store": facts["store"], "format version": facts["format_version"]}
     for task in ("embedder", "reranker"):
         rows[task] = facts[task] and f"{facts[task]['name']} ({_CACHED[facts[task]['cached']]})"
     rows["LLM"] = facts["llm"] or "none; HINDSIGHT_MEMORY_LLM sets one"

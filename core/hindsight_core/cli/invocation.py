@@ -1,13 +1,17 @@
 """The options that every command shares, and the store that they name."""
 
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hindsight_core.cli.output import note
 from hindsight_core.client import Hindsight
-from hindsight_core.config import IN_MEMORY, store_folder
+from hindsight_core.config import IN_MEMORY, Location, locate
 from hindsight_core.errors import NotFoundError
 from hindsight_core.services.sqlite_store import has_store
 
@@ -38,16 +42,23 @@ class Invocation:
 
     def open(self, *, create: bool = False) -> Hindsight:
         """Without `create` a missing store reads as empty, so a mistyped path leaves no folder behind."""
-        folder = store_folder(self.path)
-        return Hindsight(self.path if create or (folder and folder.exists()) else IN_MEMORY)
+        location = self.location
+        if location.database_url and self.path is not None:
+            note(f"Using {location.name}, not {self.path}, since HINDSIGHT_MEMORY_DATABASE_URL is set.")
+        is_missing = location.folder is not None and not location.folder.exists()
+        return Hindsight(IN_MEMORY if is_missing and not create else self.path)
+
+    @property
+    def location(self) -> Location:
+        return locate(self.path)
 
     @property
     def place(self) -> str:
-        return str(store_folder(self.path) or IN_MEMORY)
+        return self.location.name
 
-    def existing_store(self) -> Path | None:
-        folder = store_folder(self.path)
-        return folder if folder and has_store(folder) else None
+    def has_store(self) -> bool:
+        location = self.location
+        return has_store(location.folder) if location.folder else not location.keeps_nothing
 
     def require_bank(self, memory: Hindsight, bank_id: str) -> None:
         if not has_bank(memory, bank_id):
@@ -74,3 +85,14 @@ def finish(memory: Hindsight, *, wait: bool) -> None:
         memory.flush()
     else:
         memory._runtime.worker.flush(None, local_only=True)
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """Set by SIGTERM, with which service managers ask for a clean exit."""
+    stopped = threading.Event()
+    before = signal.signal(signal.SIGTERM, lambda *_: stopped.set())
+    try:
+        yield stopped
+    finally:
+        signal.signal(signal.SIGTERM, before)

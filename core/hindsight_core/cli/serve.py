@@ -1,15 +1,13 @@
 """`hindsight-memory serve`"""
 
-import signal
 import sys
-import threading
 from typing import Annotated
 
 import typer
 
 from hindsight_core import server
 from hindsight_core.access import Keys
-from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
+from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, stop_signal
 from hindsight_core.cli.output import note, print_json
 from hindsight_core.server.running import address_for, require_extra
 
@@ -32,20 +30,16 @@ def serve(
     # Before the store is opened, so that a refusal leaves no folder behind.
     require_extra()
     address_for(host, port, has_keys=bool(Keys.load(keys_file=keys_file)))
-    stopped = threading.Event()
     with (
         invocation.open(create=True) as memory,
         server.serve(memory, host=host, port=port, keys_file=keys_file, allowed_hosts=allow_host or ()) as on,
+        stop_signal() as stopped,
     ):
-        before = signal.signal(signal.SIGTERM, lambda *_: stopped.set())
-        try:
-            if invocation.as_json:
-                print_json({"url": on.url})
-                sys.stdout.flush()
-            note(f"Serving {invocation.place} at {on.url}; Ctrl-C stops it.")
-            # In steps, as Windows delivers no Ctrl-C to an endless wait.
-            while not stopped.wait(0.5):
-                if not on._thread.is_alive():
-                    raise OSError("the server stopped by itself; the lines above say why")
-        finally:
-            signal.signal(signal.SIGTERM, before)
+        if invocation.as_json:
+            print_json({"url": on.url})
+            sys.stdout.flush()
+        note(f"Serving {invocation.place} at {on.url}; Ctrl-C stops it.")
+        # In steps, as Windows delivers no Ctrl-C to an endless wait.
+        while not stopped.wait(0.5):
+            if not on._thread.is_alive():
+                raise OSError("the server stopped by itself; the lines above say why")

@@ -61,7 +61,7 @@ def backup(
 ) -> None:
     """Copy the whole store, even while it is in use."""
     invocation = Invocation.of(context, path, as_json)
-    if invocation.existing_store() is None:
+    if not invocation.has_store():
         raise NotFoundError(invocation.no_store())
     with invocation.open() as memory:
         memory.banks.backup(folder)

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hindsight_core.config import store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
@@ -54,7 +52,7 @@ class Banks(Resource):
 
     def update_defaults(self, **settings: Any) -> dict[str, Any]:
         """Change the settings with which new banks of this store start, and return them all."""
-        with self._engine.ledger.database.write() as connection:
+        with self._engine.ledger.database.write_alone() as connection:
             defaults = default_settings(connection).updated(settings)
             write_fact(connection, DEFAULTS, defaults.to_stored())
         return dict(json.loads(json.dumps(defaults.model_dump())))
@@ -124,7 +122,7 @@ class Banks(Resource):
         """Copy the whole store into a new or empty folder, which then opens as a store. Writers go on."""
         if not isinstance(folder, str | os.PathLike) or (target := store_folder(folder)) is None:
             raise InvalidInputError(f"folder must be the path of a new or empty folder, not {folder!r:.60}")
-        sqlite_store.back_up(self._engine, self._folder, target)
+        sqlite_store.back_up(self._engine, target)
 
     def health(self, bank_id: str, *, repair: bool = False) -> Health:
         """Check a bank. With `repair`, first make the repairs that lose nothing."""
@@ -141,23 +139,27 @@ class Banks(Resource):
 
     def _examine(self, bank_id: str) -> builtins.list[Finding]:
         with self._read(bank_id) as reader:
-            state, first = existing(reader).state, reader.vectors_after(0, 1)
-        if self._folder is not None:
-            mark = health.mark_on_disk(self._folder, state)
-        elif first:
-            # An index in memory tells its mark only with its hits.
-            mark = self._engine.indexes.chroma.nearest(state, np.frombuffer(first[0].vector, "<f4"), 1)[1]
-        else:
-            mark = 0
+            state = existing(reader).state
+        mark = self._engine.indexes.chroma.indexed_up_to(state)
         with self._read(bank_id) as reader:
             return health.examine(existing(reader), mark, self._engine.now())
 
     def _catch_up(self, bank_id: str) -> None:
         """Finish the jobs that need no LLM, and the bank's indexes."""
         self._runtime.worker.flush(None, local_only=True)
-        self._engine.indexes.chroma.want(bank_id)
-        while self._engine.indexes.tend(urgent=True):
+        self._index(bank_id)
+
+    def _index(self, bank_id: str) -> bool:
+        """Says whether Chroma then holds all of the bank's vectors."""
+        indexes = self._engine.indexes
+        indexes.chroma.want(bank_id)
+        while indexes.tend(urgent=True):
             pass
+        with self._read(bank_id) as reader:
+            state = reader.state
+        mark = indexes.chroma.indexed_up_to(state)
+        with self._read(bank_id) as reader:
+            return not reader.vectors_after(mark, 1)
 
 
 def existing(reader: Reader) -> Reader:

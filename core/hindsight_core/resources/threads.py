@@ -25,7 +25,7 @@ class Threads(Resource):
         return self._engine.delete_threads(thread_id=_checked(thread_id))
 
     def connect(self) -> AbstractContextManager[Any]:
-        """For a checkpointer: sole use of the database connection, until the block ends and commits.
+        """For a checkpointer: a sqlite3 or psycopg connection of its own, until the block ends and commits.
 
         A `claim` within the block is part of its transaction. A thread is deleted from every table that
         has a `thread_id` column.

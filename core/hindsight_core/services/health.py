@@ -1,13 +1,11 @@
 """A bank's health, and the repairs that lose nothing. Both need only the ledger: no model is loaded."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
 
 from sqlalchemy import Select, delete, func, select
 
@@ -19,13 +17,12 @@ from hindsight_core.services import integrity
 from hindsight_core.services.freshness import standing_of
 from hindsight_core.services.references import present_among, referred_to
 from hindsight_core.storage import mental_models as stored
-from hindsight_core.storage.chroma import _MARK_FILE, Mark
 from hindsight_core.storage.codec import in_batches
 from hindsight_core.storage.commit import commit, renew_epoch
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.jobs import JobQueue, enqueue
 from hindsight_core.storage.look_ups import LOOK_UPS
-from hindsight_core.storage.reader import NO_BANK, BankState, Reader
+from hindsight_core.storage.reader import NO_BANK, Reader
 from hindsight_core.storage.schema import jobs, links, memories
 
 _EXAMPLES = 5
@@ -71,18 +68,10 @@ def report(bank_id: str, findings: list[Finding], before_repair: list[Finding]) 
     )
 
 
-def mark_on_disk(store: Path, state: BankState) -> int:
-    """How far the vector index has come, whichever process owns it."""
-    with suppress(OSError, ValueError, TypeError):
-        file = store / "chroma" / state.epoch / str(state.erasures) / _MARK_FILE
-        return int(Mark(*json.loads(file.read_bytes())).arrival)
-    return 0
-
-
 def repair(database: Database, bank_id: str, findings: list[Finding], now: datetime) -> None:
     """Mends rows at once, and queues the rest as jobs."""
     kinds = {finding.kind for finding in findings}
-    with database.write() as connection:
+    with database.write(bank_id) as connection:
         reader = Reader(connection, bank_id)
         if reader.state is NO_BANK:
             return

@@ -26,7 +26,7 @@ _ATTEMPTS = 3
 @contextmanager
 def writing(engine: Engine, bank_id: str) -> Iterator[Reader]:
     """A transaction that changes no memory, and so leaves the bank's `seq` alone."""
-    with engine.ledger.database.write() as connection:
+    with engine.ledger.database.write(bank_id) as connection:
         yield Reader(connection, bank_id)
 
 

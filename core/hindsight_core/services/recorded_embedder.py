@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from hindsight_core.ports import Floats
 from hindsight_core.storage.migrations import read_fact
-from hindsight_core.storage.vector_space import _FACT, _PROBES
+from hindsight_core.storage.vector_space import EMBEDDER_FACT, PROBES
 
 
 class RecordedEmbedder(NamedTuple):
@@ -20,11 +20,11 @@ class RecordedEmbedder(NamedTuple):
 
 def recorded_embedder(connection: Connection) -> RecordedEmbedder | None:
     """None until the store's first memory."""
-    if (recorded := read_fact(connection, _FACT)) is None:
+    if (recorded := read_fact(connection, EMBEDDER_FACT)) is None:
         return None
     fact = json.loads(recorded)
     vectors = np.array(fact["probes"], "<f4")
-    return RecordedEmbedder(fact["name"], vectors.shape[1], dict(zip(_PROBES, vectors, strict=True)))
+    return RecordedEmbedder(fact["name"], vectors.shape[1], dict(zip(PROBES, vectors, strict=True)))
 
 
 def is_sound(vector: Floats) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import InvalidInputError, StorageError
-from hindsight_core.storage.checkpoints import CHECKPOINTS_FILE
 from hindsight_core.storage.connections import for_reading
-from hindsight_core.storage.database import LEDGER_FILE
 from hindsight_core.storage.forks import no_fork
+from hindsight_core.storage.sqlite import LEDGER_FILE, SqliteDatabase
+from hindsight_core.storage.sqlite_checkpoints import CHECKPOINTS_FILE
 
 # The worker that holds a job in the original will never finish it in the copy.
 _HAND_BACK = """
@@ -43,8 +43,14 @@ def damage(store: Path) -> list[str]:
     return found
 
 
-def back_up(engine: Engine, store: Path | None, folder: Path) -> None:
+def back_up(engine: Engine, folder: Path) -> None:
     """The ledger is copied last and named last, so a folder that has one is a whole backup."""
+    database = engine.ledger.database
+    if not isinstance(database, SqliteDatabase):
+        raise InvalidInputError(
+            f"this store is in {database.where}; back it up with pg_dump, or export banks"
+        )
+    store = database.file.parent if database.file else None
     made: list[Path] = []
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -59,7 +65,7 @@ def back_up(engine: Engine, store: Path | None, folder: Path) -> None:
             # On a connection of its own, as writers take turns at the shared one.
             with no_fork(), closing(for_reading(store / CHECKPOINTS_FILE)) as connection:
                 _copy(connection, folder / CHECKPOINTS_FILE, made)
-        with engine.ledger.database.read() as reading:
+        with database.read() as reading:
             driver: Any = reading.connection.driver_connection
             driver.execute("ROLLBACK")  # the copy takes a snapshot of its own
             _copy(driver, folder / LEDGER_FILE, made, _HAND_BACK)

@@ -64,7 +64,7 @@ def queue_timed(engine: Engine) -> None:
         ).all()
         late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
     for bank_id in late:
-        with engine.ledger.database.write() as connection:
+        with engine.ledger.database.write(bank_id) as connection:
             queue_once(Reader(connection, bank_id), SUMMARIZE)
 
 

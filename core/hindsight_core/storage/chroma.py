@@ -6,23 +6,18 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage import headroom, seal
 from hindsight_core.storage.forks import no_fork
+from hindsight_core.storage.vector_index import BATCH, HNSW, Batch, Mark
 
 if TYPE_CHECKING:
     from hindsight_core.ports import Floats
-    from hindsight_core.storage.reader import Reader
 
-_BATCH = 256
 _MARK_FILE = "mark.json"
 _PREALLOCATED = ("data_level0.bin", "length.bin")
-# Vectors have unit length, so the inner product is the cosine.
-_HNSW: Any = {"hnsw": {"space": "ip", "ef_search": 128, "num_threads": 1}}
 
 # What its library, threads and their heaps reserve: for the first index, and for each further one.
 _FIRST_ADDRESSES, _MORE_ADDRESSES = 768 * headroom.MEGABYTE, 384 * headroom.MEGABYTE
@@ -66,21 +61,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-class Mark(NamedTuple):
-    """How far the index has come: every row up to `arrival` is in, and every removal up to `seq` is out."""
-
-    arrival: int = 0
-    seq: int = 0
-    size: int = 0
-
-
-class Batch(NamedTuple):
-    ids: list[str]
-    vectors: list[Floats]
-    removed: list[str]
-    arrival: int
-    seq: int
-    is_last: bool
+def mark_in(folder: Path) -> Mark:
+    """Raises OSError, ValueError or TypeError if it is damaged."""
+    file = folder / _MARK_FILE
+    return Mark(*json.loads(file.read_bytes())) if file.exists() else Mark()
 
 
 class ChromaIndex:
@@ -98,7 +82,7 @@ class ChromaIndex:
         )
         try:
             self._collection = self._client.get_or_create_collection(
-                self._name, embedding_function=None, configuration=_HNSW
+                self._name, embedding_function=None, configuration={"hnsw": HNSW}
             )
             self.mark = self._read_mark()
             # Chroma loads its files at the first read of a vector, which must follow their check at once.
@@ -113,17 +97,6 @@ class ChromaIndex:
         reply = self._collection.query(query_embeddings=vector[None], n_results=count, include=[])
         return list(reply["ids"][0])
 
-    def next_batch(self, reader: Reader) -> Batch:
-        rows = reader.vectors_after(self.mark.arrival, _BATCH)
-        return Batch(
-            ids=[row.id for row in rows],
-            vectors=[np.frombuffer(row.vector, "<f4") for row in rows],
-            removed=reader.removed_since(self.mark.seq) if self.mark.arrival else [],
-            arrival=rows[-1].pk if rows else self.mark.arrival,
-            seq=reader.state.seq,
-            is_last=len(rows) < _BATCH,
-        )
-
     def apply(self, batch: Batch) -> None:
         changed = bool(batch.ids or batch.removed)
         if changed:
@@ -131,8 +104,8 @@ class ChromaIndex:
         if changed and self._folder is not None:
             # A write cut short by a full disk would be sealed as if it were whole.
             headroom.need_disk(self._folder, max(size for size, _ in self._stamps.values()))
-        for start in range(0, len(batch.removed), _BATCH):
-            self._collection.delete(ids=batch.removed[start : start + _BATCH])
+        for start in range(0, len(batch.removed), BATCH):
+            self._collection.delete(ids=batch.removed[start : start + BATCH])
         if batch.ids:
             self._collection.upsert(ids=batch.ids, embeddings=batch.vectors)
             if not self.mark.size:
@@ -171,9 +144,7 @@ class ChromaIndex:
                     spare.write(bytes(file.stat().st_size))
 
     def _read_mark(self) -> Mark:
-        if self._folder is None or not (self._folder / _MARK_FILE).exists():
-            return Mark()
-        mark = Mark(*json.loads((self._folder / _MARK_FILE).read_text()))
+        mark = mark_in(self._folder) if self._folder else Mark()
         if self._collection.count() < mark.size:
             raise ValueError("the index holds fewer vectors than its mark says")
         return mark

@@ -19,8 +19,10 @@ from hindsight_core.errors import StorageError
 from hindsight_core.ports import Floats
 from hindsight_core.storage import chroma, seal
 from hindsight_core.storage.chroma import ChromaIndex
+from hindsight_core.storage.headroom import memory_is_capped
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, BankState
+from hindsight_core.storage.vector_index import batch_after
 
 log = logging.getLogger("hindsight_memory")
 
@@ -41,6 +43,12 @@ class _Slot:
     used_at: float = field(default_factory=time.monotonic)
     broken: bool = False
     turn: threading.Lock = field(default_factory=threading.Lock)
+
+
+def mark_on_disk(store: Path, state: BankState) -> int:
+    with suppress(OSError, ValueError, TypeError):
+        return int(chroma.mark_in(store / "chroma" / state.epoch / str(state.erasures)).arrival)
+    return 0
 
 
 class ChromaPool:
@@ -64,7 +72,6 @@ class ChromaPool:
                 del self._wanted[next(iter(self._wanted))]
 
     def nearest(self, state: BankState, vector: Floats, count: int) -> tuple[list[str], int]:
-        """Chroma's hits and the ledger row up to which they are complete, or 0 if it can't serve now."""
         slot = self._slots.get(state.epoch) or self._open_if_quick(state)
         if slot is None or slot.state.erasures != state.erasures or not slot.turn.acquire(blocking=False):
             self.want(state.id)
@@ -78,8 +85,15 @@ class ChromaPool:
         finally:
             slot.turn.release()
 
+    def indexed_up_to(self, state: BankState) -> int:
+        if self._root is not None:
+            return mark_on_disk(self._root.parent, state)
+        slot = self._slots.get(state.epoch)
+        return slot.index.mark.arrival if slot and slot.state.erasures == state.erasures else 0
+
     def tend(self, *, urgent: bool = False) -> bool:
-        """One round of upkeep, with at most one batch for each bank. True when there is more to do."""
+        if urgent and chroma.usable() and not chroma.loaded() and not memory_is_capped():
+            chroma.load()
         with self._tending:
             if self._closed:
                 return False
@@ -102,8 +116,17 @@ class ChromaPool:
             behind = [slot for slot in self._slots.values() if slot.synced_seq != slot.state.seq]
             return any([self._advance(slot) for slot in behind])  # noqa: C419 - every bank gets its batch
 
-    def discard_outdated(self, epoch: str) -> bool:
-        """Remove index files from before the bank's last erasure. False while another process owns them."""
+    def discard_outdated(self, epoch: str) -> None:
+        if not self._discard(epoch):
+            raise StorageError("another process still has the bank's old index open")
+
+    def close(self) -> None:
+        with self._tending:
+            self._closed = True
+            for slot in list(self._slots.values()):
+                self._close(slot, discard=slot.broken)
+
+    def _discard(self, epoch: str) -> bool:
         with self._tending:
             state = self._ledger.states([epoch]).get(epoch, NO_BANK)
             slot = self._slots.get(epoch)
@@ -124,12 +147,6 @@ class ChromaPool:
             self._retire(epoch, state)
             return True
 
-    def close(self) -> None:
-        with self._tending:
-            self._closed = True
-            for slot in list(self._slots.values()):
-                self._close(slot, discard=slot.broken)
-
     def _retire(self, epoch: str, state: BankState) -> None:
         """An epoch never comes back, so once it is over its lock guards nothing."""
         if state is NO_BANK and self._root is not None:
@@ -147,7 +164,7 @@ class ChromaPool:
                 lock.stem for lock in self._root.with_name("locks").glob("*.lock") if lock.stem.isalnum()
             }
             for epoch in epochs - self._ledger.states(epochs).keys():
-                self.discard_outdated(epoch)
+                self._discard(epoch)
 
     def _open_if_quick(self, state: BankState) -> _Slot | None:
         quick = chroma.loaded() and chroma.usable() and len(self._slots) < _MOST_OPEN
@@ -212,7 +229,7 @@ class ChromaPool:
         with self._ledger.read(slot.state.id) as reader:
             if reader.state.epoch != slot.state.epoch:
                 return True
-            batch = slot.index.next_batch(reader)
+            batch = batch_after(slot.index.mark, reader)
         with slot.turn, self._guarded(slot):
             slot.index.apply(batch)
             slot.synced_seq = batch.seq if batch.is_last else -1

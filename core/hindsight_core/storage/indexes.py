@@ -2,15 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from hindsight_core.storage import chroma
-from hindsight_core.storage.chroma_pool import ChromaPool
-from hindsight_core.storage.headroom import memory_is_capped
+from hindsight_core.errors import StorageError
+from hindsight_core.storage.database import UnavailableError
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.open_bank import OpenBank
+from hindsight_core.storage.reader import NO_BANK
+from hindsight_core.storage.vector_index import VectorIndexes
 from hindsight_core.storage.vector_space import VectorSpace
 
 _MOST_BANKS = 128
@@ -22,8 +22,8 @@ _EDGES_A_LOAD = 400
 
 
 class Indexes:
-    def __init__(self, ledger: Ledger, space: VectorSpace, folder: Path | None) -> None:
-        self.chroma = ChromaPool(ledger, folder)
+    def __init__(self, ledger: Ledger, space: VectorSpace, chroma: VectorIndexes) -> None:
+        self.chroma = chroma
         self._ledger = ledger
         self._space = space
         self._banks: dict[str, OpenBank] = {}  # most recently used last
@@ -47,8 +47,7 @@ class Indexes:
 
     def tend(self, *, urgent: bool = False) -> bool:
         """One round of upkeep. True when there is more to do."""
-        if urgent and chroma.usable() and not chroma.loaded() and not memory_is_capped():
-            chroma.load()
+        self._drop_erased()
         recent = self._listed()
         for place, (bank_id, bank) in enumerate(recent):
             stays = len(recent) - place <= _MOST_GRAPHS
@@ -61,6 +60,19 @@ class Indexes:
                     if urgent or not bank.graph or len(bank.table.edges) - bank.graph.mark >= _EDGES_A_LOAD:
                         bank.load_graph()
         return self.chroma.tend(urgent=urgent)
+
+    def discard_outdated(self, epochs: Collection[str]) -> None:
+        """Raises StorageError if any index has to stay for now, having removed the others."""
+        errors = []
+        for epoch in dict.fromkeys(epochs):
+            try:
+                self.chroma.discard_outdated(epoch)
+            except StorageError as error:
+                errors.append(error)
+                if isinstance(error, UnavailableError):
+                    break
+        if errors:
+            raise errors[0]
 
     def drop(self, bank_id: str) -> None:
         with self._listing:
@@ -82,6 +94,17 @@ class Indexes:
                 self._space.check(reader.connection)
             bank.catch_up(reader)
         return True
+
+    def _drop_erased(self) -> None:
+        """An idle bank would keep what another process has erased, though no recall could return it."""
+        held = {bank_id: state for bank_id, bank in self._listed() if (state := bank.state) is not NO_BANK}
+        states = self._ledger.states([state.epoch for state in held.values()]) if held else {}
+        for bank_id, state in held.items():
+            if state.epoch not in states:
+                self.drop(bank_id)
+            elif states[state.epoch].erasures != state.erasures and (bank := self._banks.get(bank_id)):
+                with bank.turn:
+                    self._catch_up(bank_id, bank)
 
     def _listed(self) -> list[tuple[str, OpenBank]]:
         with self._listing:

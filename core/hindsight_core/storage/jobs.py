@@ -105,6 +105,13 @@ def _held(claim: Claim) -> ColumnElement[bool]:
     return and_(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease, jobs.c.status == "running")
 
 
+def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Passes over the jobs that another writer is changing, where writers run side by side."""
+    return jobs.c.pk.in_(
+        select(jobs.c.pk).where(*conditions).with_for_update(skip_locked=True).correlate(None)
+    )
+
+
 def count(connection: Connection, claim: Claim, notes: Counter[str]) -> None:
     first = jobs.c.pk == claim.pks[0]
     so_far = Counter[str](json.loads(connection.scalar(select(jobs.c.counts).where(first)) or "{}"))
@@ -129,7 +136,7 @@ class JobQueue:
             if not connection.scalar(_ANY_OPEN) or self._first_due(connection, kinds, hurry) is None:
                 return None
         with self._database.write() as connection:
-            while (first := self._first_due(connection, kinds, hurry)) is not None:
+            while (first := self._first_due(connection, kinds, hurry, lock=True)) is not None:
                 if first.attempts < MAX_ATTEMPTS or first.kind in _NEVER_GIVEN_UP:
                     batching = kinds[first.kind]
                     size = max(batching.size, batching.widen(connection, first.bank))
@@ -140,7 +147,7 @@ class JobQueue:
         return None
 
     def finish(self, claim: Claim) -> None:
-        with self._database.write() as connection:
+        with self._database.write(claim.bank_id or None) as connection:
             finish(connection, claim)
 
     def fail(self, claim: Claim, error: str, wait_seconds: float) -> None:
@@ -160,7 +167,9 @@ class JobQueue:
     def renew(self, claims: Collection[Claim]) -> None:
         with self._database.write() as connection:
             for claim in claims:
-                connection.execute(update(jobs).where(_held(claim)).values(due_at=_now(LEASE_SECONDS)))
+                connection.execute(
+                    update(jobs).where(_unlocked(_held(claim))).values(due_at=_now(LEASE_SECONDS))
+                )
 
     def retry(self, bank_id: str, operation_id: str) -> None:
         fresh = {"status": "pending", "attempts": 0, "delays": 0, "error": None, "due_at": _now()}
@@ -183,20 +192,22 @@ class JobQueue:
     def prune(self) -> None:
         old = jobs.c.due_at < _now(-_KEEP_FINISHED_SECONDS)
         with self._database.write() as connection:
-            connection.execute(delete(jobs).where(jobs.c.status.in_(("completed", "cancelled")), old))
+            connection.execute(
+                delete(jobs).where(_unlocked(jobs.c.status.in_(("completed", "cancelled")), old))
+            )
 
     def _set(self, bank_id: str, operation_id: str, statuses: Sequence[str], values: dict[str, Any]) -> None:
         bank = select(banks.c.pk).where(banks.c.id == bank_id).scalar_subquery()
         chosen = (jobs.c.bank == bank, jobs.c.operation_id == operation_id, jobs.c.status.in_(statuses))
-        with self._database.write() as connection:
+        with self._database.write(bank_id) as connection:
             connection.execute(update(jobs).where(*chosen).values(values))
 
     def _let_go(self, claim: Claim, **values: Any) -> None:
-        with self._database.write() as connection:
+        with self._database.write(claim.bank_id or None) as connection:
             connection.execute(update(jobs).where(_held(claim)).values(lease=None, **values))
 
     def _first_due(
-        self, connection: Connection, kinds: Mapping[str, Batching], hurry: bool
+        self, connection: Connection, kinds: Mapping[str, Batching], hurry: bool, *, lock: bool = False
     ) -> Row[Any] | None:
         for kind, batching in kinds.items():
             waited = or_(~_FRESH, jobs.c.due_at <= _now(0 if hurry else -batching.wait()))
@@ -204,7 +215,10 @@ class JobQueue:
                 due = select(jobs).where(
                     jobs.c.status == status, jobs.c.kind == kind, jobs.c.due_at <= _now()
                 )
-                if first := connection.execute(due.where(waited).order_by(jobs.c.due_at).limit(1)).first():
+                due = due.where(waited).order_by(jobs.c.due_at, jobs.c.pk).limit(1)
+                if first := connection.execute(
+                    due.with_for_update(skip_locked=True) if lock else due
+                ).first():
                     return first
         return None
 
@@ -216,8 +230,8 @@ class JobQueue:
             others = select(jobs.c.pk, jobs.c.ids).where(
                 *untried, jobs.c.due_at <= _now(), jobs.c.pk != first.pk
             )
-            others = others.where(jobs.c.bank == first.bank).order_by(jobs.c.due_at).limit(size)
-            for other in connection.execute(others).all():
+            others = others.where(jobs.c.bank == first.bank).order_by(jobs.c.due_at, jobs.c.pk).limit(size)
+            for other in connection.execute(others.with_for_update(skip_locked=True)).all():
                 if len(ids) + len(other.ids.split()) > size:
                     break
                 pks.append(other.pk)

@@ -35,12 +35,12 @@ class Ledger:
     def write(
         self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.Claim | None = None
     ) -> ChangeSet:
-        """Run `plan` with other writers shut out, and commit what it returns with all that follows from it.
+        """Run `plan` while the bank's other writers wait, and commit its result with all that follows.
 
         Slow work belongs before the call. The plan then checks that what that work was based on
         still stands, so that nothing forgotten in the meantime comes back.
         """
-        with self.database.write() as connection:
+        with self.database.write(bank_id) as connection:
             if claim is not None:
                 jobs.finish(connection, claim)
             reader = Reader(connection, bank_id)
@@ -73,11 +73,11 @@ class Ledger:
             return {row.epoch: BankState(*row) for rows in found for row in rows}
 
     def renew_epoch(self, bank_id: str) -> None:
-        with self.database.write() as connection:
+        with self.database.write(bank_id) as connection:
             renew_epoch(connection, Reader(connection, bank_id).state.epoch)
 
     def delete_bank(self, bank_id: str) -> BankState:
-        with self.database.write() as connection:
+        with self.database.write(bank_id) as connection:
             state = Reader(connection, bank_id).state
             if state is not NO_BANK:
                 for table in OF_A_BANK:

@@ -27,9 +27,9 @@ def write_fact(connection: Connection, key: str, value: str) -> None:
     connection.execute(insert(facts_of_store).values(key=key, value=value))
 
 
-def stored_version(connection: Connection, where: str) -> int:
+def stored_version(connection: Connection, where: str, schema: str | None = None) -> int:
     """0 for an empty database. A newer format, or someone else's database, is refused."""
-    names = inspect(connection).get_table_names()
+    names = inspect(connection).get_table_names(schema)
     if not names:
         return 0
     version = read_fact(connection, "format_version") if facts_of_store.name in names else None
@@ -43,8 +43,8 @@ def stored_version(connection: Connection, where: str) -> int:
     return int(version)
 
 
-def migrate(connection: Connection, where: str) -> None:
-    """Call inside a write transaction, so that processes that start together migrate once."""
-    for step in _STEPS[stored_version(connection, where) :]:
+def migrate(connection: Connection, where: str, schema: str | None = None) -> None:
+    """Call inside `write_alone`, so that processes that start together migrate once."""
+    for step in _STEPS[stored_version(connection, where, schema) :]:
         step(connection)
     write_fact(connection, "format_version", str(FORMAT_VERSION))

@@ -9,10 +9,10 @@ import numpy as np
 
 from hindsight_core.index.table import FORMS, BankTable, IndexRow
 from hindsight_core.ports import Floats, Hits, Mask, Rows
-from hindsight_core.storage.chroma_pool import ChromaPool
 from hindsight_core.storage.entities import aliases_of
 from hindsight_core.storage.kuzu import KuzuGraph
 from hindsight_core.storage.reader import NO_BANK, Reader
+from hindsight_core.storage.vector_index import VectorIndexes
 
 log = logging.getLogger("hindsight_memory")
 
@@ -27,7 +27,7 @@ class OpenBank:
 
     _warned = False
 
-    def __init__(self, chroma: ChromaPool, room_for_graph: Callable[[], bool]) -> None:
+    def __init__(self, chroma: VectorIndexes, room_for_graph: Callable[[], bool]) -> None:
         self.turn = threading.RLock()
         self.table = BankTable()
         self.state = NO_BANK

@@ -14,20 +14,26 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     TypeDecorator,
     text,
+    types,
 )
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff\uffff]")
 _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
 
+# Compared byte by byte, as in SQLite, whatever the locale of a PostgreSQL database.
+Text = types.Text().with_variant(types.Text(collation="C"), "postgresql")
+
 
 class AnyText(TypeDecorator[str]):
     """Any Python string. What a database can't hold is kept as U+FFFF and four hex digits."""
 
-    impl = Text
+    impl = types.Text
     cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> types.TypeEngine[str]:
+        return types.Text(collation="C" if dialect.name == "postgresql" else None)
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and _UNSTORABLE.sub(lambda found: f"\uffff{ord(found[0]):04x}", value)
@@ -54,6 +60,11 @@ def _optional(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind) for name in names]
 
 
+def _where_set(name: str, column: str) -> Index:
+    is_set = text(f"{column} IS NOT NULL")
+    return Index(name, column, sqlite_where=is_set, postgresql_where=is_set)
+
+
 tables = MetaData()
 
 facts_of_store = Table("store", tables, _key("key", Text), *_required(AnyText, "value"))
@@ -70,7 +81,7 @@ banks = Table(
     *_required(AnyText, "settings"),
     # The setting of that name, in a form that a query can use.
     *_optional(BigInteger, "retention"),
-    Index("banks_by_retention", "retention", sqlite_where=text("retention IS NOT NULL")),
+    _where_set("banks_by_retention", "retention"),
     sqlite_autoincrement=True,
 )
 
@@ -107,7 +118,7 @@ memories = Table(
     Index("memories_by_document", "bank", "document_id"),
     Index("memories_by_session", "bank", "session_id", "mentioned_at"),
     Index("memories_by_time", "bank", "mentioned_at"),
-    Index("memories_by_expiry", "expires_at", sqlite_where=text("expires_at IS NOT NULL")),
+    _where_set("memories_by_expiry", "expires_at"),
     sqlite_autoincrement=True,
 )
 
@@ -166,7 +177,7 @@ directives = Table(
     *_required(BigInteger, "bank", "created_at"),
     *_required(Text, "id"),
     *_required(AnyText, "name", "content", "tags"),
-    *_required(Integer, "priority"),
+    *_required(BigInteger, "priority"),
     *_required(Boolean, "is_active"),
     Index("directives_by_id", "bank", "id", unique=True),
 )
@@ -178,7 +189,7 @@ mental_models = Table(
     *_required(BigInteger, "bank", "created_at"),
     *_required(AnyText, "id", "name", "source_query", "tags"),
     *_optional(AnyText, "agent_id"),
-    *_required(Integer, "max_tokens"),
+    *_required(BigInteger, "max_tokens"),
     *_required(Boolean, "pinned"),
     # The bank's `seq` at which the page was last found to be up to date.
     *_required(BigInteger, "checked_seq"),
@@ -235,7 +246,8 @@ items = Table(
     *_required(AnyText, "namespace", "key", "document_id", "value"),
     *_optional(BigInteger, "lifetime", "expires_at"),
     Index("items_by_document", "bank", "document_id", unique=True),
-    Index("items_by_namespace", "namespace"),
+    # PostgreSQL's usual kind of index can't hold a long value.
+    Index("items_by_namespace", "namespace", postgresql_using="spgist"),
     Index("items_by_expiry", "expires_at"),
     sqlite_autoincrement=True,
 )
@@ -264,6 +276,26 @@ jobs = Table(
     Index("jobs_by_status", "status", "kind", "due_at"),
     Index("jobs_by_operation", "bank", "operation_id"),
     sqlite_autoincrement=True,
+)
+
+# The last two are used only in PostgreSQL. A collection on the Chroma server is named by its key.
+collections = Table(
+    "collections",
+    tables,
+    _key("epoch", Text),
+    _key("erasures", BigInteger),
+    *_required(Text, "chroma_id", "lease"),
+    *_required(BigInteger, "arrival", "seq", "size", "leased_until"),
+    *_required(Boolean, "complete"),
+)
+
+# `owner` is the digest of a bank's id, since a thread may come before its bank's first write.
+thread_claims = Table(
+    "thread_claims",
+    tables,
+    _key("thread_id", Text),
+    _key("owner", Text),
+    Index("thread_claims_by_owner", "owner"),
 )
 
 OF_A_BANK = tuple(table for table in tables.sorted_tables if "bank" in table.c)

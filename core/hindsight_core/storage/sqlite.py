@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from hindsight_core.errors import StorageError
 from hindsight_core.storage import connections
 from hindsight_core.storage.connections import BUSY_SECONDS, files_of, size_of
+from hindsight_core.storage.database import CLOSED, Database, UnavailableError
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
 
@@ -35,15 +36,12 @@ _CURES = {
 }
 
 
-class UnavailableError(StorageError):
-    """The disk, the permissions or another process is in the way, and the same call may work later."""
-
-
-class Database:
+class SqliteDatabase(Database):
     """`folder=None` keeps the ledger in memory, on one connection that threads take in turn."""
 
     def __init__(self, folder: Path | None) -> None:
         self.file = folder / LEDGER_FILE if folder else None
+        self.is_lasting = folder is not None
         self.where = str(self.file or "the in-memory store")
         # Threads queue here, since SQLite's own waiting is by sleeping and polling.
         self._write_turn = threading.RLock()
@@ -72,18 +70,22 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """Sees the ledger as it is at its first statement."""
         with self._connection(self._read_turn, self._for_reading) as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """On disk when the block ends, or not at all."""
+    def write(self, bank_id: str | None = None) -> Iterator[Connection]:
         with self._connection(self._write_turn) as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def write_alone(self) -> AbstractContextManager[Connection]:
+        return self.write()
+
+    def lock(self, connection: Connection, name: str) -> None:
+        """SQLite has one writer at a time anyway."""
 
     def compact(self) -> bool:
         """Write the file anew: `secure_delete` misses the copy that a row may leave when it moves.
@@ -208,7 +210,7 @@ class Database:
     ) -> Iterator[Connection]:
         with no_fork(), turn:
             if self._closed:
-                raise StorageError("this Hindsight is closed; make a new one to go on")
+                raise StorageError(CLOSED)
             try:
                 try:
                     opened = (connect or self._for_writing)()

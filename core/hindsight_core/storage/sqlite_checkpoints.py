@@ -1,8 +1,4 @@
-"""The SQLite file in which a framework keeps its checkpoints, and the bank that each thread belongs to.
-
-The framework makes its own tables. All that is asked of them is a `thread_id` column, so that a process
-without the framework can delete a thread.
-"""
+"""A framework's checkpoints in a SQLite file of their own."""
 
 import os
 import sqlite3
@@ -15,6 +11,7 @@ from filelock import FileLock
 
 from hindsight_core.errors import StorageError
 from hindsight_core.storage.codec import digest
+from hindsight_core.storage.database import CLOSED
 from hindsight_core.storage.forks import close_before_fork, no_fork
 
 CHECKPOINTS_FILE = "checkpoints.sqlite3"
@@ -37,7 +34,7 @@ WHERE t.type = 'table' AND c.name = 'thread_id'
 """
 
 
-class Checkpoints:
+class SqliteCheckpoints:
     """One connection, opened at first use, that threads take in turn. `folder=None` keeps it in memory."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -51,10 +48,9 @@ class Checkpoints:
 
     @contextmanager
     def connect(self) -> Iterator[sqlite3.Connection]:
-        """Commits when the outermost block ends, or rolls back."""
         with no_fork(), self._turn:
             if self._closed:
-                raise StorageError("this Hindsight is closed; make a new one to go on")
+                raise StorageError(CLOSED)
             self._depth += 1
             try:
                 connection = self._connection = self._connection or self._open()
@@ -74,15 +70,27 @@ class Checkpoints:
             connection.execute("INSERT OR IGNORE INTO hindsight_threads VALUES (?, ?)", row)
 
     def threads_of(self, bank_id: str) -> list[str]:
-        if not self._exists():
+        if not self.exists():
             return []
         with self.connect() as connection:
             query = "SELECT thread_id FROM hindsight_threads WHERE bank = ? ORDER BY thread_id"
             return [thread_id for (thread_id,) in connection.execute(query, (digest(bank_id),))]
 
+    def exists(self) -> bool:
+        return self._connection is not None or (self._file is not None and self._file.exists())
+
+    def has_any(self) -> bool:
+        """Whether a framework has made its tables."""
+        with self.connect() as connection:
+            return len(connection.execute(_THREAD_TABLES).fetchall()) > 1
+
+    def claims(self) -> list[tuple[str, str]]:
+        """Each thread with the digest of a bank's id."""
+        with self.connect() as connection:
+            return connection.execute("SELECT thread_id, bank FROM hindsight_threads").fetchall()
+
     def delete(self, *, bank_id: str | None = None, thread_id: str | None = None) -> bool:
-        """Delete a bank's threads, or one thread. False if there was none."""
-        if not self._exists():
+        if not self.exists():
             return False
         with self.connect() as connection:
             if not connection.in_transaction:
@@ -97,15 +105,13 @@ class Checkpoints:
             return deleted
 
     def last_unscrubbed(self) -> int | None:
-        """The number of the latest deletion whose bytes may still be on disk."""
-        if self._file is None or not self._exists():
+        if self._file is None or not self.exists():
             return None
         with self.connect() as connection:
             last: int | None = connection.execute("SELECT max(pk) FROM hindsight_unscrubbed").fetchone()[0]
             return last
 
     def scrub(self) -> bool:
-        """Leave no deleted bytes in the files. False while a reader still needs the old pages."""
         if (last := self.last_unscrubbed()) is None:
             return True
         with self.connect() as connection:
@@ -122,9 +128,6 @@ class Checkpoints:
         with no_fork(), self._turn:
             self._closed = True
             self._disconnect()
-
-    def _exists(self) -> bool:
-        return self._connection is not None or (self._file is not None and self._file.exists())
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -6,24 +6,23 @@ from sqlalchemy import Connection, Executable, func, insert, select, update
 
 from hindsight_core.models.records import Usage
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.reader import BankState, Reader
 from hindsight_core.storage.schema import banks, jobs
 from hindsight_core.storage.schema import usage as days
 
 _TOTALS = select(*(func.sum(days.c[name]) for name in ("calls", "input_tokens", "output_tokens", "cost")))
 
 
-def record(database: Database, bank: int, usage: Usage, job: int | None = None) -> None:
+def record(database: Database, bank: BankState, usage: Usage, job: int | None = None) -> None:
     """Add to the bank's day, and to the job with that `pk`. Does nothing if the bank is gone."""
     day = _today()
-    row = (days.c.bank == bank, days.c.day == day)
-    with database.write() as connection:
-        # Where writers run side by side, the bank's row makes them take turns.
-        if connection.scalar(select(banks.c.pk).where(banks.c.pk == bank).with_for_update()) is None:
+    row = (days.c.bank == bank.pk, days.c.day == day)
+    with database.write(bank.id) as connection:
+        if connection.scalar(select(banks.c.pk).where(banks.c.pk == bank.pk)) is None:
             return
         total = (_total(connection, _TOTALS.where(*row)) + usage).model_dump()
         if not connection.execute(update(days).where(*row).values(total)).rowcount:
-            connection.execute(insert(days).values(bank=bank, day=day, **total))
+            connection.execute(insert(days).values(bank=bank.pk, day=day, **total))
         if job is not None:
             before = connection.scalar(select(jobs.c.usage).where(jobs.c.pk == job))
             after = Usage.model_validate_json(before) + usage if before else usage

@@ -15,10 +15,10 @@ from hindsight_core.storage.migrations import read_fact, write_fact
 from hindsight_core.storage.schema import banks, memories
 from hindsight_core.text.indexing import embedding_text
 
-_FACT = "embedder"
+EMBEDDER_FACT = "embedder"
 _CUSTOM = "custom:"
 # A function's name says nothing of its vectors, so embedders are told apart by what they make of these.
-_PROBES = ("The quick ferry left the harbour at nine.", "She likes tea, dogs and music.", "记忆 42 %")
+PROBES = ("The quick ferry left the harbour at nine.", "She likes tea, dogs and music.", "记忆 42 %")
 
 
 class VectorSpace:
@@ -54,7 +54,7 @@ class VectorSpace:
 
     def check(self, connection: Connection) -> bool:
         """Refuse if another process has set or changed the embedder. False if the store has none yet."""
-        recorded = read_fact(connection, _FACT)
+        recorded = read_fact(connection, EMBEDDER_FACT)
         if recorded is not None and recorded != self._accepted and self._embedder is not None:
             self._accept(recorded)
         return recorded is not None
@@ -62,7 +62,9 @@ class VectorSpace:
     def admit(self, connection: Connection) -> None:
         """Call in any transaction that writes vectors."""
         if not self.check(connection):
-            self._record(connection)
+            self._database.lock(connection, EMBEDDER_FACT)
+            if not self.check(connection):
+                self._record(connection)
 
     def move_to(self, embedder: Embedder, progress: Callable[[int, int], None]) -> None:
         """Embed every memory again, in one transaction: a failure leaves the store as it was."""
@@ -73,7 +75,7 @@ class VectorSpace:
             memories.c.pk
         )
         rewrite = update(memories).where(memories.c.pk == bindparam("which"))
-        with self._database.write() as connection:
+        with self._database.write_alone() as connection:
             total, done, last = connection.scalar(select(func.count()).select_from(memories)) or 0, 0, 0
             while rows := connection.execute(texts.where(memories.c.pk > last).limit(256)).all():
                 vectors = embedder.embed_passages([embedding_text(row) for row in rows]).astype("<f4")
@@ -88,7 +90,7 @@ class VectorSpace:
 
     def _recorded(self) -> str | None:
         with self._database.read() as connection:
-            return read_fact(connection, _FACT)
+            return read_fact(connection, EMBEDDER_FACT)
 
     def _ready(self) -> Embedder:
         if self._embedder is None:
@@ -111,14 +113,14 @@ class VectorSpace:
 
     def _probe(self) -> Floats:
         if self._probes is None:
-            self._probes = self._ready().embed_passages(_PROBES)
+            self._probes = self._ready().embed_passages(PROBES)
         return self._probes
 
     def _record(self, connection: Connection) -> None:
         probes = self._probe()
         self._accepted = json.dumps({"name": self.name, "probes": probes.astype(float).round(5).tolist()})
         self._dimensions = probes.shape[1]
-        write_fact(connection, _FACT, self._accepted)
+        write_fact(connection, EMBEDDER_FACT, self._accepted)
 
     def _accept(self, recorded: str) -> None:
         fact = json.loads(recorded)

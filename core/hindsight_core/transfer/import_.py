@@ -28,7 +28,7 @@ _ALIKE = 0.2
 
 
 def import_bank(engine: Engine, place: Place, bank_id: str | None, store: Path | None) -> str:
-    with reading(place, store) as records, _spool(store) as spool:
+    with reading(place, store) as records, _spool(store, on_disk=engine.ledger.database.is_lasting) as spool:
         export = Export(records)
         bank_id = bank_id or export.header.bank_id
         if bank_id.startswith(RESERVED_PREFIX) and bank_id != export.header.bank_id:
@@ -38,7 +38,7 @@ def import_bank(engine: Engine, place: Place, bank_id: str | None, store: Path |
         vectors = _Vectors(engine.embedder, export.header.embedder)
         for batch in _batches(export.content()):
             spool.add([staged(number, line) for number, line in vectors.filled(batch)])
-        with engine.ledger.database.write() as connection:
+        with engine.ledger.database.write(bank_id) as connection:
             if vectors.made_by is not None:
                 engine.embedder.admit(connection)
                 if engine.embedder.name != vectors.made_by:
@@ -110,7 +110,7 @@ class _Spool:
 
 
 @contextmanager
-def _spool(store: Path | None) -> Iterator[_Spool]:
+def _spool(store: Path | None, *, on_disk: bool) -> Iterator[_Spool]:
     # A store that keeps nothing must put nothing on disk, and a size of 0 never spills.
-    with tempfile.SpooledTemporaryFile(2**20 if store else 0, dir=str(store) if store else None) as file:
+    with tempfile.SpooledTemporaryFile(2**20 if on_disk else 0, dir=str(store) if store else None) as file:
         yield _Spool(file)

@@ -41,6 +41,10 @@ def shared_model(source: Source) -> Model:
     return _loaded[source]
 
 
+def is_built(source: Source) -> bool:
+    return (_home(source) / "built" / _MANIFEST).is_file()
+
+
 def _after_fork() -> None:
     """A thread that doesn't exist in the child may have held our lock, or one inside a session."""
     global _loading

@@ -1,0 +1,191 @@
+"""Connections and transactions on the ledger's schema in PostgreSQL.
+
+Writers of different banks run side by side. Those of one bank take turns at an advisory lock, which gives
+each bank the single order of commits that SQLite gives the whole store.
+"""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import Connection, QueuePool, create_engine, exc
+
+from hindsight_core.errors import InvalidInputError, StorageError
+from hindsight_core.storage.database import CLOSED, Database, UnavailableError
+from hindsight_core.storage.forks import close_before_fork, no_fork
+from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError as error:
+    raise InvalidInputError('database_url needs psycopg: pip install "hindsight-memory[postgres]"') from error
+
+# A schema of our own, as the application's database may well have a table named `documents` or `jobs`.
+SCHEMA = "hindsight_memory"
+_KEPT, _MOST = 8, 20
+_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
+# So that a host that has vanished is noticed in seconds. The URL may say otherwise.
+_DEFAULTS = {
+    "application_name": "hindsight-memory",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+# The keep-alives free the locks of a node that has vanished. An acknowledged write must be on disk.
+_SESSION = f"""
+SET search_path = {SCHEMA}; SET jit = off; SET lock_timeout = '60s';
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# A statement must see what was committed while it waited for a lock.
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str, where: str) -> None:
+        self._options = _options_of(url)
+        self.where = where
+        self._engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            hide_parameters=True,
+            use_native_hstore=False,
+            poolclass=QueuePool,
+            pool_size=_KEPT,
+            max_overflow=_MOST - _KEPT,
+            pool_use_lifo=True,
+        )
+        # A busy bank's writers queue here, where they hold no connection that a reader needs.
+        self._turns = [threading.RLock() for _ in range(256)]
+        self._closed = False
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+        close_before_fork(self._drop_connections)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._transaction(_READ, nullcontext())
+
+    def write(self, bank_id: str | None = None) -> AbstractContextManager[Connection]:
+        if bank_id is None:
+            return self._transaction(_WRITE, nullcontext())
+        key = _key(f"bank {bank_id}")
+        locks = f"SELECT pg_advisory_xact_lock_shared({_STORE}); SELECT pg_advisory_xact_lock({key})"
+        return self._transaction(_WRITE, self._turns[key % len(self._turns)], locks)
+
+    def write_alone(self) -> AbstractContextManager[Connection]:
+        return self._transaction(_WRITE, nullcontext(), f"SELECT pg_advisory_xact_lock({_STORE})")
+
+    def lock(self, connection: Connection, name: str) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key(name)})")
+
+    def close(self) -> None:
+        self._closed = True
+        with no_fork():
+            self._drop_connections()
+
+    def _drop_connections(self) -> None:
+        # The engine's own `dispose` would orphan the connections that are in use, and leave them open.
+        self._engine.pool.dispose()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        # Transactions are begun by hand, each with its own isolation level.
+        connection = psycopg.connect(**self._options, autocommit=True)
+        try:
+            connection.execute(_SESSION)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _prepare(self) -> None:
+        with self.read() as connection:
+            if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+                raise StorageError(f"{self.where} has the encoding {encoding}; give a database in UTF8")
+            if stored_version(connection, self.where, SCHEMA) == FORMAT_VERSION:
+                return
+        with self.write_alone() as connection:
+            # "IF NOT EXISTS" would need the right to create it even where an administrator has done so.
+            if connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar() is None:
+                connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+            migrate(connection, self.where, SCHEMA)
+
+    @contextmanager
+    def _transaction(
+        self, begin: str, turn: AbstractContextManager[object], locks: str = ""
+    ) -> Iterator[Connection]:
+        outcome = "nothing of this call was stored"
+        with no_fork(), turn:
+            if self._closed:
+                raise StorageError(CLOSED)
+            try:
+                with self._begun(begin) as connection:
+                    if locks:
+                        connection.exec_driver_sql(locks)
+                    yield connection
+                    if begin == _WRITE:
+                        outcome = "the write may have been stored, so repeat it with the same document_id"
+                    # A read too, since psycopg drops its prepared statements at a rollback.
+                    connection.commit()
+            except (exc.DBAPIError, psycopg.Error) as error:
+                raise self._explained(getattr(error, "orig", error), outcome) from error
+            except exc.TimeoutError as error:
+                raise UnavailableError(
+                    f"{self.where}: all {_MOST} connections stay busy; {outcome}"
+                ) from error
+            finally:
+                if self._closed:
+                    self._drop_connections()  # this one was in use when the others were closed
+
+    def _begun(self, begin: str, *, again: bool = True) -> Connection:
+        connection = self._engine.connect()
+        try:
+            connection.exec_driver_sql(begin)
+        except BaseException as error:
+            connection.close()
+            # An idle connection that a restart has cut. SQLAlchemy now renews all of them.
+            if again and isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+                return self._begun(begin, again=False)
+            raise
+        return connection
+
+    def _explained(self, error: Exception, outcome: str) -> StorageError:
+        # The lines after the first may quote a row.
+        cause = f"{self.where}: {str(error).strip().partition(chr(10))[0]}"
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded):
+            return StorageError(f"{cause}; use a shorter id or name; {outcome}")
+        if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
+            return UnavailableError(f"{cause}; check the server and the URL; {outcome}")
+        return StorageError(f"{cause}; {outcome}")
+
+
+def _key(name: str) -> int:
+    digest = hashlib.blake2b(name.encode("utf-8", "surrogatepass"), digest_size=8, person=b"hindsight")
+    return int.from_bytes(digest.digest()) >> 1
+
+
+_STORE = _key("store")
+
+
+def _options_of(url: str) -> dict[str, Any]:
+    scheme, _, rest = url.partition("://")
+    try:
+        given = conninfo_to_dict(f"postgresql://{rest}") if scheme in _SCHEMES else None
+    except (psycopg.Error, ValueError):
+        given = None
+    # Not the parser's own message, which quotes the password. An "@" in the host is a part of one.
+    if given is None or "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+        raise InvalidInputError(
+            "database_url must look like postgresql://user:password@host:5432/database, with any "
+            "@ / ? # or % in the password percent-encoded, and only libpq's parameters"
+        )
+    timeout = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "3")}
+    return _DEFAULTS | timeout | given | {"client_encoding": "UTF8"}
