@@ -96,6 +96,12 @@ def test_the_demo_finds_its_answers_and_leaves_the_users_store_alone(run, tmp_pa
     assert os.environ["HINDSIGHT_MEMORY_LLM"] == "nobody/nothing"
 
 
+def test_the_demo_tells_its_whole_story_on_stdout(run):
+    status, out, err = run("demo")
+    assert (status, err) == (0, "")
+    assert out.index("Tartu") < out.index("as after a restart") < out.index("By meaning")
+
+
 def test_ctrl_c_is_quiet(run, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

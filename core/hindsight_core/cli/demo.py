@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, finish
-from hindsight_core.cli.output import note, print_json, say
+from hindsight_core.cli.output import print_json, say
 from hindsight_core.cli.recall import show_memory
 from hindsight_core.client import Hindsight
 from hindsight_core.models.records import Revision
@@ -52,7 +52,8 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
         with Hindsight(folder, llm=False, database_url=False) as memory:
             memory.retain_batch(_BANK, items)
             finish(memory, wait=False)
-        note("Retained and closed. Opening the folder again, as after a restart.")
+        if not as_json:
+            say("Retained and closed. Opening the folder again, as after a restart.")
         with Hindsight(folder, llm=False, database_url=False) as memory:
             found = [memory.recall(_BANK, x, limit=_SHOWN, query_timestamp=now) for _, x, _ in _QUESTIONS]
             beliefs = memory.memories.list(_BANK, types=["observation"])
