@@ -186,3 +186,19 @@ def test_a_bad_argument_stores_nothing(quick, write):
 def test_importing_the_package_loads_no_parser():
     check = "import sys, hindsight_core; sys.exit('hindsight_core.ingest.pipeline' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_an_exported_bank_is_not_read_as_messages(quick, write, said):
+    quick.retain("a", "I live in Tartu")
+    notes = write("notes.txt", "The rent is 900.")
+    quick.banks.export("a", exported := notes.with_name("a.jsonl"))
+
+    (problem,) = ingest_files(quick, "b", exported).problems
+    assert "hindsight-memory import" in problem.message
+    assert ingest_files(quick, "b", notes.parent).problems == []
+    assert [x.text for x in said()] == ["The rent is 900."]
+
+
+def test_a_record_with_no_text_is_reported_with_its_keys_as_written(read):
+    _, (problem,) = read("chat.jsonl", '{"Sent_At": "2025-03-04", "msg_body": "Hello"}')
+    assert "Sent_At, msg_body" in problem

@@ -6,12 +6,17 @@ from contextlib import closing
 from hindsight_core.ingest import chatgpt, claude
 from hindsight_core.ingest.json_stream import values_in, with_lines
 from hindsight_core.ingest.messages import Walk
-from hindsight_core.ingest.source import Record, Source
+from hindsight_core.ingest.source import ForeignError, Record, Source
+
+_BANK_HEADER = ("header", "hindsight-memory")
 
 
 def read(source: Source) -> Iterator[Record]:
     with closing(Walk(source)) as walk:
         for value in values_in(source.chunks(), source.tally.problem):
+            if _opens_a_bank(value.parsed):
+                # Read as messages, its outdated beliefs and private memories would become plain statements.
+                raise ForeignError("this is an exported bank; use `hindsight-memory import` or banks.import_")
             try:
                 wrapped = value.parsed.get("conversations") if isinstance(value.parsed, dict) else None
                 if isinstance(wrapped, list) and any(chatgpt.fits(x) or claude.fits(x) for x in wrapped):
@@ -24,6 +29,10 @@ def read(source: Source) -> Iterator[Record]:
             except RecursionError:
                 source.tally.problem(value.line, "this JSON nests too deeply")
         walk.finish()
+
+
+def _opens_a_bank(value: object) -> bool:
+    return isinstance(value, dict) and (value.get("record"), value.get("format")) == _BANK_HEADER
 
 
 def _exported(source: Source, conversation: object, line: int) -> Iterator[Record]:

@@ -111,7 +111,7 @@ class Walk:
         line, fields = getattr(node, "line", line), _fields(node)
         given = {**outer, **_shared(fields)}
         if (children := _children(fields)) is None:
-            yield from self._record(line, fields, given)
+            yield from self._record(line, node, fields, given)
             return
         if isinstance(children, list) and _first(fields, _SESSION) is None and not _holds_lists(children):
             given = self._in_session(given, children, _first(fields, ("id", "uuid")))
@@ -127,9 +127,11 @@ class Walk:
         key = self._ids.next(_canonical(name or [_first(opening, TEXT_KEYS), _when(opening)]))
         return {**given, "session_id": f"{self._source.document_id}#{key}"}
 
-    def _record(self, line: int, fields: dict[str, Any], given: dict[str, Any]) -> Iterator[Record]:
+    def _record(
+        self, line: int, keys: Iterable[str], fields: dict[str, Any], given: dict[str, Any]
+    ) -> Iterator[Record]:
         if not any(key in fields for key in (*TEXT_KEYS, "toolcalls")):
-            has = ", ".join(list(fields)[:8]) or "no keys"
+            has = ", ".join(list(keys)[:8]) or "no keys"
             self._stray(line, f"a record needs content, text or message, or a list of messages; it has {has}")
             return
         content = _first(fields, TEXT_KEYS)
