@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from hindsight_core import Hindsight
 from tests.support.disk import files_holding
 
 KEY = "sk-" + "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVc"
@@ -38,9 +39,10 @@ def test_forget_has_finished_erasing_when_it_exits(run, home):
 def test_recall_marks_the_outdated_and_reflect_cites(run, home):
     lines = run("recall", "a", "Where does Alice live?", "--budget", "low").out.splitlines()
     assert [("Tartu" in line, "(outdated since " in line) for line in lines] == [(False, False), (True, True)]
-    answer, citations = run("reflect", "a", "Where does Alice live?").out.split("Based on:")
-    assert "Zwijnaarde" in answer
-    assert "Zwijnaarde" in citations
+    briefing = run("reflect", "a", "Where does Alice live?").out
+    assert "Zwijnaarde" in briefing
+    cited = run("reflect", "a", "Where does Alice live?", "--json").json["based_on"]
+    assert {briefing.count(x["id"]) for x in cited} == {1}
     assert run("reflect", "a", "Where does Alice live?", "--json").json["generated"] is False
 
 
@@ -77,3 +79,31 @@ def test_doctor_leaves_a_damaged_ledger_untouched(run, home):
         ledger.write_bytes(damaged)
         status, out, _ = run("doctor", "--repair")
         assert (status, "backup" in out, ledger.read_bytes() == damaged) == (1, True, True)
+
+
+def test_a_written_answer_is_followed_by_its_citations(run, home, monkeypatch):
+    reflect, written = Hindsight.reflect, {"text": "In Belgium.", "generated": True}
+    monkeypatch.setattr(Hindsight, "reflect", lambda *a, **k: reflect(*a, **k).model_copy(update=written))
+    answer, citations = run("reflect", "a", "Where does Alice live?").out.split("Based on:")
+    assert (answer.strip(), "Zwijnaarde" in citations) == ("In Belgium.", True)
+
+
+def test_forget_with_no_selector_names_the_flags(run, home):
+    assert "--memory-id" in run("forget", "a").err
+
+
+def test_forget_says_when_checkpoints_may_keep_the_words(run, home):
+    assert run("forget", "a", "--document-id", "move").err == ""
+    with Hindsight(home) as memory:
+        memory.threads.claim("a", "monday")
+    status, _, err = run("forget", "a", "--entity", "Tartu")
+    assert (status, "checkpoints of 1 LangGraph thread" in err) == (0, True)
+
+
+def test_a_dash_is_not_retained_in_place_of_a_pipe(run):
+    status, _, err = run("retain", "a", "-")
+    assert (status, "ingest" in err, run("banks", "--json").json) == (2, True, [])
+
+
+def test_a_bank_is_shown_without_what_is_unknown(run, home):
+    assert "None" not in run("banks", "show", "a").out

@@ -51,9 +51,10 @@ def show(
         print_json(facts)
         return
     for name, value in facts.items():
-        text = ", ".join(f"{k} {v}" for k, v in value.items()) if isinstance(value, dict) else str(value)
-        if text:
-            say((f"{name.replace('_', ' '):<20}", "bold"), text)
+        if isinstance(value, dict):
+            value = ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in value.items() if v is not None)
+        if value != "":
+            say((f"{name.replace('_', ' '):<20}", "bold"), str(value))
 
 
 @app.command()

@@ -6,6 +6,7 @@ import typer
 
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
 from hindsight_core.cli.output import counted, note, print_json, say
+from hindsight_core.errors import InvalidInputError
 from hindsight_core.storage.jobs import COMPACT, SCRUB
 
 _DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
@@ -25,6 +26,11 @@ def forget(
 ) -> None:
     """Forget the memories that match every selector given. It doesn't ask first."""
     invocation = Invocation.of(context, path, as_json)
+    if not tags and all(x is None for x in (memory_id, document_id, entity, before)):
+        raise InvalidInputError(
+            "say what to forget: --memory-id, --document-id, --entity, --tags or --before; "
+            "to erase everything, use `banks delete`"
+        )
     chosen: dict[str, Any] = {
         "memory_id": memory_id,
         "document_id": document_id,
@@ -35,6 +41,7 @@ def forget(
         invocation.require_bank(memory, bank)
         count = memory.forget(bank, tags=tags or None, before=before, **chosen)
         finish(memory, wait=False)
+        threads = len(memory.threads.list(bank)) if count and mode == "erase" else 0
         lingers = (
             mode == "erase" and memory._runtime.engine.queue.seconds_to_wait([SCRUB, COMPACT]) is not None
         )
@@ -42,6 +49,9 @@ def forget(
         print_json({"bank_id": bank, "mode": mode, "forgotten": count})
     else:
         say(f"{_DONE[mode]} {counted(count, 'memory', 'memories')}." if count else "Nothing matched.")
+    if threads:
+        kept = counted(threads, "LangGraph thread")
+        note(f"The words may remain in the checkpoints of {kept}; `banks delete` erases those too.")
     if lingers:
         note("Erased bytes are still on disk, as another process holds them; run this again once it is idle.")
         raise typer.Exit(1)

@@ -43,8 +43,9 @@ def reflect(
         return
     for line in answer.text.splitlines():
         say(line)
-    if answer.based_on:
+    # A briefing is made of the memories themselves, each with its id.
+    if answer.generated and answer.based_on:
         say()
         say(("Based on:", "bold"))
-    for citation in answer.based_on:
-        say((f"  {citation.id}  ", "dim"), citation.text)
+        for citation in answer.based_on:
+            say((f"  {citation.id}  ", "dim"), citation.text)

@@ -14,6 +14,7 @@ from hindsight_core.cli.invocation import (
     finish,
 )
 from hindsight_core.cli.output import counted, note_redacted, print_json, say
+from hindsight_core.errors import InvalidInputError
 
 
 def retain(
@@ -34,6 +35,8 @@ def retain(
 ) -> None:
     """Remember a text."""
     invocation = Invocation.of(call, path, as_json)
+    if text == "-":
+        raise InvalidInputError("TEXT is the text itself; to remember a file or a pipe, use `ingest`")
     origin: dict[str, Any] = {"speaker": speaker, "role": role, "context": context, "source": source}
     with invocation.open(create=True) as memory:
         result = memory.retain(
