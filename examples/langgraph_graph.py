@@ -31,7 +31,7 @@ def build_graph(memory, llm):
     builder.add_sequence([recall_node(client=memory), model, retain_node(client=memory)])
     builder.add_edge(START, "recall")
     # bank_for puts ("memories", "alice") in Alice's bank: recalled with her chats, and deleted with them.
-    store = HindsightStore(client=memory, bank_for=lambda namespace: namespace[1])
+    store = HindsightStore(client=memory, bank_for=lambda labels: labels[1] if len(labels) > 1 else None)
     return builder.compile(store=store, checkpointer=HindsightSaver(client=memory))
 
 
