@@ -7,15 +7,48 @@ from hindsight_core.errors import (
     HindsightError,
     InvalidInputError,
     LLMError,
+    LLMUnavailableError,
     ModelError,
     NotFoundError,
+    ReplyCutOffError,
     StorageError,
 )
 from hindsight_core.ingest.api import ingest_files
+from hindsight_core.ingest.report import FileReport, IngestReport, Problem
+from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.query import Query
-from hindsight_core.models.records import Bank, Completion, Document, Entity, Item, Memory, Operation, Usage
-from hindsight_core.models.reflection import Directive, MentalModel, ReflectResult
-from hindsight_core.models.results import RecalledMemory, RecallResult, RetainResult
+from hindsight_core.models.records import (
+    Bank,
+    BankStats,
+    Completion,
+    Document,
+    Entity,
+    Evidence,
+    Item,
+    Memory,
+    Neighbor,
+    Operation,
+    Revision,
+    Usage,
+)
+from hindsight_core.models.reflection import (
+    Citation,
+    Directive,
+    MentalModel,
+    MentalModelVersion,
+    ReflectResult,
+    ReflectTrace,
+)
+from hindsight_core.models.results import (
+    ArmTrace,
+    Moment,
+    RecalledMemory,
+    RecallResult,
+    RecallTrace,
+    ResultTrace,
+    RetainResult,
+    Timeline,
+)
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
 from hindsight_core.tools import Tool
@@ -23,33 +56,52 @@ from hindsight_core.wrappers.sdks import wrap_anthropic, wrap_litellm, wrap_open
 
 __all__ = [
     "LLM",
+    "ArmTrace",
     "Bank",
+    "BankStats",
     "Binding",
+    "Citation",
     "Completion",
     "Directive",
     "Document",
     "Embedder",
     "EmbedderMismatchError",
     "Entity",
+    "Evidence",
+    "FileReport",
+    "Finding",
+    "Health",
     "Hindsight",
     "HindsightError",
+    "IngestReport",
     "InvalidInputError",
     "Item",
     "LLMError",
+    "LLMUnavailableError",
     "LiteLLM",
     "LiteLLMEmbedder",
     "Memory",
     "MentalModel",
+    "MentalModelVersion",
     "ModelError",
+    "Moment",
+    "Neighbor",
     "NotFoundError",
     "Operation",
+    "Problem",
     "Query",
     "RecallResult",
+    "RecallTrace",
     "RecalledMemory",
     "ReflectResult",
+    "ReflectTrace",
+    "ReplyCutOffError",
     "Reranker",
+    "ResultTrace",
     "RetainResult",
+    "Revision",
     "StorageError",
+    "Timeline",
     "Tool",
     "Usage",
     "ingest_files",

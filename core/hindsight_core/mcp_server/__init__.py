@@ -1,5 +1,5 @@
 """The memory tools over the Model Context Protocol. Needs the `server` extra."""
 
-from hindsight_core.mcp_server.transports import http, stdio
+from hindsight_core.mcp_server.transports import Endpoint, stdio
 
-__all__ = ["http", "stdio"]
+__all__ = ["Endpoint", "stdio"]

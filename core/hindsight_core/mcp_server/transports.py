@@ -54,10 +54,6 @@ class Endpoint:
             await self._sessions.handle_request({**scope, _CALLER: Caller(grant, bank_id)}, receive, send)
 
 
-def http(client: Hindsight) -> Endpoint:
-    return Endpoint(client)
-
-
 def _bank_in(scope: Scope) -> str | None:
     name: str = scope["path"][len(_PREFIX) :]
     if not name:

@@ -59,6 +59,7 @@ class Query:
         return self._with(after=max(filter(None, (self._terms.after, _checked("after", time=time).time))))
 
     def before(self, time: TimeLike) -> Self:
+        """What happened, or else was said, before this time."""
         return self._with(before=min(filter(None, (self._terms.before, _checked("before", time=time).time))))
 
     def with_tag(self, *tags: str) -> Self:
@@ -74,12 +75,15 @@ class Query:
         return self._with(sources=(*self._terms.sources, _checked("from_source", names=sources).names))
 
     def in_session(self, *session_ids: str) -> Self:
+        """What was said in any of these conversations."""
         return self._with(sessions=(*self._terms.sessions, _checked("in_session", names=session_ids).names))
 
     def of_kind(self, *kinds: Kind) -> Self:
+        """What is of any of these kinds."""
         return self._with(kinds=(*self._terms.kinds, _checked("of_kind", kinds=kinds).kinds))
 
     def min_importance(self, importance: float) -> Self:
+        """What is at least this important, from 0 to 1."""
         least = _checked("min_importance", fraction=importance).fraction
         return self._with(min_importance=max(self._terms.min_importance, least))
 
@@ -98,6 +102,7 @@ class Query:
         return self._with(sort=(name, bool(descending)))
 
     def limit(self, count: int) -> Self:
+        """At most this many, counted after sorting."""
         return self._with(limit=_checked("limit", count=count).count)
 
     def _with(self, **changes: Any) -> Self:

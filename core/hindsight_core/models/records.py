@@ -131,6 +131,8 @@ class Usage(Record):
 
 
 class BankStats(Record):
+    """The counts that `banks.stats` gives."""
+
     memories: int
     by_type: dict[str, int]
     documents: int

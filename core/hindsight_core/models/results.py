@@ -10,9 +10,10 @@ from hindsight_core.models.records import Memory, Record
 
 
 class RetainResult(Record):
+    """What was stored. `operation_id` names the background work, and is None if nothing was new."""
+
     document_id: str
     memory_ids: list[str]
-    # None when the call brought nothing new, so that there is no background work.
     operation_id: str | None
     # How many of each kind of secret or personal datum were taken out, such as {"api_key": 1}.
     redacted: dict[str, int]
@@ -60,7 +61,7 @@ class RecallTrace(Record):
 
 @dataclass(frozen=True)
 class RecallResult:
-    """Recalled memories, best first."""
+    """Recalled memories, best first. It can be iterated, measured and indexed like a list."""
 
     results: list[RecalledMemory]
     trace: RecallTrace | None = None
@@ -90,7 +91,8 @@ class Moment(Memory):
 
 
 class Timeline(list[Moment]):
-    """Oldest first."""
+    """A list of `Moment`, oldest first."""
 
     def to_prompt_string(self) -> str:
+        """A delimited timeline, in the form that recall gives."""
         return block_of(self)

@@ -28,6 +28,8 @@ from hindsight_core.transfer.import_ import import_bank
 
 
 class Banks(Resource):
+    """Banks as wholes: their settings, upkeep, export and erasure."""
+
     def list(self, *, limit: int | None = None, offset: int = 0) -> list[Bank]:
         with self._engine.ledger.database.read() as connection:
             return catalog.list_banks(connection, page(limit, offset))
@@ -73,6 +75,7 @@ class Banks(Resource):
             return next(iter(catalog.list_operations(reader, page(), operation_id)), None)
 
     def stats(self, bank_id: str) -> BankStats:
+        """What the bank holds, and what LLM work it has taken."""
         with self._read(bank_id) as reader:
             return catalog.stats(existing(reader))
 

@@ -7,6 +7,8 @@ from hindsight_core.storage import catalog
 
 
 class Documents(Resource):
+    """The original texts, after redaction."""
+
     def list(self, bank_id: str, *, limit: int | None = None, offset: int = 0) -> list[Document]:
         with self._read(bank_id) as reader:
             return catalog.list_documents(reader, page(limit, offset))

@@ -12,6 +12,8 @@ from hindsight_core.storage.kuzu import export
 
 
 class Graph(Resource):
+    """A bank's memories and entities, and the edges between them."""
+
     def export(self, bank_id: str, path: str | os.PathLike[str]) -> Path:
         """Write the bank as a Kuzu database, for your own Cypher. It is a copy: erasure doesn't reach it."""
         target = Path(path).expanduser()

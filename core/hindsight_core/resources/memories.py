@@ -23,6 +23,8 @@ from hindsight_core.text.indexing import embedding_text
 
 
 class Memories(Resource):
+    """Single memories, to inspect and correct. `retain` makes them and `forget` removes them."""
+
     def list(
         self,
         bank_id: str,

@@ -7,6 +7,8 @@ from hindsight_core.storage import catalog
 
 
 class Operations(Resource):
+    """The background work that writes set off."""
+
     def list(self, bank_id: str, *, limit: int | None = None, offset: int = 0) -> list[Operation]:
         """Newest first. Finished operations are kept for a week."""
         with self._read(bank_id) as reader:

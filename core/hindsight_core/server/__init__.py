@@ -1,5 +1,5 @@
 """The REST API, MCP over HTTP and the inspector. Running them needs the extra `server`."""
 
-from hindsight_core.server.running import serve
+from hindsight_core.server.running import Server, serve
 
-__all__ = ["serve"]
+__all__ = ["Server", "serve"]

@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hindsight_core import mcp_server
 from hindsight_core.access import Keys
 from hindsight_core.client import Hindsight
+from hindsight_core.mcp_server import Endpoint
 from hindsight_core.server import inspector, statuses
 from hindsight_core.server.gate import Gate, Limits, is_mcp
 from hindsight_core.server.routes import (
@@ -61,7 +61,7 @@ class _ToMcp:
 
 
 def create_app(client: Hindsight, keys: Keys, hosts: Iterable[str] = ()) -> FastAPI:
-    mcp = mcp_server.http(client)
+    mcp = Endpoint(client)
     app = _App(
         title="hindsight-memory",
         version=version("hindsight-memory"),

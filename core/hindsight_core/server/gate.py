@@ -27,6 +27,8 @@ def _limit(name: str, default: int) -> Limit:
 
 
 class Limits:
+    """Read apart from the gate, which Starlette builds too late for a bad value to be reported."""
+
     def __init__(self) -> None:
         # Room for the largest document, escaped as JSON.
         self.body = _limit("BODY_BYTES", 32 * 1024 * 1024)

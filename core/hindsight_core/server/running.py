@@ -19,6 +19,8 @@ _SECONDS_TO_FINISH = 5
 
 @dataclass(frozen=True)
 class Server:
+    """A running server, as `serve` yields it."""
+
     url: str
     _thread: threading.Thread
 
