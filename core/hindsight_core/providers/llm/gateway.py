@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from hindsight_core.errors import LLMError, LLMUnavailableError, ReplyCutOffError
 from hindsight_core.models.records import Completion, Usage
 from hindsight_core.ports import LLM, Asker
+from hindsight_core.providers.frameworks import Messages
 from hindsight_core.providers.llm import limits
 from hindsight_core.providers.llm.faults import classify, with_quick_retries
 from hindsight_core.providers.llm.formats import schema_in_words
@@ -18,7 +19,6 @@ from hindsight_core.providers.llm.spending import estimate_usage, size_of
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 T = TypeVar("T")
-Messages = Sequence[Mapping[str, str]]
 
 _COMPLAINT_TOKENS = 120
 # Paused jobs look again this often, so that a raised cap doesn't wait for midnight.
