@@ -143,7 +143,8 @@ def columns_in(folder):
     for file in folder.glob("*.sqlite3"):
         with closing(sqlite3.connect(file)) as connection:
             found |= {(file.name, *row) for row in connection.execute(query)}
-    return found
+    # LangGraph makes and migrates its own tables, which differ between its versions.
+    return {row for row in found if row[0] != "checkpoints.sqlite3" or row[1].startswith("hindsight_")}
 
 
 def test_a_change_to_the_tables_comes_with_a_migration(old_folder, open_memory, tmp_path):

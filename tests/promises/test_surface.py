@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from hindsight_core import Completion
+from hindsight_core import Completion, Query
 from tests.promises import public, reference, surface
 
 
@@ -43,3 +43,15 @@ def test_whatever_the_core_returns_can_be_imported():
     returned = [typing.get_type_hints(function, localns=late).get("return") for function in functions]
     returned += [typing.get_type_hints(cls)[name] for cls in classes for name in public.fields(cls)]
     assert {cls for annotation in returned for cls in classes_in(annotation)} - set(exported) == set()
+
+
+async def test_each_verb_has_an_async_twin_that_does_the_same(quick):
+    kept = await quick.aretain("b", "Orla keeps bees")
+    await quick.aretain_batch("b", [{"content": "Orla sells honey"}])
+    assert not await quick.aflush()
+    assert (await quick.arecall("b", "bees"))[0].text == "Orla keeps bees"
+    assert "bees" in (await quick.areflect("b", "Who keeps bees?")).text
+    assert await quick.acontext("b", "bees") == quick.context("b", "bees")
+    assert await quick.aquery("b", Query()) == quick.query("b", Query())
+    assert (await quick.asummarize("b", last_n=2)).evidence
+    assert await quick.aforget("b", document_id=kept.document_id)
