@@ -1,6 +1,8 @@
 """LangGraph's own checkpointer for the kind of connection that the store lends."""
 
+import re
 import sqlite3
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,6 +12,14 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 # Any number that no other program on the database is likely to lock.
 _SET_UP_LOCK = 0x68696E6473696768
+_NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class _Boxed:
+    """A value that the saver is to serialize, though it would put one of its type into JSONB."""
+
+    value: object
 
 
 def saver_on(connection: Any, serde: SerializerProtocol) -> BaseCheckpointSaver[str]:
@@ -39,6 +49,28 @@ def _postgres_saver() -> Any:
         raise ImportError(
             'checkpoints in PostgreSQL need an extra: pip install "hindsight-memory[langgraph,postgres]"'
         ) from error
-    # Its indexes are built "concurrently", which can't be done inside our transaction.
-    steps = [step.replace(" CONCURRENTLY", "") for step in PostgresSaver.MIGRATIONS]
-    return type("PostgresSaver", (PostgresSaver,), {"MIGRATIONS": steps})
+
+    class ExactSaver(PostgresSaver):
+        # Its indexes are built "concurrently", which can't be done inside our transaction.
+        MIGRATIONS = [step.replace(" CONCURRENTLY", "") for step in PostgresSaver.MIGRATIONS]  # noqa: RUF012
+
+        def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+            values = {
+                k: _Boxed(x) if _jsonb_spoils(x) else x for k, x in checkpoint["channel_values"].items()
+            }
+            return super().put(config, checkpoint | {"channel_values": values}, metadata, new_versions)
+
+        def _dump_blobs(self, thread_id: str, checkpoint_ns: str, values: Any, versions: Any) -> Any:
+            values = {k: x.value if isinstance(x, _Boxed) else x for k, x in values.items()}
+            return super()._dump_blobs(thread_id, checkpoint_ns, values, versions)
+
+    return ExactSaver
+
+
+def _jsonb_spoils(value: object) -> bool:
+    """It refuses NUL and NaN, and gives back a large float as an int and an enum as its value."""
+    if type(value) is str:
+        return _NOT_IN_JSONB.search(value) is not None
+    if type(value) is float:
+        return not abs(value) < 1e16 or str(value) == "-0.0"
+    return isinstance(value, str | int | float) and type(value) not in (int, bool)

@@ -61,7 +61,7 @@ class HindsightSaver(BaseCheckpointSaver[str]):
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         with self._opened() as base:
-            return base.get_tuple(config)
+            return base.get_tuple(_by_name(config))
 
     def list(
         self,
@@ -73,7 +73,9 @@ class HindsightSaver(BaseCheckpointSaver[str]):
     ) -> Iterator[CheckpointTuple]:
         # Read whole, or a loop left half way would keep the connection from everyone else.
         with self._opened() as base:
-            return iter(tuple(base.list(config, filter=filter, before=before, limit=limit)))
+            return iter(
+                tuple(base.list(config and _by_name(config), filter=filter, before=before, limit=limit))
+            )
 
     def put(
         self,
@@ -98,7 +100,7 @@ class HindsightSaver(BaseCheckpointSaver[str]):
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
         with self._opened() as base:
-            return base.get_delta_channel_history(config=config, channels=channels)
+            return base.get_delta_channel_history(config=_by_name(config), channels=channels)
 
     def get_next_version(self, current: str | None, channel: None) -> str:
         return _VERSIONS.get_next_version(current, channel)
@@ -140,6 +142,12 @@ class HindsightSaver(BaseCheckpointSaver[str]):
     ) -> Mapping[str, DeltaChannelHistory]:
         call = partial(self.get_delta_channel_history, config=config, channels=channels)
         return await self._binding.off_loop(call)
+
+
+def _by_name(config: RunnableConfig) -> RunnableConfig:
+    """A run makes a string of its thread's id, and PostgreSQL won't compare that with a number."""
+    given = config["configurable"]
+    return {**config, "configurable": given | {"thread_id": str(given["thread_id"])}}
 
 
 def adopt(saver: object, config: RunnableConfig, bank_id: str) -> None:

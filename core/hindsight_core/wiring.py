@@ -40,6 +40,9 @@ from hindsight_core.worker import Handler, Lane, Worker
 
 log = logging.getLogger("hindsight_memory")
 
+# Seconds between two searches for what has expired, which recall hides meanwhile.
+_LONGEST_REST = 60
+
 
 @dataclass(frozen=True, repr=False)
 class Setup:
@@ -70,14 +73,23 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     checkpoints = _checkpoints(setup.location, database)
     engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints, setup.importance)
 
-    looked_at = time.monotonic()
+    looked_at = sweep_at = time.monotonic()
+
+    def sweep(urgent: bool) -> bool:
+        """The search grows with the banks that have a retention period, so it gets a share of the time."""
+        nonlocal sweep_at
+        if (started := time.monotonic()) < sweep_at and not urgent:
+            return False
+        more = sweep_expired(ledger, now()) | expiry.sweep(ledger, now())
+        sweep_at = started + (0 if more else min(20 * (time.monotonic() - started), _LONGEST_REST))
+        return more
 
     def upkeep(*, urgent: bool = False) -> bool:
         nonlocal looked_at
         if urgent or time.monotonic() - looked_at > 60:
             looked_at = time.monotonic()
             summaries.queue_timed(engine)
-        return sweep_expired(ledger, now()) | expiry.sweep(ledger, now()) | engine.indexes.tend(urgent=urgent)
+        return sweep(urgent) | engine.indexes.tend(urgent=urgent)
 
     return engine, Worker(queue, _lanes(engine), upkeep)
 

@@ -97,6 +97,36 @@ def test_a_store_moves_whole_and_goes_on(old, migrate, node, chroma, urls):
     assert status == 2 and "already holds a store" in err
 
 
+class Anything(TypedDict):
+    value: object
+
+
+@pytest.mark.parametrize("value", ["nul \x00", float("nan"), float("-inf"), 1e20, -0.0])
+def test_state_that_jsonb_would_refuse_or_alter_is_moved_and_kept(quick, migrate, node, value):
+    builder = StateGraph(Anything).add_node("idle", lambda state: {}).add_edge(START, "idle")
+    moved, fresh = ({"configurable": {"thread_id": number}} for number in (1, 2))
+    builder.compile(HindsightSaver(client=quick)).invoke({"value": value}, moved)
+    status, _, err = migrate()
+    assert status == 0, err
+    saver = HindsightSaver(client=node())
+    builder.compile(saver).invoke({"value": value}, fresh)
+    for thread in (moved, fresh):
+        assert repr(saver.get(thread)["channel_values"]["value"]) == repr(value)
+        assert len(list(saver.list(thread))) == 3
+
+
+def test_an_unfinished_erasure_in_the_target_is_not_dropped(quick, migrate, node):
+    earlier = node()
+    earlier.retain("b", "Plums")
+    earlier.flush()
+    earlier._runtime.worker.stop()
+    earlier.banks.delete("b")
+    status, _, err = migrate()
+    assert status == 2 and "erasure" in err
+    assert not node().flush()
+    assert migrate()[0] == 0
+
+
 def test_a_copy_that_differs_is_not_kept(old, migrate, node, urls):
     node().close()
     spoil = """

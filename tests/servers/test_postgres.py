@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hindsight_core import EmbedderMismatchError, Hindsight, InvalidInputError, StorageError
+from hindsight_core import EmbedderMismatchError, Hindsight, InvalidInputError, NotFoundError, StorageError
 from hindsight_core.config import locate
 from hindsight_core.models.changes import NewJob
 from hindsight_core.storage import jobs
@@ -124,6 +124,16 @@ def test_the_longest_ids_fit_the_indexes(node):
     namespace = ("u", *("".join(chance.choices(string.ascii_letters, k=500)) for _ in range(8)))
     memory.items.put(namespace, "k", {"text": "Pears"})
     assert [x.key for x in memory.items.search(namespace[:7])] == ["k"]
+
+
+@pytest.mark.parametrize("odd", ["a\x00b", "\ud800"])
+def test_an_id_that_no_column_can_hold_is_just_not_found(node, odd):
+    memory = node()
+    memory.retain("b", "Plums")
+    for call in (memory.memories.get, memory.operations.get, memory.operations.cancel, memory.directives.get):
+        with pytest.raises(NotFoundError):
+            call("b", odd)
+    assert not memory.directives.delete("b", odd)
 
 
 def test_calls_fail_clearly_while_it_is_down_and_work_again_afterwards(postgres, node):

@@ -13,6 +13,7 @@ from hindsight_core.models.records import Bank, BankStats, Document, Operation, 
 from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros, to_micros
 from hindsight_core.storage import usage
+from hindsight_core.storage.codec import sought
 from hindsight_core.storage.entities import entities_of
 from hindsight_core.storage.reader import STATES, BankState, Reader, settings_of
 from hindsight_core.storage.schema import banks, documents, jobs, memories
@@ -102,7 +103,7 @@ def list_operations(reader: Reader, page: Page, only: str | None = None) -> list
     """Newest first."""
     names = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk)
     if only is not None:
-        names = names.where(jobs.c.operation_id == only)
+        names = names.where(jobs.c.operation_id == sought(only))
     names = _paged(names.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk).desc()), page)
     statement = select(jobs).where(jobs.c.bank == reader.state.pk, jobs.c.operation_id.in_(names))
     grouped: dict[str, list[Row[Any]]] = defaultdict(list)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import fields
 from itertools import islice
@@ -26,6 +27,7 @@ _TIMES = (
 _STRINGS = ("names", "tags", "labels", "topics")
 _TUPLES = ("relations", "aliases", "corrections")
 _JSON = (*_STRINGS, *_TUPLES, "metadata", "links")
+_IN_NO_ID = re.compile("[\x00\ud800-\udfff]")
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -63,6 +65,11 @@ def entry_of(row: RowMapping) -> Entry:
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
+def sought(given: str) -> str:
+    """For looking up an id that we made. What a database would refuse to compare is in none of them."""
+    return _IN_NO_ID.sub("\ufffd", str(given))
 
 
 def namespace_key(namespace: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select, update
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.times import from_micros
-from hindsight_core.storage.codec import to_json
+from hindsight_core.storage.codec import sought, to_json
 from hindsight_core.storage.commit import ensure_bank
 from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import directives
@@ -19,7 +19,7 @@ def find(reader: Reader, only: str | None = None) -> list[Directive]:
     """Highest priority first, then oldest first."""
     statement = select(directives).where(directives.c.bank == reader.state.pk)
     if only is not None:
-        statement = statement.where(directives.c.id == only)
+        statement = statement.where(directives.c.id == sought(only))
     return [
         Directive(
             id=row.id,
@@ -51,12 +51,12 @@ def add(reader: Reader, request: DirectiveRequest, now: int) -> str:
 
 
 def change(reader: Reader, directive_id: str, request: DirectiveRequest) -> None:
-    chosen = (directives.c.bank == reader.state.pk, directives.c.id == directive_id)
+    chosen = (directives.c.bank == reader.state.pk, directives.c.id == sought(directive_id))
     reader.connection.execute(update(directives).where(*chosen).values(_row(request)))
 
 
 def remove(reader: Reader, directive_id: str) -> bool:
-    chosen = (directives.c.bank == reader.state.pk, directives.c.id == directive_id)
+    chosen = (directives.c.bank == reader.state.pk, directives.c.id == sought(directive_id))
     return reader.connection.execute(delete(directives).where(*chosen)).rowcount > 0
 
 

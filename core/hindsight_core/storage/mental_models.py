@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Row, Select, delete, insert, select, update
 
 from hindsight_core.models.changes import NewJob
 from hindsight_core.models.entry import new_id
@@ -153,16 +153,20 @@ def stamps(reader: Reader, memory_ids: Collection[str]) -> dict[str, Stamp]:
     }
 
 
-def is_queued(reader: Reader, kind: str, ids: Sequence[str] = (), *, or_running: bool = False) -> bool:
-    statuses = ("pending", "running") if or_running else ("pending",)
-    same = (jobs.c.status.in_(statuses), jobs.c.kind == kind, jobs.c.bank == reader.state.pk)
-    waiting = select(jobs.c.pk).where(*same, jobs.c.ids == " ".join(ids)).limit(1)
-    return reader.connection.scalar(waiting) is not None
+def is_queued(reader: Reader, kind: str, ids: Sequence[str] = ()) -> bool:
+    return reader.connection.scalar(_queued(reader, kind, ids, ("pending",))) is not None
 
 
 def queue_once(reader: Reader, kind: str, ids: Sequence[str] = (), *, or_running: bool = False) -> None:
-    if reader.state is not NO_BANK and not is_queued(reader, kind, ids, or_running=or_running):
+    queued = _queued(reader, kind, ids, ("pending", "running") if or_running else ("pending",))
+    # Locked, or a worker could start the job that we count on before it can see our write.
+    if reader.state is not NO_BANK and reader.connection.scalar(queued.with_for_update()) is None:
         enqueue(reader.connection, reader.state.pk, [NewJob(kind, new_id(), tuple(ids))])
+
+
+def _queued(reader: Reader, kind: str, ids: Sequence[str], statuses: Sequence[str]) -> Select[int]:
+    same = (jobs.c.status.in_(statuses), jobs.c.kind == kind, jobs.c.bank == reader.state.pk)
+    return select(jobs.c.pk).where(*same, jobs.c.ids == " ".join(ids)).limit(1)
 
 
 def _of(reader: Reader, model: int) -> tuple[ColumnElement[bool], ...]:

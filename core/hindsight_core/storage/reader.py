@@ -27,7 +27,7 @@ from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats
 from hindsight_core.storage import entities, schema
-from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches
+from hindsight_core.storage.codec import ENTRY_COLUMNS, digest, entry_of, in_batches, sought
 from hindsight_core.storage.migrations import read_fact
 from hindsight_core.storage.schema import (
     banks,
@@ -91,7 +91,8 @@ _ANY_GUIDANCE = union_all(
     *(select(x.c.pk).where(x.c.bank == _BANK) for x in (directives, mental_models))
 ).limit(1)
 _FOR_INDEX = select(*(memories.c[name] for name in IndexRow.__annotations__)).where(memories.c.bank == _BANK)
-_ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk)
+# Fetched a part at a time, as psycopg would otherwise hold the whole bank once more, in hex.
+_ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk).execution_options(yield_per=2000)
 _CHANGED_FOR_INDEX = _FOR_INDEX.where(memories.c.seq > bindparam("seq")).order_by(ARRIVAL)
 _REMOVED = select(removals.c.id).where(removals.c.bank == _BANK, removals.c.seq > bindparam("seq"))
 
@@ -111,7 +112,7 @@ class Reader:
         return default_settings(self.connection) if self.state is NO_BANK else settings_of(self.state)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
-        return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, ids)}
+        return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, [*map(sought, ids)])}
 
     def entries_where(
         self, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
@@ -185,10 +186,9 @@ class Reader:
         }
 
     def changed_since(self, seq: int) -> Iterator[Sequence[IndexRow]]:
-        result = self.connection.execute(
-            _CHANGED_FOR_INDEX if seq else _ALL_FOR_INDEX, {"bank": self.state.pk, "seq": seq}
-        )
-        yield from cast(Iterator[Sequence[IndexRow]], result.partitions(2000))
+        changed = _CHANGED_FOR_INDEX if seq else _ALL_FOR_INDEX
+        with self.connection.execute(changed, {"bank": self.state.pk, "seq": seq}) as result:
+            yield from cast(Iterator[Sequence[IndexRow]], result.partitions(2000))
 
     def removed_since(self, seq: int) -> list[str]:
         return [row.id for row in self._run(_REMOVED, seq=seq)]

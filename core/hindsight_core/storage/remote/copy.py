@@ -22,6 +22,11 @@ def copy_ledger(
             "the database already holds a store, and nothing was changed; give an empty one, or bring "
             "banks over one by one with `export` and `import`"
         )
+    if target.execute(select(collections).limit(1)).first():
+        raise InvalidInputError(
+            "the database has an erasure that has yet to reach Chroma, and nothing was changed; "
+            "let `hindsight-memory worker` finish it, or give an empty one"
+        )
     counts = {table.name: source.scalar(select(func.count()).select_from(table)) or 0 for table in _COPIED}
     done, total = 0, sum(counts.values())
     for table in _COPIED:

@@ -7,9 +7,12 @@ each bank the single order of commits that SQLite gives the whole store.
 import hashlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from queue import SimpleQueue
 from typing import Any
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, QueuePool, create_engine, exc
 
@@ -17,6 +20,7 @@ from hindsight_core.errors import InvalidInputError, StorageError
 from hindsight_core.storage.database import CLOSED, Database, UnavailableError
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
+from hindsight_core.storage.schema import OF_A_BANK
 
 try:
     import psycopg
@@ -27,6 +31,10 @@ except ImportError as error:
 # A schema of our own, as the application's database may well have a table named `documents` or `jobs`.
 SCHEMA = "hindsight_memory"
 _KEPT, _MOST = 8, 20
+# Writers may wait long for a lock, and must leave connections for readers and for renewing leases.
+_MOST_WRITERS = 12
+# A failure to connect that took longer stands for this long, so that a queue of calls fails as one.
+_SILENCE_SECONDS = 1.0
 _SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
 # So that a host that has vanished is noticed in seconds. The URL may say otherwise.
 _DEFAULTS = {
@@ -37,8 +45,10 @@ _DEFAULTS = {
     "tcp_user_timeout": "10000",
 }
 # The keep-alives free the locks of a node that has vanished. An acknowledged write must be on disk.
+# Of all plans we want the one that visits the fewest rows, even if its table was small when it was made.
 _SESSION = f"""
-SET search_path = {SCHEMA}; SET jit = off; SET lock_timeout = '60s';
+SET search_path = {SCHEMA}; SET lock_timeout = '60s';
+SET enable_seqscan = off; SET cpu_tuple_cost = 100; SET jit = off; SET max_parallel_workers_per_gather = 0;
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
@@ -62,7 +72,12 @@ class PostgresDatabase(Database):
             pool_use_lifo=True,
         )
         # A busy bank's writers queue here, where they hold no connection that a reader needs.
-        self._turns = [threading.RLock() for _ in range(256)]
+        self._turns: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
+        # Not a semaphore, whose own lock Ctrl-C can leave held.
+        self._permits: SimpleQueue[int] = SimpleQueue()
+        for permit in range(_MOST_WRITERS):
+            self._permits.put(permit)
+        self._silent_until = float("-inf")
         self._closed = False
         try:
             self._prepare()
@@ -79,7 +94,7 @@ class PostgresDatabase(Database):
             return self._transaction(_WRITE, nullcontext())
         key = _key(f"bank {bank_id}")
         locks = f"SELECT pg_advisory_xact_lock_shared({_STORE}); SELECT pg_advisory_xact_lock({key})"
-        return self._transaction(_WRITE, self._turns[key % len(self._turns)], locks)
+        return self._transaction(_WRITE, self._turn(key), locks)
 
     def write_alone(self) -> AbstractContextManager[Connection]:
         return self._transaction(_WRITE, nullcontext(), f"SELECT pg_advisory_xact_lock({_STORE})")
@@ -92,13 +107,29 @@ class PostgresDatabase(Database):
         with no_fork():
             self._drop_connections()
 
+    @contextmanager
+    def _turn(self, key: int) -> Iterator[None]:
+        with self._turns.setdefault(key, threading.RLock()):
+            permit = self._permits.get()
+            try:
+                yield
+            finally:
+                self._permits.put(permit)
+
     def _drop_connections(self) -> None:
         # The engine's own `dispose` would orphan the connections that are in use, and leave them open.
         self._engine.pool.dispose()
 
     def _connect(self) -> psycopg.Connection[Any]:
-        # Transactions are begun by hand, each with its own isolation level.
-        connection = psycopg.connect(**self._options, autocommit=True)
+        if (started := time.monotonic()) < self._silent_until:
+            raise psycopg.OperationalError("no connection could be made a moment ago")
+        try:
+            # Transactions are begun by hand, each with its own isolation level.
+            connection = psycopg.connect(**self._options, autocommit=True)
+        except psycopg.OperationalError:
+            if time.monotonic() - started > _SILENCE_SECONDS:
+                self._silent_until = time.monotonic() + _SILENCE_SECONDS
+            raise
         try:
             connection.execute(_SESSION)
         except BaseException:
@@ -116,7 +147,13 @@ class PostgresDatabase(Database):
             # "IF NOT EXISTS" would need the right to create it even where an administrator has done so.
             if connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar() is None:
                 connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+            if stored_version(connection, self.where, SCHEMA) == FORMAT_VERSION:
+                return  # a node that started with us has done it, and may be reading by now
             migrate(connection, self.where, SCHEMA)
+            # With statistics, a large bank that they miss is taken for a small one and read whole to find one
+            # id, and an old one for a reason to walk the whole table. Without, one plan fits every bank.
+            for table in OF_A_BANK:
+                connection.exec_driver_sql(f'ALTER TABLE "{table.name}" ALTER bank SET STATISTICS 0')
 
     @contextmanager
     def _transaction(
