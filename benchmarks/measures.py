@@ -11,9 +11,9 @@ from corpora import CACHE, Asked, Corpus
 
 from hindsight_core import Hindsight
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
-from hindsight_core.recall.floor import AUTOMATIC_FLOOR, STRICT_FLOOR
+from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 
-FLOORS = (AUTOMATIC_FLOOR, STRICT_FLOOR)
+FLOORS = (AUTOMATIC_FLOOR, 0.3)
 
 
 @dataclass(frozen=True)

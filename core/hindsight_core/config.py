@@ -16,6 +16,9 @@ _LIMITS = {
     "METADATA_DEPTH": 32,
     "TAGS": 256,
     "ID_CHARS": 512,
+    # Room for the largest document, escaped as JSON.
+    "BODY_BYTES": 32 * 1024 * 1024,
+    "WAITING_REQUESTS": 128,
 }
 
 

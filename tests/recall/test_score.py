@@ -1,6 +1,6 @@
 import pytest
 
-from hindsight_core.recall.floor import AUTOMATIC_FLOOR, STRICT_FLOOR
+from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.testing import HashEmbedder
 
 OFF_TOPIC = ["What is the boiling point of mercury?", "Explain how TCP handshakes work.", "Who wrote Hamlet?"]
@@ -35,7 +35,7 @@ def test_an_off_topic_question_recalls_nothing(memory, budget):
         memory.retain("b", exchange(said))
     for asked in OFF_TOPIC:
         assert not memory.recall("b", asked, budget=budget, min_score=AUTOMATIC_FLOOR), asked
-    assert memory.recall("b", "What is my dog called?", budget=budget, min_score=STRICT_FLOOR)
+    assert memory.recall("b", "What is my dog called?", budget=budget, min_score=0.3)
 
 
 @pytest.mark.parametrize(

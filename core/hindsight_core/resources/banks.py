@@ -54,7 +54,9 @@ class Banks(Resource):
 
     def update_defaults(self, **settings: Any) -> dict[str, Any]:
         """Change the settings with which new banks of this store start, and return them all."""
-        with self._engine.ledger.database.write_alone() as connection:
+        database = self._engine.ledger.database
+        with database.write() as connection:
+            database.lock(connection, DEFAULTS)
             defaults = default_settings(connection).updated(settings)
             write_fact(connection, DEFAULTS, defaults.to_stored())
         return dict(json.loads(json.dumps(defaults.model_dump())))

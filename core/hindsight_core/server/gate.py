@@ -1,7 +1,6 @@
 """The middleware that every request passes: host, origin, key, load and size, in that order."""
 
 import ipaddress
-import os
 from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import quote, unquote, urlsplit
@@ -11,28 +10,19 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hindsight_core.access import AccessDeniedError, Grant, Keys
-from hindsight_core.config import Limit
+from hindsight_core.config import limit
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.server.statuses import response_to
 
 BANKS = "/v1/default/banks"
 
 
-def _limit(name: str, default: int) -> Limit:
-    variable = f"HINDSIGHT_MEMORY_MAX_{name}"
-    text = os.environ.get(variable)
-    if text and not text.isdecimal():
-        raise InvalidInputError(f"{variable} must be a whole number, not {text!r}")
-    return Limit(int(text) if text else default, variable)
-
-
 class Limits:
     """Read apart from the gate, which Starlette builds too late for a bad value to be reported."""
 
     def __init__(self) -> None:
-        # Room for the largest document, escaped as JSON.
-        self.body = _limit("BODY_BYTES", 32 * 1024 * 1024)
-        self.waiting = _limit("WAITING_REQUESTS", 128)
+        self.body = limit("BODY_BYTES")
+        self.waiting = limit("WAITING_REQUESTS")
 
 
 class Gate:
