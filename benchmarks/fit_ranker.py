@@ -25,6 +25,7 @@ from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
 from hindsight_core.recall.budgets import EFFORTS
 from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
+from hindsight_core.recall.select import Texts
 from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, Weights
 from hindsight_core.text.terms import terms
 
@@ -157,7 +158,7 @@ class Fitting:
         return dict(zip(names, fit_logistic(features, labels, importance, PENALTY).tolist(), strict=True))
 
     def logits(self, outcome: Outcome, count: int) -> np.ndarray:
-        return read_with(self.memo, outcome.question, outcome.entries[:count])
+        return read_with(self.memo, outcome.question, outcome.ranking, Texts(outcome.load), count)[1]
 
 
 def features_of(outcome: Outcome, names: Sequence[str]) -> np.ndarray:

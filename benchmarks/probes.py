@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +40,11 @@ class Outcome:
     entries: list[Entry]
     # The rows before, of and after each candidate.
     beside: np.ndarray
+    # All of the bank's entries, by id.
+    bank: dict[str, Entry]
+
+    def load(self, ids: Collection[str]) -> dict[str, Entry]:
+        return {memory_id: self.bank[memory_id] for memory_id in ids}
 
     @property
     def right(self) -> np.ndarray:
@@ -90,7 +95,7 @@ def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo
                 mask &= np.isin(table.document, [table.documents.code[name] for name in probe.only])
             ranking = rank(search, question, vector, mask, EFFORTS["low"].depth, weights)
             beside = np.array([table.previous[ranking.rows], ranking.rows, table.next[ranking.rows]])
-        yield Outcome(probe, question, ranking, [entries[memory_id] for memory_id in ranking.ids], beside)
+        yield Outcome(probe, question, ranking, [entries[x] for x in ranking.ids], beside, entries)
 
 
 def _key(first: str, second: str) -> bytes:

@@ -168,3 +168,18 @@ def test_the_trace_accounts_for_each_result(memory):
     assert found.trace.results[0].arms == {"semantic": 1, "keyword": 1}
     for result in found.trace.results:
         assert sum(result.features.values()) == pytest.approx(result.relevance, abs=1e-3)
+
+
+def test_the_reranker_reads_a_reply_with_its_question_unless_that_is_hidden(open_memory):
+    class Listening:
+        def score(self, query, texts):
+            self.read = list(texts)
+            return np.zeros(len(texts), np.float32)
+
+    memory = open_memory(embedder=HashEmbedder(), reranker=(reranker := Listening()))
+    memory.retain("b", "Nice. How long have you had the boat?", session_id="s", tags=["theirs"])
+    memory.retain("b", "Since May", session_id="s", tags=["mine"])
+    memory.recall("b", "boat")
+    assert "How long have you had the boat? Since May" in reranker.read
+    memory.recall("b", "boat", tags=["mine"])
+    assert reranker.read == ["Since May"]

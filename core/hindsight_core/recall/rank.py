@@ -14,6 +14,7 @@ from hindsight_core.recall.evidence import Evidence, best_places
 from hindsight_core.recall.features import Columns, features
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.weights import Weights
+from hindsight_core.text.shape import Shape
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Ranking:
     smallness: float
     adjustments: Columns
     places: Rows
+    # By id, the turn before each candidate, if that passes the filters and asks something.
+    prompted_by: dict[str, str]
     # Absolute evidence that the bank bears on the question at all.
     signs: dict[str, float]
     nominations: Nominations
@@ -74,9 +77,13 @@ def rank(
     relevance += sum(adjusted.values())
     order = best_places(context.candidates, relevance, len(relevance))
     rows = context.candidates[order]
+    ids, before = bank.table.ids, context.rows[context.at(-1)][order]
+    answers = np.flatnonzero((before > 0) & (bank.table.shape[before] & Shape.QUESTION.value > 0))
+    pairs = zip(rows[answers].tolist(), before[answers].tolist(), strict=True)
     return Ranking(
         rows=rows,
-        ids=[bank.table.ids[row] for row in rows.tolist()],
+        ids=[ids[row] for row in rows.tolist()],
+        prompted_by={ids[row]: ids[asking] for row, asking in pairs},
         relevance=relevance[order],
         features=columns,
         coefficients=coefficients,

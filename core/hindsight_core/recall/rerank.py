@@ -1,6 +1,6 @@
 """The cross-encoder's word on the best few. It is blended in: left to order them alone, it does worse."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +17,14 @@ from hindsight_core.text.indexing import embedding_text
 _WIDEST = 24.0
 # Every budget reranks at least these, so a score means the same in all.
 LEADERS = 8
+_ASKED = re.compile(r"[^.!?。！？\n]+[?？]")
+_ASKED_CHARS, _LOOK_BACK = 100, 300
 
 
 def rerank(
     ranking: Ranking, question: Question, reranker: Reranker, texts: Texts, count: int, weights: Weights
 ) -> Ranking:
-    entries = texts.get(ranking.ids[:count])
-    read = [at for at, memory_id in enumerate(ranking.ids[:count]) if memory_id in entries]
-    logits = read_with(reranker, question, list(entries.values()))
+    read, logits = read_with(reranker, question, ranking, texts, count)
     if not len(logits):
         return ranking
     columns, added = {}, np.zeros(len(ranking.rows), np.float32)
@@ -41,10 +41,25 @@ def rerank(
     ).reordered(ranking.relevance + added)
 
 
-def read_with(reranker: Reranker, question: Question, entries: Sequence[Entry]) -> Floats:
-    if not entries:
-        return np.zeros(0, np.float32)
-    return reranker.score(question.text, [embedding_text(entry) for entry in entries])
+def read_with(
+    reranker: Reranker, question: Question, ranking: Ranking, texts: Texts, count: int
+) -> tuple[list[int], Floats]:
+    """The places of the leaders that the ledger still has, and their logits."""
+    leaders, prompted_by = ranking.ids[:count], ranking.prompted_by
+    entries = texts.get([*leaders, *(prompted_by[x] for x in leaders if x in prompted_by)])
+    read = {
+        at: _as_reply(entries[x], entries.get(prompted_by.get(x, "")))
+        for at, x in enumerate(leaders)
+        if x in entries
+    }
+    logits = reranker.score(question.text, list(read.values())) if read else np.zeros(0, np.float32)
+    return list(read), logits
+
+
+def _as_reply(entry: Entry, before: Entry | None) -> str:
+    """A reply such as "Since May" means little without the question that it answers."""
+    asked = _ASKED.findall(before.text[-_LOOK_BACK:]) if before else []
+    return f"{asked[-1].strip()[-_ASKED_CHARS:]} {embedding_text(entry)}" if asked else embedding_text(entry)
 
 
 def blend_columns(question: Question, logits: Floats) -> dict[str, Floats]:
