@@ -10,7 +10,7 @@ import numpy as np
 
 from hindsight_core.errors import ModelError
 from hindsight_core.ports import Floats
-from hindsight_core.providers.local.graph import PRECISIONS, read_weights, write_graph
+from hindsight_core.providers.local.graph import read_weights, write_graph
 from hindsight_core.providers.local.probe import agrees, run_probe
 from hindsight_core.providers.local.recipe import (
     ONNX_FILES,
@@ -36,12 +36,18 @@ def build(source: Source, published: Path, target: Path) -> tuple[Recipe, str, F
         return recipe, "onnx", _exact_outputs(source, Model(target, recipe, "onnx"))
 
     weights = read_weights(published / chosen)
-    write_graph(source, config, weights, "fp32", target)
-    expected = _exact_outputs(source, Model(target, recipe, "fp32"))
-    for precision in PRECISIONS:
+
+    def written(precision: str) -> Model:
         write_graph(source, config, weights, precision, target)
-        if precision == "fp32" or agrees(Model(target, recipe, precision), source.task, expected):
-            break
+        return Model(target, recipe, precision)
+
+    expected = _exact_outputs(source, written("fp32"))
+    # Both compute the same, but the quicker int8 overflows on x86 without VNNI.
+    unsigned = run_probe(written("uint8"), source.task)
+    overflows = not np.allclose(run_probe(written("int8"), source.task), unsigned, atol=1e-5)
+    precision = "uint8" if overflows else "int8"
+    if not agrees(written(precision), source.task, expected):
+        written(precision := "fp32")
     return recipe, precision, expected
 
 

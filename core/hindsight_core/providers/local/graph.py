@@ -20,10 +20,6 @@ from hindsight_core.providers.local.recipe import first_position
 from hindsight_core.providers.local.runtime import GRAPH_FILE
 from hindsight_core.providers.local.source import Source
 
-# The largest integer that a weight is scaled to. Without VNNI, x86 sums pairs of products in 16 bits,
-# which 7-bit weights can't overflow.
-PRECISIONS = {"int8": 127, "int7": 63, "fp32": None}
-
 _WEIGHTS_FILE = "weights.bin"
 _PAGE = 4096
 _FUSED = "com.microsoft"
@@ -53,7 +49,7 @@ def write_graph(
     reranks = source.task == "reranker"
     head = _head_layers(source, weights) if reranks else None
     with (folder / _WEIGHTS_FILE).open("wb") as file:
-        graph = _Graph(config, weights, PRECISIONS[precision], file)
+        graph = _Graph(config, weights, precision, file)
         states = graph.embeddings()
         layers = config["num_hidden_layers"]
         for index in range(layers):
@@ -86,13 +82,13 @@ class _Graph:
     """Collects nodes and tensors. Each method returns the name of the value that it adds."""
 
     def __init__(
-        self, config: dict[str, Any], weights: dict[str, Floats], levels: int | None, file: BinaryIO
+        self, config: dict[str, Any], weights: dict[str, Floats], precision: str, file: BinaryIO
     ) -> None:
         self.nodes: list[NodeProto] = []
         self.tensors: list[TensorProto] = []
         self._config = config
         self._weights = weights
-        self._levels = levels
+        self._precision = precision
         self._file = file
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))
 
@@ -142,16 +138,18 @@ class _Graph:
         return self.op("Add", product, self._constant(self._weights[f"{name}.bias"]))
 
     def _linear(self, values: str, name: str) -> str:
-        if self._levels is None:
+        if self._precision == "fp32":
             return self.exact_linear(values, name)
         matrix = self._weights[f"{name}.weight"].T
-        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / self._levels
+        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 127
+        # "uint8" holds the same integers, moved up by 128.
+        zero = np.full(len(scales), 128 * (self._precision == "uint8"), self._precision)
         return self.op(
             "DynamicQuantizeMatMul",
             values,
-            self._constant(np.rint(matrix / scales).astype(np.int8)),
+            self._constant((np.rint(matrix / scales) + zero).astype(zero.dtype)),
             self._constant(scales.astype(np.float32)),
-            "",
+            self._constant(zero) if zero.any() else "",
             self._constant(self._weights[f"{name}.bias"]),
             domain=_FUSED,
         )
