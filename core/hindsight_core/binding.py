@@ -1,7 +1,6 @@
 """What every adapter does around a turn, written once: recall before it, retain after it."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -12,11 +11,9 @@ from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.block import block_of, pages_block, rules_block
 from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import RecallRequest, Scope
-from hindsight_core.models.results import RecalledMemory
 from hindsight_core.models.values import Budget, check_id
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.in_chat import query_for, worth_showing
-from hindsight_core.recall.intents import intents
 from hindsight_core.stream.select import is_visible
 from hindsight_core.stream.timeline import lesson_after
 from hindsight_core.tools import Tool, Toolbox
@@ -24,8 +21,6 @@ from hindsight_core.tools import Tool, Toolbox
 log = logging.getLogger("hindsight_memory")
 T = TypeVar("T")
 _LEADS = 2
-_PLEASANTRY_CHARS = 60
-_YES_OR_NO = re.compile(r"\b(?:yes|yeah|no)\b", re.IGNORECASE)
 
 
 class Binding:
@@ -104,7 +99,7 @@ class Binding:
                 blocks.append(pages_block([("What memory says", answer.text)] if answer.based_on else []))
             else:
                 found = self.client.recall(bank_id, query, **self.recall_options)
-                shown = worth_showing(_without_pleasantries(found.results), history)
+                shown = worth_showing(found.results, message, history)
                 blocks.append(block_of([*shown, *self._lessons(bank_id, shown)]))
         return "\n".join(block for block in blocks if block)
 
@@ -177,16 +172,3 @@ class Binding:
 
     def __repr__(self) -> str:
         return f"Binding({self.client!r}, bank_id={self._bank_id!r})"
-
-
-def _without_pleasantries(found: Sequence[RecalledMemory]) -> list[RecalledMemory]:
-    """Leave out "thanks" and "Got it", but not a yes, a no, or an "ok" to a recalled question."""
-    asked_in = {x.session_id for x in found if x.type == "experience" and ("?" in x.text or "？" in x.text)}
-    return [
-        x
-        for x in found
-        if len(x.text) > _PLEASANTRY_CHARS
-        or not intents(x.text)["pleasantry"]
-        or _YES_OR_NO.search(x.text)
-        or (x.type == "world" and x.session_id in asked_in)
-    ]

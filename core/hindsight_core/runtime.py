@@ -16,11 +16,14 @@ from typing import Any, TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
+from hindsight_core.models.changes import CONSOLIDATE
 from hindsight_core.storage.database import CLOSED
 from hindsight_core.wiring import Setup, wire
 from hindsight_core.worker import Worker
 
 T = TypeVar("T")
+
+_LINGER_SECONDS = 0.5
 
 _running: set["_Running"] = set()
 _rewiring = threading.Lock()
@@ -118,6 +121,8 @@ class _Running:
             if self.closed:
                 return
             self.closed = True
+            # Or a short script's news would not yet have outdated the old when the next one asks.
+            self.worker.linger([CONSOLIDATE], _LINGER_SECONDS)
             self.worker.stop()
             self.engine.indexes.close()
             self.engine.checkpoints.close()

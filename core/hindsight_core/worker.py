@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -82,6 +83,15 @@ class Worker:
                 # Upkeep may itself have queued work, by erasing what has expired.
                 if local_only or not drained or self._queue.seconds_to_wait(kinds) is None:
                     return behind or self._queue.any_open()
+        finally:
+            self._signal(flushing=-1)
+
+    def linger(self, kinds: list[str], seconds: float) -> None:
+        """Before `stop`: give the jobs of these kinds a moment to finish."""
+        self._signal(flushing=1)
+        try:
+            with suppress(StorageError):
+                self._drain(kinds, time.monotonic() + seconds, 0)
         finally:
             self._signal(flushing=-1)
 

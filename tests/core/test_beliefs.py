@@ -6,6 +6,7 @@ import kuzu
 import pytest
 
 from hindsight_core import InvalidInputError
+from hindsight_core.testing import HashEmbedder
 
 pytestmark = pytest.mark.both_back_ends
 
@@ -224,3 +225,14 @@ def test_settings_are_checked_merged_and_kept(quick):
     assert settings["retain_mission"] == "Keep decisions"
     assert settings["disposition"] == {"skepticism": 1, "literalism": 3, "empathy": 5}
     assert quick.banks.update("b", retain_mission=None).settings["retain_mission"] is None
+
+
+def test_news_has_outdated_the_old_by_the_time_a_short_lived_client_has_closed(open_memory):
+    for day, text in enumerate(["I live in Tartu", "I moved to Ghent"], 1):
+        with open_memory(embedder=HashEmbedder(), reranker=None) as memory:
+            memory.retain("b", text, speaker="Alice", timestamp=f"2025-01-0{day}")
+    found = open_memory(embedder=HashEmbedder(), reranker=None).recall("b", "Does Alice live in Tartu?")
+    assert {x.text: x.status for x in found} == {
+        "I live in Tartu": "superseded",
+        "I moved to Ghent": "current",
+    }

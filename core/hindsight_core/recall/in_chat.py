@@ -6,7 +6,9 @@ from typing import Any
 
 from hindsight_core.models.block import without_blocks
 from hindsight_core.models.results import RecalledMemory
+from hindsight_core.recall.intents import intents
 from hindsight_core.text.names import find_names
+from hindsight_core.text.shape import Shape, shape_of
 from hindsight_core.text.terms import query_terms
 
 _CONTINUES = re.compile(
@@ -18,6 +20,8 @@ _POINTS_BACK = re.compile(
 _SHORT_TERMS = 6
 _EARLIER_CHARS = 300
 _PASSAGE_CHARS = 120
+_PLEASANTRY_CHARS = 60
+_YES_OR_NO = re.compile(r"\b(?:yes|yeah|no)\b", re.IGNORECASE)
 # Of the recalled text, the most that may be the assistant's own replies once the user's words are there too.
 _REPLY_SHARE = 0.4
 
@@ -35,13 +39,15 @@ def query_for(message: str, history: Sequence[Mapping[str, Any]]) -> str:
 
 
 def worth_showing(
-    found: Sequence[RecalledMemory], history: Sequence[Mapping[str, Any]]
+    found: Sequence[RecalledMemory], message: str, history: Sequence[Mapping[str, Any]]
 ) -> list[RecalledMemory]:
-    """Leave out what the prompt shows anyway, and the weaker of the assistant's long replies."""
+    """Leave out what the prompt shows anyway, pleasantries, and the weaker of the assistant's long replies."""
     in_view = [text for turn in history[-200:] if isinstance(text := turn.get("content"), str)]
+    # That a question was asked before tells the model nothing. That a thing was said before does.
+    in_view += [message] if shape_of(message) & Shape.QUESTION else []
     new = [
         x
-        for x in found
+        for x in _without_pleasantries(found)
         if x.status != "current" or x.outdated or not any(_is_part(x.text, text) for text in in_view)
     ]
     room = _REPLY_SHARE / (1 - _REPLY_SHARE) * sum(len(x.text) for x in new if not _is_reply(x))
@@ -53,6 +59,19 @@ def worth_showing(
                 continue
         kept.append(memory)
     return kept
+
+
+def _without_pleasantries(found: Sequence[RecalledMemory]) -> list[RecalledMemory]:
+    """Leave out "thanks" and "Got it", but not a yes, a no, or an "ok" to a recalled question."""
+    asked_in = {x.session_id for x in found if x.type == "experience" and ("?" in x.text or "？" in x.text)}
+    return [
+        x
+        for x in found
+        if len(x.text) > _PLEASANTRY_CHARS
+        or not intents(x.text)["pleasantry"]
+        or _YES_OR_NO.search(x.text)
+        or (x.type == "world" and x.session_id in asked_in)
+    ]
 
 
 def _is_part(passage: str, message: str) -> bool:

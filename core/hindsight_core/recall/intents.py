@@ -1,7 +1,7 @@
 """What kind of message a query is, in English and Chinese.
 
 "What should I cook?" needs "I'm vegetarian" though neither words nor vectors show it, while "explain entropy"
-needs nothing. These cues only feed the calibration of `score`; they never order results.
+needs nothing. These cues feed `score` and what a chat is shown; they never order results.
 """
 
 import re
