@@ -41,7 +41,7 @@ def query_for(message: str, history: Sequence[Mapping[str, Any]]) -> str:
 def worth_showing(
     found: Sequence[RecalledMemory], message: str, history: Sequence[Mapping[str, Any]]
 ) -> list[RecalledMemory]:
-    """Leave out what the prompt shows anyway, pleasantries, and the weaker of the assistant's long replies."""
+    """Leave out what the prompt shows anyway, pleasantries, and the assistant's weaker long replies."""
     in_view = [text for turn in history[-200:] if isinstance(text := turn.get("content"), str)]
     # That a question was asked before tells the model nothing. That a thing was said before does.
     in_view += [message] if shape_of(message) & Shape.QUESTION else []
