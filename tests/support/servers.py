@@ -1,7 +1,4 @@
-"""A PostgreSQL and a Chroma server of our own, on loopback.
-
-`python -m tests.support.servers COMMAND...` runs a command with both URLs in its environment.
-"""
+"""A PostgreSQL and a Chroma server of our own, on loopback."""
 
 import itertools
 import os
@@ -139,10 +136,3 @@ def run_sql(url, statement):
     with psycopg.connect(url, autocommit=True, options="-c search_path=hindsight_memory") as connection:
         cursor = connection.execute(statement)
         return cursor.fetchall() if cursor.description else None
-
-
-if __name__ == "__main__":
-    with Postgres(fsync=True) as postgres, Chroma() as chroma:
-        urls = {"HINDSIGHT_MEMORY_DATABASE_URL": postgres.url(), "HINDSIGHT_MEMORY_CHROMA_URL": chroma.url}
-        status = subprocess.call(sys.argv[1:], env=os.environ | urls)
-    sys.exit(status)
