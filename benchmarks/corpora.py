@@ -4,14 +4,17 @@ import hashlib
 import json
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from hindsight_core import Hindsight
+from hindsight_core.providers.local import LocalReranker
 from hindsight_core.testing import HashEmbedder
 
 DATA = Path(__file__).parent / "data"
@@ -45,6 +48,22 @@ class Corpus:
     def bank_id(self) -> str:
         """Changes with the items, so that a cached bank is never stale."""
         return f"{self.group}-{self.name}-{hashlib.sha256(repr(self.items).encode()).hexdigest()[:8]}"
+
+
+class RememberingReranker(LocalReranker):
+    """The default reranker, which reads no pair twice. For measures of quality, never of speed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._known: dict[tuple[str, str], float] = {}
+
+    def score(self, query: str, texts: Sequence[str]) -> Any:
+        new = [text for text in texts if (query, text) not in self._known]
+        self._known |= zip(((query, text) for text in new), super().score(query, new), strict=True)
+        return np.array([self._known[query, text] for text in texts], np.float32)
+
+
+RERANKER = RememberingReranker()
 
 
 def locomo(folder: Path, split: str) -> list[Corpus]:
@@ -132,9 +151,8 @@ def cut(corpus: Corpus, size: int, keeping: frozenset[str], chance: random.Rando
 
 def open_store(cache: Path, embedder: str, corpora: list[Corpus]) -> Hindsight:
     """A store that holds the corpora, embedded only the first time. `embedder` is a hub name or "hash"."""
-    memory = Hindsight(
-        cache / embedder.replace("/", "--"), embedder=HashEmbedder() if embedder == "hash" else embedder
-    )
+    chosen = HashEmbedder() if embedder == "hash" else embedder
+    memory = Hindsight(cache / embedder.replace("/", "--"), embedder=chosen, reranker=RERANKER)
     held = {bank.id for bank in memory.banks.list()}
     for corpus in corpora:
         if corpus.bank_id not in held:

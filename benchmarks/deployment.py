@@ -37,8 +37,12 @@ def main() -> None:
     with Postgres(fsync=True) as postgres, Chroma() as chroma, ExitStack() as stack:
         if "size" in arguments.only:
             size(postgres, chroma, [item for bank in banks for item in bank.items])
-        embedded = stack.enter_context(Hindsight(stack.enter_context(TemporaryDirectory())))
-        served = stack.enter_context(Hindsight(database_url=postgres.url(), chroma_url=chroma.url))
+        folder, urls = (
+            stack.enter_context(TemporaryDirectory()),
+            {"database_url": postgres.url(), "chroma_url": chroma.url},
+        )
+        embedded = stack.enter_context(Hindsight(folder, reranker=corpora.RERANKER))
+        served = stack.enter_context(Hindsight(**urls, reranker=corpora.RERANKER))
         with corpora.open_store(arguments.cache, arguments.embedder, banks) as cached:
             for bank in banks:
                 cached.banks.export(bank.bank_id, stream := io.BytesIO())
@@ -99,7 +103,6 @@ def speed(stores: dict[str, Hindsight], bank: corpora.Corpus) -> None:
         assert served_by.get("chroma"), served_by
     calls: dict[str, Callable[[Hindsight, str], object]] = {
         "`recall`, `low`": lambda memory, text: memory.recall(bank_id, text, limit=10, budget="low"),
-        "`recall`, `mid`": lambda memory, text: memory.recall(bank_id, text, limit=10),
         "`retain`": lambda memory, text: memory.retain(bank_id, text),
     }
     rows = []

@@ -43,13 +43,20 @@ def chroma(needs_postgres):
         yield server
 
 
+@pytest.fixture(scope="session")
+def with_tables(postgres):
+    """Copying a database is quicker than making the tables anew."""
+    Hindsight(database_url=(url := postgres.new_database()), chroma_url=False, llm=False).close()
+    return f"TEMPLATE {url.rpartition('/')[2]}"
+
+
 @pytest.fixture
 def new_urls(postgres, chroma):
     """Gives the arguments for a new, empty store on the servers."""
     made = []
 
-    def new():
-        made.append(postgres.new_database())
+    def new(options=""):
+        made.append(postgres.new_database(options))
         return {"database_url": made[-1], "chroma_url": chroma.new_database()}
 
     yield new
@@ -62,12 +69,12 @@ def back_end(request, isolated_environment, folder, monkeypatch):
     """On the servers, a database stands in for each folder, and the environment names that of `folder`."""
     if getattr(request, "param", "embedded") == "embedded":
         return lambda path: {}
-    new = request.getfixturevalue("new_urls")
+    new, template = map(request.getfixturevalue, ("new_urls", "with_tables"))
     monkeypatch.setattr(disk, "STAND_INS", {})
 
     def urls_for(path):
         if path != ":memory:" and Path(path) not in disk.STAND_INS:
-            disk.STAND_INS[Path(path)] = new()
+            disk.STAND_INS[Path(path)] = new(template)
         return disk.STAND_INS.get(Path(path), {})
 
     for name, url in urls_for(folder).items():

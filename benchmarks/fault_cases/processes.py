@@ -100,6 +100,7 @@ def kills(folder, count):
         expected = in_child(_documents, folder)
         assert expected in allowed, f"kill {seed} lost a write"
     with open_quick(folder) as memory:
+        memory.recall("b", "locker")  # only a bank in use is indexed
         assert not memory.flush(HANG_SECONDS)
         assert served(memory, "b", "locker") >= {"chroma"}
         [tea] = [x for x in memory.memories.list("b", types=["observation"]) if "tea" in x.text]

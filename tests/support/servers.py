@@ -103,7 +103,9 @@ class Chroma(_Server):
         return f"http://127.0.0.1:{self.port}"
 
     def call(self, verb, path, body=None):
-        return httpx.request(verb, f"{self.url}/api/v2{path}", json=body).raise_for_status().json()
+        return (
+            httpx.request(verb, f"{self.url}/api/v2{path}", json=body, verify=False).raise_for_status().json()
+        )
 
     def new_database(self):
         name = next(_NAMES)

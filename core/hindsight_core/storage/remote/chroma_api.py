@@ -40,6 +40,8 @@ class ChromaApi:
             f"{root}/api/v2/tenants/{quote(tenant, safe='')}/databases/{quote(database, safe='')}"
         )
         self._http = httpx.Client(
+            # Loading the authorities takes time, and plain HTTP has no use for them.
+            verify=address.scheme == "https",
             # Chroma Cloud reads the first, and a proxy usually the second.
             headers={"x-chroma-token": token, "authorization": f"Bearer {token}"} if token else None,
             auth=(address.username, address.password) if address.userinfo else None,
