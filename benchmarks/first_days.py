@@ -13,7 +13,6 @@ from measures import Answer, ask, options, percent, table, unanswerable
 from small_banks import SIZES, broad_questions, small_banks
 
 from hindsight_core import Hindsight
-from hindsight_core.providers.local import LocalReranker
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.text.indexing import embedding_text
 
@@ -74,7 +73,7 @@ def baselines(memory: Hindsight, bank: Corpus) -> Iterator[tuple[Answer, Answer]
         return Answer(asked, [(entries[at].document_id, 1.0) for at in np.argsort(-values)])
 
     for asked in bank.questions:
-        cosines, logits = vectors @ embedder.embed_query(asked.text), LocalReranker().score(asked.text, texts)
+        cosines, logits = vectors @ embedder.embed_query(asked.text), corpora.RERANKER.score(asked.text, texts)
         yield ordered(asked, cosines), ordered(asked, logits)
 
 
