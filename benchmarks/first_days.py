@@ -73,7 +73,10 @@ def baselines(memory: Hindsight, bank: Corpus) -> Iterator[tuple[Answer, Answer]
         return Answer(asked, [(entries[at].document_id, 1.0) for at in np.argsort(-values)])
 
     for asked in bank.questions:
-        cosines, logits = vectors @ embedder.embed_query(asked.text), corpora.RERANKER.score(asked.text, texts)
+        cosines, logits = (
+            vectors @ embedder.embed_query(asked.text),
+            corpora.RERANKER.score(asked.text, texts),
+        )
         yield ordered(asked, cosines), ordered(asked, logits)
 
 

@@ -74,6 +74,9 @@ def _free_box(x: float, y: float, width: float, taken: list[Box]) -> Box:
         (left, y - 8),
         (right, y + 9),
         (left, y + 9),
+        (right, y - 25),
+        (left, y - 25),
+        (left, y - 42),
     ]
 
     def clashes(box: Box) -> int:

@@ -1,6 +1,6 @@
 """This package and its peers, one after another, on the same LoCoMo turns and questions.
 
-python benchmarks/peers/run.py LOCOMO_FOLDER WORK_FOLDER [--conversations 44] [--sample 16]
+python benchmarks/peers/run.py LOCOMO_FOLDER WORK_FOLDER [--conversations 44] [--sample 40]
 
 WORK_FOLDER keeps the peers' environments and loaded stores, and gets results.json for report.py.
 """
@@ -186,7 +186,7 @@ def _arguments() -> argparse.Namespace:
     add("work", type=Path)
     add("--conversations", nargs="+", choices=corpora.HALVES["report"], default=["44"])
     add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    add("--sample", type=int, default=16, help="questions for Vectorize's Hindsight; the rest get all")
+    add("--sample", type=int, default=40, help="questions for Vectorize's Hindsight; the rest get all")
     add("--sample-all", action="store_true", help="give every system only the sample")
     add("--seed", type=int, default=0)
     add("--minutes", type=float, default=math.inf, help="cut the questions short this long after loading")
