@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
@@ -76,8 +77,7 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def write(self, bank_id: str | None = None) -> Iterator[Connection]:
-        with self._connection(self._write_turn) as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._connection(self._write_turn, self._begun) as connection:
             yield connection
             connection.commit()
 
@@ -194,6 +194,20 @@ class SqliteDatabase(Database):
             raise StorageError(self._damage)
         self._require_file()
         return self._engine.connect()
+
+    def _begun(self, tries: int = 8) -> Connection:
+        """While one of our threads reads a store that was unwritable, SQLite keeps it so for all of them."""
+        connection = self._for_writing()
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        except BaseException as error:
+            connection.close()
+            if tries == 1 or not isinstance(error, DBAPIError) or _code(error) != "SQLITE_READONLY":
+                raise
+            time.sleep(0.02)
+            self._drop_connections()
+            return self._begun(tries - 1)
+        return connection
 
     def _for_reading(self) -> Connection:
         self._require_file()
