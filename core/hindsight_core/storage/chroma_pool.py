@@ -22,7 +22,7 @@ from hindsight_core.storage.chroma import ChromaIndex
 from hindsight_core.storage.headroom import memory_is_capped
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.reader import NO_BANK, BankState
-from hindsight_core.storage.vector_index import batch_after
+from hindsight_core.storage.vector_index import batch_after, wait_before_rebuild
 
 log = logging.getLogger("hindsight_memory")
 
@@ -30,7 +30,6 @@ log = logging.getLogger("hindsight_memory")
 _MOST_OPEN = 8
 # A bank in use isn't closed for another: scanning is cheaper than opening and closing by turns.
 _IDLE_SECONDS = 10
-_LONGEST_BACK_OFF = 60
 _SWEEP_SECONDS = 600
 
 
@@ -239,9 +238,8 @@ class ChromaPool:
         return slot.broken or not batch.is_last
 
     def _back_off(self, epoch: str) -> None:
-        """One rebuild follows at once. More would never end if the cause lasts, as a full disk does."""
         failures = self._failures.get(epoch, (0, 0.0))[0]
-        wait = min(_LONGEST_BACK_OFF, 2 ** min(failures, 10)) if failures else 0
+        wait = wait_before_rebuild(failures)
         self._failures[epoch] = failures + 1, time.monotonic() + wait
 
     @contextmanager

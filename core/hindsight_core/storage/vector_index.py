@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hindsight_core.storage.reader import BankState, Reader
 
 BATCH = 256
+LONGEST_BACK_OFF = 60
 # Vectors have unit length, so the inner product is the cosine.
 HNSW: Any = {"space": "ip", "ef_search": 128, "num_threads": 1}
 
@@ -49,6 +50,11 @@ class Batch(NamedTuple):
     arrival: int
     seq: int
     is_last: bool
+
+
+def wait_before_rebuild(failures: int) -> int:
+    """One rebuild follows at once. More would never end if the cause lasts, as a full disk does."""
+    return min(LONGEST_BACK_OFF, 1 << min(failures, 10)) if failures else 0
 
 
 def batch_after(mark: Mark, reader: Reader) -> Batch:

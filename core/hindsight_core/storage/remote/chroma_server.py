@@ -19,7 +19,7 @@ from hindsight_core.storage.reader import NO_BANK, BankState
 from hindsight_core.storage.remote import collections
 from hindsight_core.storage.remote.chroma_api import ChromaApi, ChromaDownError, CollectionError
 from hindsight_core.storage.remote.collections import Collection, Key
-from hindsight_core.storage.vector_index import Mark, batch_after
+from hindsight_core.storage.vector_index import LONGEST_BACK_OFF, Mark, batch_after, wait_before_rebuild
 
 log = logging.getLogger("hindsight_memory")
 
@@ -29,7 +29,6 @@ _BANKS_A_ROUND = 8
 _PROBE_SECONDS = 2
 # How long a collection in use is trusted not to have been put back to an older backup.
 _RECOUNT_SECONDS = 60
-_LONGEST_BACK_OFF = 60
 
 
 class _Outcome(Enum):
@@ -188,12 +187,11 @@ class ChromaServer:
         known.counted_at = time.monotonic()
 
     def _back_off(self, known: _Known, error: CollectionError) -> None:
-        """One rebuild follows at once. More would never end if the cause lasts, as a full disk does."""
-        if time.monotonic() - known.retry_at > 10 * _LONGEST_BACK_OFF:
+        if time.monotonic() - known.retry_at > 10 * LONGEST_BACK_OFF:
             known.failures = 0
         level = logging.WARNING if known.failures == 1 else logging.DEBUG
         log.log(level, "A Chroma collection will be rebuilt; recall scans meanwhile. Cause: %s", error)
-        wait = min(_LONGEST_BACK_OFF, 2 ** min(known.failures, 10)) if known.failures else 0
+        wait = wait_before_rebuild(known.failures)
         known.collection, known.broken, known.counted_at = Collection(), False, float("-inf")
         known.failures, known.retry_at = known.failures + 1, time.monotonic() + wait
 
