@@ -12,13 +12,14 @@ from langchain_core.messages import AIMessage
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.conformance import checkpointer_test, validate
-from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from hindsight_core import StorageError
 from hindsight_core.testing import HashEmbedder
 from langgraph_hindsight import HindsightSaver, recall_node, retain_node
 from tests.support.disk import files_holding
+from tests.support.graphs import merge
 
 pytestmark = pytest.mark.both_back_ends
 
@@ -69,11 +70,6 @@ async def test_the_conformance_suite_passes(open_memory, folder, in_memory):
 @pytest.mark.parametrize("sync", [True, False])
 def test_a_delta_channel_graph_resumes_after_a_restart(open_memory, sync):
     """Journey 10."""
-
-    def merge(messages, writes):
-        for write in writes:
-            messages = add_messages(messages, write)
-        return messages
 
     class State(TypedDict):
         messages: Annotated[list, DeltaChannel(merge, snapshot_frequency=5)]

@@ -1,6 +1,5 @@
 """The command line on the servers: `migrate`, `worker` and `doctor`."""
 
-import io
 import json
 import os
 import subprocess
@@ -10,25 +9,21 @@ from typing import Annotated, TypedDict
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.channels import DeltaChannel
-from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
 from hindsight_core.cli.app import main
 from langgraph_hindsight import HindsightSaver
+from tests.support.exports import exported
+from tests.support.graphs import merge
 from tests.support.servers import run_sql
 
 ODD = "nul \x00, half \ud83d, 中文"
 THREAD = {"configurable": {"thread_id": "t", "user_id": "alice"}}
 
 
-def merged(messages, writes):
-    for write in writes:
-        messages = add_messages(messages, write)
-    return messages
-
-
 class State(TypedDict):
-    messages: Annotated[list, DeltaChannel(merged, snapshot_frequency=3)]
+    messages: Annotated[list, DeltaChannel(merge, snapshot_frequency=3)]
     photo: bytes
     note: str
 
@@ -39,12 +34,6 @@ def graph_on(memory):
 
     builder = StateGraph(State).add_node(model).add_edge(START, "model")
     return builder.compile(HindsightSaver(client=memory))
-
-
-def exported(memory, bank):
-    stream = io.BytesIO()
-    memory.banks.export(bank, stream)
-    return stream.getvalue()
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import pytest
 
 from hindsight_core import InvalidInputError, NotFoundError
 from hindsight_core.testing import FixedClock, HashEmbedder, ScriptedLLM
+from tests.support.exports import exported
 from tests.support.extractor import ScriptedExtractor
 
 pytestmark = pytest.mark.both_back_ends
@@ -82,12 +83,6 @@ def settle(memory):
     worker.flush(None, local_only=True)
     if memory._runtime.engine.llm:
         memory.flush()
-
-
-def exported(memory, bank="a"):
-    stream = io.BytesIO()
-    memory.banks.export(bank, stream)
-    return stream.getvalue()
 
 
 def records(data):
