@@ -11,6 +11,7 @@ import numpy as np
 from corpora import Asked, Corpus
 from measures import Answer, ask, options, percent, table, unanswerable
 from small_banks import SIZES, broad_questions, small_banks
+from two_hop import small_two_hop
 
 from hindsight_core import Hindsight
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
@@ -58,6 +59,20 @@ def main() -> None:
         ],
         floors,
     )
+    hops = small_two_hop(split)
+    with corpora.open_store(arguments.cache, arguments.embedder, hops) as memory:
+        rows = [[budget, *both_hops(memory, hops, budget)] for budget in budgets]
+    table(["two hops, at the automatic floor", "questions", "both turns kept", "others shown"], rows)
+
+
+def both_hops(memory: Hindsight, banks: list[Corpus], budget: str) -> list[object]:
+    found = [x for bank in banks for x in ask(memory, bank, bank.questions, budget=budget)]
+    others = (score for x in found for document, score in x.results if document not in x.asked.evidence)
+    return [
+        len(found),
+        percent(x.recall(len(x.results), AUTOMATIC_FLOOR) == 1 for x in found),
+        percent(score >= AUTOMATIC_FLOOR for score in others),
+    ]
 
 
 def baselines(memory: Hindsight, bank: Corpus) -> Iterator[tuple[Answer, Answer]]:

@@ -51,21 +51,27 @@ _FACTS = (
         "{name} practises the {thing} every evening.",
     ),
 )
+# Who tells it all: a user to an assistant, Ana to a friend, or notes about Ana.
+_VOICES = ("user", "speaker", "note")
 _SMALL_TALK = ("Oh nice.", "Good to know!", "How was your day?", "That makes sense.", "Ha, I had no idea.")
 
 
 def two_hop(split: str) -> list[Corpus]:
-    return [_bank(split, voice, seed) for voice in ("user", "speaker", "note") for seed in range(2)]
+    return [_bank(split, voice, seed) for voice in _VOICES for seed in range(2)]
 
 
-def _bank(split: str, voice: str, seed: int) -> Corpus:
-    """`voice` is who tells it all: a user to an assistant, Ana to a friend, or notes about Ana."""
+def small_two_hop(split: str) -> list[Corpus]:
+    """Banks of about 10 to 30 memories."""
+    return [_bank(split, voice, seed, people=5, related=2) for voice in _VOICES for seed in range(4)]
+
+
+def _bank(split: str, voice: str, seed: int, people: int = 60, related: int = 8) -> Corpus:
     chance = random.Random(f"{split} {voice} {seed}")
     names = [start + end for start in _STARTS[split].split() for end in _ENDS.split()]
     chance.shuffle(names)
-    relations = _RELATIONS[split].split(",")
+    relations = _RELATIONS[split].split(",")[:related]
     told: dict[str, str] = {}
-    for name in names[:60]:
+    for name in names[:people]:
         for number, (_, *wordings) in enumerate(_FACTS):
             if name in names[: len(relations)] or chance.random() < 0.5:
                 told[f"{name}-{number}"] = chance.choice(wordings[split == "report" :: 2]).format(
@@ -97,8 +103,8 @@ def _bank(split: str, voice: str, seed: int) -> Corpus:
             "session_id": f"s{day}",
         }
         items.append({"content": told[document], "document_id": document, **teller, **shared})
-        if listener and seed:
+        if listener and seed % 2:
             items.append(
                 {"content": chance.choice(_SMALL_TALK), "document_id": f"r{day}", **listener, **shared}
             )
-    return Corpus(f"{split}-{voice}-{seed}", "two-hop", items, questions)
+    return Corpus(f"{split}-{voice}-{seed}-{people}", "two-hop", items, questions)

@@ -31,6 +31,16 @@ def test_a_clear_answer_leaves_the_rest_below_the_floor(young, budget):
 
 
 @pytest.mark.parametrize("budget", ["low", "mid"])
+def test_the_second_hop_passes_the_floor(young, budget):
+    hops = ["My godfather is called Osric.", "Osric was taken on by the Tidewater Mill."]
+    for said in hops:
+        young.retain("b", said, role="user")
+    found = shown(young, "Where does my godfather work?", budget)
+    assert set(hops) <= set(found)
+    assert BICYCLE not in found
+
+
+@pytest.mark.parametrize("budget", ["low", "mid"])
 def test_open_questions_keep_what_looks_unrelated(young, budget):
     for said in PREFERENCES:
         young.retain("b", said, role="user")

@@ -42,6 +42,16 @@ def _shortfall(ranking: Ranking, echoes: Mask, first: int) -> Floats:
     """How far each is from the best match. Rules and adjustments move a memory but make none unrelated."""
     match = ranking.relevance - sum(column[ranking.places] for column in ranking.adjustments.values())
     best = min((match - ranking.added_by(RULES))[~echoes].max(), match[first])
-    shortfall: Floats = np.maximum(best - match, 0)
+    shortfall: Floats = np.maximum(best - match, 0) * (1 - _second_hop(ranking))
     shortfall[:first] = 0
     return shortfall
+
+
+def _second_hop(ranking: Ranking) -> Floats:
+    """From 0 to 1. "Where does my sister work?" needs a memory that has her name, and none of those words.
+
+    Scores never rise down the list, so it also counts for every memory above that one.
+    """
+    if (closest := ranking.features.get("described_hop_closest")) is None:
+        return np.zeros(len(ranking.rows), np.float32)
+    return np.maximum.accumulate(closest[ranking.places][::-1])[::-1]
