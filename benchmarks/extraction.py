@@ -26,6 +26,7 @@ from measures import Answer, ask, options, percent, table
 from hindsight_core import Hindsight
 from hindsight_core.extract import prompt
 from hindsight_core.testing import HashEmbedder
+from hindsight_core.text.tokens import count_prompt_tokens
 
 PARTS = ("replay", "latency")
 _LLM_SECONDS = 2.0
@@ -51,9 +52,9 @@ class Replay:
     def complete(self, messages: Sequence[Mapping[str, str]], **_: Any) -> str:
         time.sleep(self._seconds)
         if not messages[0]["content"].startswith(prompt.TASK):
-            self.judgements.append(prompt.tokens_of(messages))
+            self.judgements.append(count_prompt_tokens(messages))
             return json.dumps({"verdicts": []})
-        self.extractions.append(prompt.tokens_of(messages))
+        self.extractions.append(count_prompt_tokens(messages))
         turns = [
             x for chat in json.loads(messages[1]["content"])["conversations"] for x in chat if "turn" in x
         ]

@@ -92,7 +92,7 @@ def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo
             table = search.table
             mask = table.alive & (table.form == FORMS.index("passage"))
             if probe.only is not None:
-                mask &= np.isin(table.document, [table.documents.code[name] for name in probe.only])
+                mask &= np.array([x in entries and entries[x].document_id in probe.only for x in table.ids])
             ranking = rank(search, question, vector, mask, EFFORTS["low"].depth, weights)
             beside = np.array([table.previous[ranking.rows], ranking.rows, table.next[ranking.rows]])
         yield Outcome(probe, question, ranking, [entries[x] for x in ranking.ids], beside, entries)

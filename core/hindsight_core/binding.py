@@ -151,7 +151,7 @@ class Binding:
         with engine.ledger.read(bank_id) as reader:
             calls = {x.id: x for lead in reader.entries(leads).values() for x in lesson_after(reader, lead)}
         return [
-            Memory(**call.public_fields(bank_id))
+            call.as_memory(bank_id)
             for call in calls.values()
             if is_visible(call, scope.agent_id, engine.now())
             and scope.admits(call.tags, call.private_to)

@@ -244,7 +244,7 @@ class Hindsight:
                 'query must be a Query; for text, use recall or Query().semantic_similarity("…")'
             )
         found = stream.query(self._runtime.engine, check_id(bank_id), query._terms, agent_id)
-        return [Memory(**entry.public_fields(bank_id)) for entry in found]
+        return [entry.as_memory(bank_id) for entry in found]
 
     def summarize(
         self,
@@ -258,7 +258,7 @@ class Hindsight:
     ) -> Memory:
         """Store and return a summary, whose `evidence` points to the originals. `archive` hides those."""
         request = SummarizeRequest.of(_given(locals()))
-        return Memory(**summarize(self._runtime.engine, check_id(bank_id), request).public_fields(bank_id))
+        return summarize(self._runtime.engine, check_id(bank_id), request).as_memory(bank_id)
 
     def context(
         self,
@@ -317,7 +317,7 @@ class Hindsight:
         def new() -> list[Memory]:
             ids = [memory_id for result in results if result.operation_id for memory_id in result.memory_ids]
             stored = engine.bank(bank_id).entries(ids)
-            return [Memory(**stored[x].public_fields(bank_id)) for x in dict.fromkeys(ids) if x in stored]
+            return [stored[x].as_memory(bank_id) for x in dict.fromkeys(ids) if x in stored]
 
         self._triggers.fire("retain", new)
         return results

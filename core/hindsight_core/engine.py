@@ -15,7 +15,7 @@ from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import ForgetRequest, RecallRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.models.values import RESERVED_PREFIX
+from hindsight_core.models.values import refuse_reserved
 from hindsight_core.ports import Asker, Reranker
 from hindsight_core.providers.llm import Gateway
 from hindsight_core.recall.pipeline import recall
@@ -86,8 +86,8 @@ class Engine:
         also: Callable[[ChangeSet], None] | None = None,
     ) -> list[RetainResult]:
         """`also` adds to the change set, so that a stored item and its memories commit together."""
-        if also is None and bank_id.startswith(RESERVED_PREFIX):
-            raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
+        if also is None:
+            refuse_reserved(bank_id)
         settings = self.settings(bank_id)
         retention = Retention(items, settings, self.now())
         if self.importance is not None:
@@ -175,7 +175,7 @@ class Engine:
 def _weighed(judge: Callable[[Memory], float | None], bank_id: str, passage: Entry) -> float:
     """The text is worth more than its weight, so a fault of the user's function doesn't fail the write."""
     try:
-        weight = judge(Memory(**passage.public_fields(bank_id)))
+        weight = judge(passage.as_memory(bank_id))
         if weight is not None and not 0 <= weight <= 1:
             raise ValueError(f"it returned {weight!r}, which is not from 0 to 1")
     except Exception as error:

@@ -6,9 +6,9 @@ import threading
 import pytest
 from sqlalchemy import update
 
-from hindsight_core.extract.prompt import tokens_of
 from hindsight_core.providers.llm import faults
 from hindsight_core.storage.schema import jobs
+from hindsight_core.text.tokens import count_prompt_tokens
 from tests.support.extractor import ScriptedExtractor, is_judging, pairs_of, turns_of
 from tests.support.llm_server import LLMServer, Reply
 
@@ -210,5 +210,5 @@ def test_prompts_do_not_grow_with_the_bank(bank_with):
             server.requests.clear()
             memory.retain(f"b{size}", "Orla keeps bees")
             memory.flush()
-            sizes.append(sum(tokens_of(request["messages"]) for request in server.requests))
+            sizes.append(sum(count_prompt_tokens(request["messages"]) for request in server.requests))
     assert sizes[0] == sizes[1] > 0

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hindsight_core.extract.prompt import tokens_of
 from hindsight_core.testing import FixedClock, HashEmbedder
+from hindsight_core.text.tokens import count_prompt_tokens
 from tests.support.extractor import ScriptedExtractor, turns_of
 
 LABELS = [
@@ -65,7 +65,7 @@ def test_prompts_fit_the_budget_and_every_passage_is_read_once(bank_with):
     bank.retain_all([f"The crate {n} holds " + "many small parts, " * 25 for n in range(16)], session_id="s")
     bank.flush()
     assert len(llm.extractions) > 1
-    assert max(map(tokens_of, llm.extractions + llm.judgements)) <= 1100
+    assert max(map(count_prompt_tokens, llm.extractions + llm.judgements)) <= 1100
     assert len(bank.facts) == bank.counts["facts"] == 16
 
 

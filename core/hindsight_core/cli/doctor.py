@@ -15,7 +15,7 @@ from hindsight_core.config import Location
 from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
 from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.requests import Page
-from hindsight_core.providers.embedders import CUSTOM_PREFIX
+from hindsight_core.models.values import CUSTOM_PREFIX
 from hindsight_core.providers.llm import resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.providers.local.cache import is_built

@@ -11,9 +11,9 @@ from hindsight_core.extract.copies import fold, holds_name, locate, mention
 from hindsight_core.extract.grounding import Grounds, Source, Span
 from hindsight_core.extract.prompt import Prompt, speaker_of
 from hindsight_core.models.entry import Entry, Link
-from hindsight_core.models.values import Kind, mend
+from hindsight_core.models.values import ROLES, Kind, mend
 from hindsight_core.ports import Embedder
-from hindsight_core.retain.passages import ROLE_NAMES, distinct, when
+from hindsight_core.retain.passages import distinct, when
 from hindsight_core.text.claims import details
 from hindsight_core.text.dates import find_times, has_time_phrase
 from hindsight_core.text.indexing import keyword_text
@@ -242,7 +242,7 @@ def _one_for_each_passage(facts: list[Fact]) -> list[Fact]:
 
 
 def _named(names: list[str]) -> tuple[str, ...]:
-    return distinct(name for name in names if name_key(name) not in ROLE_NAMES)
+    return distinct(name for name in names if name_key(name) not in ROLES)
 
 
 def _overlap(one: Span, other: Span) -> bool:

@@ -1,14 +1,14 @@
 """The extraction prompt, beside the schema of its reply."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings, EntityLabel
 from hindsight_core.models.values import Kind
-from hindsight_core.text.tokens import count_tokens, truncate_tokens
+from hindsight_core.text.tokens import count_prompt_tokens, count_tokens, truncate_tokens
 
 TASK = "You extract facts from turns of conversation, for a long-term memory."
 
@@ -93,7 +93,7 @@ class Prompt:
 
     @property
     def tokens(self) -> int:
-        return tokens_of(self.messages())
+        return count_prompt_tokens(self.messages())
 
     @property
     def reply_tokens(self) -> int:
@@ -171,10 +171,6 @@ def speaker_of(entry: Entry) -> str:
 
 def conversation_of(entry: Entry) -> tuple[str | None, str | None]:
     return entry.session_id, None if entry.session_id else entry.document_id
-
-
-def tokens_of(messages: Sequence[Mapping[str, str]]) -> int:
-    return sum(count_tokens(message["content"]) + 4 for message in messages)
 
 
 def as_json(value: object) -> str:

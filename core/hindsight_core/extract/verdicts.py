@@ -7,9 +7,9 @@ from typing import Any
 
 from hindsight_core.extract.facts import Fact
 from hindsight_core.extract.guards import Statement, admissible
-from hindsight_core.extract.prompt import array, as_json, choice, record, speaker_of, tokens_of
+from hindsight_core.extract.prompt import array, as_json, choice, record, speaker_of
 from hindsight_core.models.entry import Entry, Link, LinkKind
-from hindsight_core.text.tokens import count_tokens
+from hindsight_core.text.tokens import count_prompt_tokens, count_tokens
 
 TASK = "You compare pairs of statements, for a long-term memory."
 
@@ -75,7 +75,7 @@ def pairs_to_judge(facts: Sequence[Fact], beliefs: Mapping[str, Sequence[Neighbo
 
 
 def fitting(pairs: list[Pair], mission: str | None, budget: int) -> list[Pair]:
-    while pairs and (excess := tokens_of(messages(pairs, mission)) - budget) > 0:
+    while pairs and (excess := count_prompt_tokens(messages(pairs, mission)) - budget) > 0:
         while pairs and excess > 0:
             *pairs, last = pairs
             excess -= 60 + count_tokens(last.fact.entry.text + last.other.entry.text)

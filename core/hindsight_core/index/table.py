@@ -79,9 +79,9 @@ class Codes(Generic[T]):
 _COLUMNS: dict[str, type] = {
     **dict.fromkeys(("alive", "is_assistant", "dated", "covered", "demoted"), np.bool_),
     **dict.fromkeys(("type", "form", "status"), np.int8),
-    **dict.fromkeys(("speaker", "conversation", "document", "scope", "metadata", "shape"), np.int32),
+    **dict.fromkeys(("speaker", "conversation", "scope", "metadata", "shape"), np.int32),
     **dict.fromkeys(
-        ("previous", "next", "position", "last_named", "revision", "parent", "first_fact", "next_fact"),
+        ("previous", "next", "last_named", "revision", "parent", "first_fact", "next_fact"),
         np.int32,
     ),
     **dict.fromkeys(("arrival", "said", "confirmed", "start", "end", "expires", "superseded"), np.int64),
@@ -102,13 +102,11 @@ class BankTable:
     status: NDArray[np.int8]
     speaker: NDArray[np.int32]
     conversation: NDArray[np.int32]  # 0 for a memory that belongs to none
-    document: NDArray[np.int32]
     scope: NDArray[np.int32]
     metadata: NDArray[np.int32]
     shape: NDArray[np.int32]
     previous: NDArray[np.int32]
     next: NDArray[np.int32]
-    position: NDArray[np.int32]
     last_named: NDArray[np.int32]  # the last entity in its text, other than its speaker
     revision: NDArray[np.int32]
     parent: NDArray[np.int32]  # the passage that a fact came from, or in which a belief was first stated
@@ -141,12 +139,9 @@ class BankTable:
         self.entities = Codes("")  # by name key, after aliases
         self.mentions: list[list[int]] = [[]]  # rows, by entity code
         self.conversations = Codes("")
-        self.documents = Codes("")
         # Tags and labels as JSON, and the agent to whom it is private.
         self.scopes = Codes[tuple[str, str, str | None]](("[]", "[]", None))
         self.metadatas = Codes("{}")
-        # Goes up with every change, for whoever caches something computed from the table.
-        self.version = 0
         self._last_of: dict[int, int] = {}
         self._linked: set[tuple[int, Edge, int]] = set()
         self._buffers: dict[str, NDArray[Any]] = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
@@ -200,7 +195,6 @@ class BankTable:
         self.demoted[at] = [row.demoted for row in rows]
         self.importance[at] = [row.importance for row in rows]
         self.confidence[at] = [row.confidence for row in rows]
-        self.version += 1
 
     def link(self, rows: Sequence[IndexRow]) -> None:
         """Add what lies between memories, once all that they point to have been taken."""
@@ -244,7 +238,6 @@ class BankTable:
             self.previous[after] = before
         elif self._last_of.get(conversation := int(self.conversation[at])) == at:
             self._last_of[conversation] = before
-        self.version += 1
 
     def _append(self, row: IndexRow) -> None:
         at = self.row_of[row.id] = len(self.ids)
@@ -255,7 +248,6 @@ class BankTable:
         self.form[at] = FORMS.index(row.form)
         self.is_assistant[at] = row.role == "assistant"
         self.speaker[at] = self.speakers.add(name_key(row.speaker)) if row.speaker else 0
-        self.document[at] = self.documents.add(row.document_id or "")
         self.revision[at] = row.revision
         self.shape[at] = row.shape
         self.vectors[at] = np.frombuffer(row.vector, "<f4")
@@ -291,7 +283,6 @@ class BankTable:
         self.conversation[at] = conversation = self.conversations.add(name)
         if before := self._last_of.get(conversation, 0):
             self.previous[at], self.next[before] = before, at
-            self.position[at] = self.position[before] + 1
             self.edges.add(at, Edge.FOLLOWS, before)
         self._last_of[conversation] = at
 

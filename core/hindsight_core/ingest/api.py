@@ -9,7 +9,7 @@ from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.ingest.report import IngestReport
 from hindsight_core.models.requests import RetainItem
-from hindsight_core.models.values import RESERVED_PREFIX, TimeLike, check_id
+from hindsight_core.models.values import TimeLike, check_id, refuse_reserved
 
 
 def ingest_files(
@@ -47,8 +47,7 @@ def ingest_files(
 
     if not isinstance(client, Hindsight):
         raise InvalidInputError(f"client must be a Hindsight, not {type(client).__name__}")
-    if check_id(bank_id).startswith(RESERVED_PREFIX):
-        raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
+    refuse_reserved(check_id(bank_id))
     if date_order not in (None, "dmy", "mdy", "ymd"):
         raise InvalidInputError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
     if commits not in (None, "all") and (type(commits) is not int or commits < 1):

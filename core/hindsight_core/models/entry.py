@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from hindsight_core.models.records import Evidence
+from hindsight_core.models.records import Evidence, Memory
 from hindsight_core.models.values import Kind, MemoryType, Role, Status, Trust, Visibility
 
 if TYPE_CHECKING:
@@ -125,6 +125,9 @@ class Entry:
 
     def linked(self, kind: LinkKind) -> list[str]:
         return [link.other for link in self.links if link.kind == kind]
+
+    def as_memory(self, bank_id: str) -> Memory:
+        return Memory(**self.public_fields(bank_id))
 
     def public_fields(self, bank_id: str) -> dict[str, Any]:
         """The fields of a `Memory`."""

@@ -26,12 +26,15 @@ Budget: TypeAlias = Literal["low", "mid", "high"]
 TagsMatch: TypeAlias = Literal["any", "all", "any_strict", "all_strict", "exact"]
 TimeLike: TypeAlias = datetime | date | str
 
+ROLES: tuple[Role, ...] = ("user", "assistant", "tool")
 TRUSTS: tuple[Trust, ...] = ("web", "tool", "agent", "user")
 trust_rank = TRUSTS.index
 
 # U+FDD0 is a noncharacter, which Unicode sets aside for a program's own use.
 RESERVED_PREFIX = "\ufdd0namespace:"
 
+# Marks an embedder's name that the model can't be loaded from.
+CUSTOM_PREFIX = "custom:"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -121,6 +124,11 @@ def check_id(value: object, name: str = "bank_id") -> str:
         return _identifier(value)
     except ValueError as error:
         raise InvalidInputError(f"{name}: {error}") from None
+
+
+def refuse_reserved(bank_id: str) -> None:
+    if bank_id.startswith(RESERVED_PREFIX):
+        raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
 
 
 class Request(BaseModel):

@@ -12,14 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.errors import HindsightError, InvalidInputError, LLMUnavailableError, ModelError
+from hindsight_core.models.values import CUSTOM_PREFIX
 from hindsight_core.ports import Embedder, Floats, Reranker
 from hindsight_core.providers.frameworks import embedding_of
 from hindsight_core.providers.llm.embedder import EmbedderUnavailableError
 from hindsight_core.providers.llm.faults import classify
 from hindsight_core.providers.local import LocalEmbedder, LocalReranker
-
-# Marks a name that the model can't be loaded from.
-CUSTOM_PREFIX = "custom:"
 
 
 def resolve_embedder(spec: object) -> Embedder:

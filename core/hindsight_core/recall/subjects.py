@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hindsight_core.index.table import BankTable
+from hindsight_core.models.values import ROLES
 from hindsight_core.ports import Mask
 from hindsight_core.recall.query import Question
 from hindsight_core.text.terms import terms
-
-_ROLES = ("user", "assistant", "tool")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def find_subjects(table: BankTable, question: Question, mask: Mask) -> Subjects:
         if speaker and (rows := (table.speaker == speaker) & mask).any():
             spoke |= rows
             keys.append(key)
-            if key not in _ROLES:
+            if key not in ROLES:
                 speaker_terms |= spelling
         if entity and mask[mentions := np.array(table.mentions[entity], np.intp)].any():
             mentioned[mentions] = True

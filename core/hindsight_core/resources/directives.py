@@ -6,7 +6,6 @@ from hindsight_core.models.reflection import Directive, DirectiveListing, Direct
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only
-from hindsight_core.services.mental_models import writing
 from hindsight_core.storage import directives
 from hindsight_core.storage.reader import Reader
 
@@ -31,7 +30,7 @@ class Directives(Resource):
         request = DirectiveRequest.of(
             {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
         )
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             return _get(reader, directives.add(reader, request, to_micros(self._engine.now())))
 
     def list(
@@ -60,7 +59,7 @@ class Directives(Resource):
     ) -> Directive:
         """What is left out stays as it is."""
         given = {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             old = _get(reader, directive_id)
             merged = {key: getattr(old, key) if value is None else value for key, value in given.items()}
             directives.change(reader, old.id, DirectiveRequest.of(merged))
@@ -68,7 +67,7 @@ class Directives(Resource):
 
     def delete(self, bank_id: str, directive_id: str) -> bool:
         """False if there was none."""
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             return directives.remove(reader, check_id(directive_id, "directive_id"))
 
 

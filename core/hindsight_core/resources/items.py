@@ -1,8 +1,7 @@
 """`memory.items`"""
 
 import functools
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
@@ -12,6 +11,7 @@ from hindsight_core.config import limit as limit_on
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.block import without_blocks
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
+from hindsight_core.models.item_values import exact_copy, phrases, with_lists
 from hindsight_core.models.records import Item
 from hindsight_core.models.requests import RecallRequest, RetainItem
 from hindsight_core.models.values import RESERVED_PREFIX, check_id, mend
@@ -27,8 +27,6 @@ from hindsight_core.storage.reader import Reader
 Namespace: TypeAlias = tuple[str, ...]
 BankFor: TypeAlias = Callable[[Namespace], str | None] | None
 
-# Field names that add nothing to the text under them.
-_BLAND = frozenset({"content", "data", "fact", "memory", "note", "text", "value"})
 _LONGEST_TTL = timedelta(days=365_000)
 _FIRST_DEPTH = 100
 
@@ -72,11 +70,11 @@ class Items(Resource):
         bank_for: BankFor = None,
     ) -> None:
         """Store or overwrite an item. `index` is what to remember: all of it, none, or the given parts."""
-        self._commit(self._checked(bank_for, namespace, key, _exact(value), index, ttl))
+        self._commit(self._checked(bank_for, namespace, key, exact_copy(value), index, ttl))
 
     def put_batch(self, items: Iterable[Mapping[str, Any]], *, bank_for: BankFor = None) -> None:
         """Takes dicts of `put`'s arguments, where a value of None deletes. All are checked first."""
-        exact = ({**x, "value": None if x["value"] is None else _exact(x["value"])} for x in items)
+        exact = ({**x, "value": None if x["value"] is None else exact_copy(x["value"])} for x in items)
         for write in [self._checked(bank_for, **arguments) for arguments in exact]:
             self._commit(write)
 
@@ -109,7 +107,7 @@ class Items(Resource):
 
         Like recall, a query passes over an item whose memories are archived.
         """
-        window, where, home = page(limit, offset), Where(_listed(filter or {})), _homes(bank_for)
+        window, where, home = page(limit, offset), Where(with_lists(filter or {})), _homes(bank_for)
         stop = None if window.limit is None else window.offset + window.limit
         # An observation belongs to no one item, and recall would show it in place of those that it sums up.
         types = ("world", "experience")
@@ -157,7 +155,7 @@ class Items(Resource):
             raise InvalidInputError(f"index must be True, False or a list, not {type(index).__name__}")
         lifetime = None if ttl is None else ttl // timedelta(microseconds=1)
         item = NewItem(namespace, key, value, document_id, lifetime)
-        text = without_blocks(mend("; ".join(_phrases(value if index is True else index or ()))))
+        text = without_blocks(mend("; ".join(phrases(value if index is True else index or ()))))
         if not text.strip():
             return _Write(bank_id, document_id, item)
         limit_on("DOCUMENT_BYTES").check(len(text.encode()), "value: the size of its text in bytes")
@@ -267,61 +265,3 @@ def _homes(bank_for: BankFor) -> Callable[[Namespace], str | None]:
             return None
 
     return home
-
-
-def _exact(value: object) -> dict[str, Any]:
-    """A copy of the value, if JSON will give it back as it is."""
-    if not isinstance(value, Mapping):
-        raise InvalidInputError(f"value must be a dict, not {type(value).__name__}")
-    size, depth = limit_on("DOCUMENT_BYTES"), limit_on("METADATA_DEPTH")
-    spent = 0
-
-    def copy(node: object, path: tuple[object, ...]) -> Any:
-        nonlocal spent
-        spent += len(node) + 1 if isinstance(node, str) else 1
-        size.check(spent, "value: its size in bytes")
-        if node is None or type(node) in (str, int, float, bool):
-            return node
-        depth.check(len(path) + 1, "value: its nesting depth")
-        if isinstance(node, list):
-            return [copy(part, (*path, at)) for at, part in enumerate(node)]
-        if isinstance(node, dict) and all(type(name) is str for name in node):
-            return {copy(name, path): copy(part, (*path, name)) for name, part in node.items()}
-        fault = "has a key that is not a str" if isinstance(node, dict) else f"is a {type(node).__name__}"
-        raise InvalidInputError(
-            f"value{''.join(f'[{step!r}]' for step in path)} {fault}, which JSON can't carry exactly; "
-            "convert it to a dict, list, str, number, bool or None"
-        )
-
-    result: dict[str, Any] = copy(dict(value), ())
-    try:
-        encoded = json.dumps(result, ensure_ascii=False)
-    except ValueError as error:
-        raise InvalidInputError(f"value: {error}") from None
-    size.check(len(encoded.encode("utf-8", "replace")), "value: its size in bytes")
-    return result
-
-
-def _listed(node: Any) -> Any:
-    """A filter with its tuples as lists, which is what stored values hold."""
-    if isinstance(node, Mapping):
-        return {name: _listed(part) for name, part in node.items()}
-    return [_listed(part) for part in node] if isinstance(node, list | tuple) else node
-
-
-def _phrases(node: object, label: str = "") -> Iterator[str]:
-    """A value as a person would read it out: `diet: vegan`, `home city: Ghent`."""
-    if isinstance(node, Mapping):
-        for name, part in node.items():
-            bland = name in _BLAND and isinstance(part, str | Mapping)
-            yield from _phrases(part, label if bland else f"{label} {name}".replace("_", " ").strip())
-    elif isinstance(node, list | tuple):
-        if label and not any(isinstance(part, Mapping | list | tuple) for part in node):
-            yield from _phrases(", ".join(_phrases(node)), label)
-        else:
-            for part in node:
-                yield from _phrases(part, label)
-    elif node is not None and (text := str(node).strip()):
-        is_file = text.startswith("data:") and ";base64," in text[:100]
-        if not is_file:
-            yield f"{label}: {text}" if label else text

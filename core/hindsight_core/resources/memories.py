@@ -40,13 +40,13 @@ class Memories(Resource):
         listing = Listing.of({key: value for key, value in locals().items() if key in Listing.model_fields})
         with self._read(bank_id) as reader:
             return [
-                Memory(**entry.public_fields(bank_id))
+                entry.as_memory(bank_id)
                 for entry in catalog.list_entries(reader, listing, self._engine.now())
             ]
 
     def get(self, bank_id: str, memory_id: str) -> Memory:
         with self._read(bank_id) as reader:
-            return Memory(**_entry(reader, memory_id).public_fields(bank_id))
+            return _entry(reader, memory_id).as_memory(bank_id)
 
     def history(self, bank_id: str, memory_id: str) -> builtins.list[Revision]:
         """Oldest first: when it was formed, strengthened, weakened, corrected and superseded, and by what."""

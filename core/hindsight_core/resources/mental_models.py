@@ -17,7 +17,7 @@ from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only, page
 from hindsight_core.services.freshness import standing_of, visible
-from hindsight_core.services.mental_models import Refresher, brief_of, read, writing
+from hindsight_core.services.mental_models import Refresher, brief_of, read
 from hindsight_core.storage import mental_models as stored
 from hindsight_core.storage.reader import Reader
 
@@ -47,7 +47,7 @@ class MentalModels(Resource):
         """
         given = {key: value for key, value in locals().items() if key in MentalModelRequest.model_fields}
         request = MentalModelRequest.of(given | {"id": new_id() if id is None else id})
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             if stored.find(reader, id=request.id):
                 raise InvalidInputError(
                     f"bank {bank_id!r} already has a mental model {id!r}; update it, or choose another id"
@@ -95,7 +95,7 @@ class MentalModels(Resource):
     ) -> MentalModel:
         """What is left out stays. A new question or size starts a new page, and new tags a new history."""
         given = {key: value for key, value in locals().items() if key in MentalModelRequest.model_fields}
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             old = _find(reader, mental_model_id)
             new = MentalModelRequest.of(dict(old.request) | {k: v for k, v in given.items() if v is not None})
             stored.change(reader, old.pk, new)
@@ -109,7 +109,7 @@ class MentalModels(Resource):
 
     def delete(self, bank_id: str, mental_model_id: str) -> bool:
         """Delete it with its history; the memories stay. False if there was none."""
-        with writing(self._engine, check_id(bank_id)) as reader:
+        with self._engine.ledger.edit(check_id(bank_id)) as reader:
             found = stored.find(reader, id=check_id(mental_model_id, "mental_model_id"))
             for model in found:
                 stored.remove(reader, model.pk)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
-from hindsight_core.models.values import mend
+from hindsight_core.models.values import ROLES, mend
 from hindsight_core.retain.messages import Turn
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.dates import find_times, has_time_phrase
@@ -14,7 +14,6 @@ from hindsight_core.text.indexing import keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of
 
-ROLE_NAMES = ("user", "assistant", "tool")
 # Dates further apart than this are separate events, and the first one dates the passage.
 _ONE_EVENT = timedelta(days=45)
 
@@ -66,7 +65,7 @@ def analyse(entry: Entry, given_names: Iterable[str] = ()) -> Entry:
     entry.shape = int(shape)
     # "I" mentions the speaker.
     speaker = [entry.speaker] if entry.speaker and shape & Shape.FIRST_PERSON else []
-    entry.names = distinct([*given_names, *find_names(text), *(x for x in speaker if x not in ROLE_NAMES)])
+    entry.names = distinct([*given_names, *find_names(text), *(x for x in speaker if x not in ROLES)])
     entry.terms = keyword_text(text, entry.context)
     return entry
 

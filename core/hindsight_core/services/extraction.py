@@ -61,8 +61,7 @@ class _Surroundings:
 
     @property
     def settings(self) -> BankSettings:
-        with self._engine.ledger.read(self._bank.id) as reader:
-            return reader.settings
+        return self._engine.settings(self._bank.id)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return self._bank.entries(ids)

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import get_args
 
 from hindsight_core.engine import Engine
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.reflection import ReflectRequest
-from hindsight_core.models.values import Trust
+from hindsight_core.models.values import Trust, trust_rank
 from hindsight_core.reflect.pipeline import Outcome
 from hindsight_core.retain.passages import analyse
 from hindsight_core.services.freshness import Standing, visible
@@ -17,7 +16,6 @@ from hindsight_core.storage.codec import digest, to_json
 from hindsight_core.storage.reader import Reader
 from hindsight_core.storage.schema import memories
 
-_MOST_TRUSTED_FIRST: tuple[Trust, ...] = get_args(Trust)
 _QUESTION_CHARS = 500
 
 
@@ -93,7 +91,7 @@ def _bounded_by(insight: Entry, sources: Collection[Entry]) -> Entry:
         tags=tuple(dict.fromkeys(tag for source in sources for tag in source.tags)),
         agent_id=owner,
         visibility="private" if owner else "shared",
-        trust=max(trusts, key=_MOST_TRUSTED_FIRST.index),
+        trust=min(trusts, key=trust_rank),
         confidence=min(source.confidence for source in sources if source.id in cited),
         expires_at=min((source.expires_at for source in sources if source.expires_at), default=None),
     )

@@ -1,7 +1,5 @@
 """Keeping the pages of mental models up to date, and reading them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hindsight_core.engine import Engine
@@ -23,13 +21,6 @@ REFRESH = "refresh"
 _ATTEMPTS = 3
 
 
-@contextmanager
-def writing(engine: Engine, bank_id: str) -> Iterator[Reader]:
-    """A transaction that changes no memory, and so leaves the bank's `seq` alone."""
-    with engine.ledger.database.write(bank_id) as connection:
-        yield Reader(connection, bank_id)
-
-
 def read(engine: Engine, bank_id: str, standing: Standing) -> MentalModel:
     stale = freshness.is_stale(engine, bank_id, standing)
     if stale and standing.seq <= standing.model.checked_seq:
@@ -37,7 +28,7 @@ def read(engine: Engine, bank_id: str, standing: Standing) -> MentalModel:
         with engine.ledger.read(bank_id) as reader:
             asked = stored.is_queued(reader, REVIEW) or stored.is_queued(reader, REFRESH, _ids(standing))
         if not asked:
-            with writing(engine, bank_id) as reader:
+            with engine.ledger.edit(bank_id) as reader:
                 stored.queue_once(reader, REVIEW)
     return freshness.present(bank_id, standing, stale)
 
@@ -66,7 +57,7 @@ class Refresher:
             if freshness.is_stale(self._engine, claim.bank_id, standing):
                 self._renew(claim.bank_id, standing)
             elif standing.seq > standing.model.checked_seq:
-                with writing(self._engine, claim.bank_id) as reader:
+                with self._engine.ledger.edit(claim.bank_id) as reader:
                     if stored.current(reader, standing.model.pk) == standing.page:
                         stored.mark_checked(reader, standing.model.pk, standing.seq)
         self._engine.queue.finish(claim)
@@ -80,7 +71,7 @@ class Refresher:
             for standing in standings
             if not _is_generated(standing) or freshness.is_stale(self._engine, bank_id, standing)
         }
-        with writing(self._engine, bank_id) as reader:
+        with self._engine.ledger.edit(bank_id) as reader:
             jobs.finish(reader.connection, claim)
             for standing in standings:
                 if written := drafts.get(standing.model.pk):
@@ -103,14 +94,14 @@ class Refresher:
         for _ in range(_ATTEMPTS):
             for standing in self._standings(bank_id, id=model_id):
                 written = self._write(bank_id, standing, asker)
-                with writing(self._engine, bank_id) as reader:
+                with self._engine.ledger.edit(bank_id) as reader:
                     if self._commit(reader, written):
                         return
 
     def _renew(self, bank_id: str, standing: Standing) -> None:
         # A stale page by the LLM is worth more than a digest, so it stays until the LLM replaces it.
         written = None if standing.basis and _is_generated(standing) else self._write(bank_id, standing, None)
-        with writing(self._engine, bank_id) as reader:
+        with self._engine.ledger.edit(bank_id) as reader:
             if written and not self._commit(reader, written):
                 stored.queue_once(reader, REVIEW)
             # Without an LLM here, the job waits for a process that has the one that wrote the page.

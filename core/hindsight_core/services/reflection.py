@@ -95,7 +95,7 @@ class _Searches:
         newer = list(dict.fromkeys(x.shown for slot in slots.values() for x in slot.newer))
         stored = bank.entries(newer)
         found = (stored[x] for x in newer if x in stored)
-        return [Memory(**x.public_fields(self._bank_id)) for x in found if x.status == "current"]
+        return [x.as_memory(self._bank_id) for x in found if x.status == "current"]
 
     def models(self, query: str) -> list[MentalModel]:
         asked = telling_terms(query[:_QUERY_CHARS])

@@ -88,7 +88,7 @@ def _last_turns(engine: Engine, reader: Reader, request: ContextRequest) -> list
         and request.admits(x.tags, x.private_to)
         and (x.expires_at is None or x.expires_at > now)
     )
-    return [Memory(**x.public_fields(reader.bank_id)) for x in islice(visible, request.turns)][::-1]
+    return [x.as_memory(reader.bank_id) for x in islice(visible, request.turns)][::-1]
 
 
 def _pinned(engine: Engine, reader: Reader, request: ContextRequest) -> list[tuple[str, str]]:

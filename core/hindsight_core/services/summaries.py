@@ -64,8 +64,8 @@ def queue_timed(engine: Engine) -> None:
         ).all()
         late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
     for bank_id in late:
-        with engine.ledger.database.write(bank_id) as connection:
-            queue_once(Reader(connection, bank_id), SUMMARIZE)
+        with engine.ledger.edit(bank_id) as reader:
+            queue_once(reader, SUMMARIZE)
 
 
 def due(reader: Reader, engine: Engine) -> list[list[Entry]]:

@@ -113,7 +113,7 @@ class ChromaIndex:
         self.mark = Mark(batch.arrival, batch.seq, self._collection.count() if changed else self.mark.size)
         if changed and self._folder is not None:
             draft = self._folder / f"{_MARK_FILE}.new"
-            draft.write_text(json.dumps(self.mark))
+            draft.write_text(json.dumps(self.mark), "utf-8")
             draft.replace(self._folder / _MARK_FILE)
             self._stamps = seal.stamps(self._folder)
 

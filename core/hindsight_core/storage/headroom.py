@@ -41,6 +41,6 @@ def _limit(name: str) -> int | None:
 
 def _in_use(field: str) -> int:
     try:
-        return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) * 1024
+        return int(Path("/proc/self/status").read_text("latin-1").split(field)[1].split()[0]) * 1024
     except (OSError, IndexError, ValueError):
         return 1024 * MEGABYTE  # about what a process with its models loaded has reserved

@@ -44,7 +44,7 @@ def copy_into(connection: Any, table: str, rows: NDArray[Any]) -> None:
     with tempfile.TemporaryDirectory(prefix="hindsight-") as folder:
         file = Path(folder, "rows.csv")
         line = ",".join(["%d"] * rows.shape[1]) + "\n"
-        file.write_text(line * len(rows) % tuple(rows.ravel().tolist()))
+        file.write_text(line * len(rows) % tuple(rows.ravel().tolist()), "utf-8")
         quoted = file.as_posix().replace("'", "\\'")
         connection.execute(f"COPY {table} FROM '{quoted}' (header=false, auto_detect=false)")
 

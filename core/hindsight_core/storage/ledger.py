@@ -32,6 +32,12 @@ class Ledger:
         with self.database.read() as connection:
             yield Reader(connection, bank_id)
 
+    @contextmanager
+    def edit(self, bank_id: str) -> Iterator[Reader]:
+        """A transaction that changes no memory, and so leaves the bank's `seq` alone."""
+        with self.database.write(bank_id) as connection:
+            yield Reader(connection, bank_id)
+
     def write(
         self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.Claim | None = None
     ) -> ChangeSet:

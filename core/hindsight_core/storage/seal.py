@@ -12,7 +12,7 @@ _SEAL_FILE = "seal.json"
 
 def seal(folder: Path) -> None:
     """Call once the writer has closed the files."""
-    (folder / _SEAL_FILE).write_text(json.dumps(_checksums(folder)))
+    (folder / _SEAL_FILE).write_text(json.dumps(_checksums(folder)), "utf-8")
 
 
 def is_sealed(folder: Path) -> bool:
@@ -21,7 +21,7 @@ def is_sealed(folder: Path) -> bool:
 
 def unseal(folder: Path) -> None:
     """Raises ValueError if any file has changed since it was sealed."""
-    if json.loads((folder / _SEAL_FILE).read_text()) != _checksums(folder):
+    if json.loads((folder / _SEAL_FILE).read_bytes()) != _checksums(folder):
         raise ValueError("its files have changed since it was closed")
     (folder / _SEAL_FILE).unlink()
 

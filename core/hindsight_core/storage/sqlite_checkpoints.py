@@ -11,11 +11,11 @@ from filelock import FileLock
 
 from hindsight_core.errors import StorageError
 from hindsight_core.storage.codec import digest
+from hindsight_core.storage.connections import BUSY_SECONDS
 from hindsight_core.storage.database import CLOSED
 from hindsight_core.storage.forks import close_before_fork, no_fork
 
 CHECKPOINTS_FILE = "checkpoints.sqlite3"
-_BUSY_SECONDS = 60
 
 # A bank is known by its digest, since SQLite's text can't hold every id.
 _PREPARE = """
@@ -143,7 +143,7 @@ class SqliteCheckpoints:
                     os.close(os.open(self._file, os.O_CREAT | os.O_WRONLY, 0o600))
                 connection = sqlite3.connect(
                     self._file or ":memory:",
-                    timeout=_BUSY_SECONDS,
+                    timeout=BUSY_SECONDS,
                     isolation_level="IMMEDIATE",
                     check_same_thread=False,
                 )
@@ -162,4 +162,4 @@ def _empty_log(connection: sqlite3.Connection) -> bool:
     try:
         return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     finally:
-        connection.execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+        connection.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")

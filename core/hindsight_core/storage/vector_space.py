@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from hindsight_core.errors import EmbedderMismatchError, ModelError
+from hindsight_core.models.values import CUSTOM_PREFIX
 from hindsight_core.ports import Embedder, Floats
 from hindsight_core.storage.commit import renew_epoch
 from hindsight_core.storage.database import Database
@@ -16,9 +17,10 @@ from hindsight_core.storage.schema import banks, memories
 from hindsight_core.text.indexing import embedding_text
 
 EMBEDDER_FACT = "embedder"
-_CUSTOM = "custom:"
 # A function's name says nothing of its vectors, so embedders are told apart by what they make of these.
 PROBES = ("The quick ferry left the harbour at nine.", "She likes tea, dogs and music.", "记忆 42 %")
+# Unit vectors this close have a cosine of 0.98, which leaves room for quantisation.
+ALIKE = 0.2
 
 
 class VectorSpace:
@@ -107,7 +109,7 @@ class VectorSpace:
         if self._given is not None:
             return self._given
         name = json.loads(recorded)["name"] if recorded else None
-        if name is not None and name.startswith(_CUSTOM):
+        if name is not None and name.startswith(CUSTOM_PREFIX):
             raise _mismatch(name, "none was given")
         return self._by_name(name)
 
@@ -125,10 +127,9 @@ class VectorSpace:
     def _accept(self, recorded: str) -> None:
         fact = json.loads(recorded)
         theirs, same_name = np.array(fact["probes"], np.float32), fact["name"] == self.name
-        if not same_name or self.name.startswith(_CUSTOM):
+        if not same_name or self.name.startswith(CUSTOM_PREFIX):
             ours = self._probe()
-            # Unit vectors this close have a cosine of 0.98, which leaves room for quantisation.
-            alike = ours.shape == theirs.shape and np.linalg.norm(ours - theirs, axis=1).max() < 0.2
+            alike = ours.shape == theirs.shape and np.linalg.norm(ours - theirs, axis=1).max() < ALIKE
             if not alike or not (same_name or ours.any()):
                 raise _mismatch(fact["name"], f"{self.name} gives other vectors")
         self._accepted, self._dimensions = recorded, theirs.shape[1]

@@ -1,6 +1,7 @@
 """An estimate of LLM tokens that needs no model and errs on the high side."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from hindsight_core.text.english import is_common
@@ -19,6 +20,8 @@ _ENGLISH_ENDING = re.compile(
 )
 # Costs are in tenths of a token.
 _UNIT = 10
+# What a chat template puts around each message, in tokens.
+_FRAMING_TOKENS = 4
 # The last code point of each block, and what one character of it costs.
 _BLOCKS = (
     (0x017F, 15),  # accented Latin, which also breaks the word around it
@@ -54,6 +57,10 @@ _BLOCKS = (
 def count_tokens(text: str) -> int:
     """About how many tokens OpenAI's tokenizers make of `text`; more often too many than too few."""
     return -(-sum(map(_cost, _PIECE.findall(text))) // _UNIT)
+
+
+def count_prompt_tokens(messages: Sequence[Mapping[str, str]]) -> int:
+    return sum(count_tokens(message["content"]) + _FRAMING_TOKENS for message in messages)
 
 
 def truncate_tokens(text: str, max_tokens: int) -> str:

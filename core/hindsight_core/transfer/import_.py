@@ -11,10 +11,10 @@ from typing import IO
 import numpy as np
 
 from hindsight_core.engine import Engine
-from hindsight_core.errors import InvalidInputError, StorageError
-from hindsight_core.models.values import RESERVED_PREFIX
+from hindsight_core.errors import StorageError
+from hindsight_core.models.values import refuse_reserved
 from hindsight_core.storage.reader import Reader
-from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.storage.vector_space import ALIKE, VectorSpace
 from hindsight_core.text.indexing import embedding_text
 from hindsight_core.transfer import load
 from hindsight_core.transfer.checks import Export
@@ -23,16 +23,14 @@ from hindsight_core.transfer.format import EmbedderIdentity, ItemLine, Line, Mem
 from hindsight_core.transfer.rows import Staged, staged
 
 _BATCH_LINES, _BATCH_CHARS = 256, 2**22
-# As when a store is opened: unit vectors this close have a cosine of 0.98, which allows for quantisation.
-_ALIKE = 0.2
 
 
 def import_bank(engine: Engine, place: Place, bank_id: str | None, store: Path | None) -> str:
     with reading(place, store) as records, _spool(store, on_disk=engine.ledger.database.is_lasting) as spool:
         export = Export(records)
         bank_id = bank_id or export.header.bank_id
-        if bank_id.startswith(RESERVED_PREFIX) and bank_id != export.header.bank_id:
-            raise InvalidInputError("bank_id: this form is reserved for stored items; use another")
+        if bank_id != export.header.bank_id:
+            refuse_reserved(bank_id)
         with engine.ledger.read(bank_id) as reader:
             load.require_empty(reader)  # again when writing, but that may be after hours of embedding
         vectors = _Vectors(engine.embedder, export.header.embedder)
@@ -84,7 +82,7 @@ class _Vectors:
             return False
         ours = self._space.embed_passages([sample.text for sample in self._theirs.samples])
         return all(
-            vector.shape == sample.vector.shape and np.linalg.norm(vector - sample.vector) < _ALIKE
+            vector.shape == sample.vector.shape and np.linalg.norm(vector - sample.vector) < ALIKE
             for vector, sample in zip(ours, self._theirs.samples, strict=True)
         )
 

@@ -15,8 +15,8 @@ from hindsight_core.providers.llm import limits
 from hindsight_core.providers.llm.faults import classify, with_quick_retries
 from hindsight_core.providers.llm.formats import schema_in_words
 from hindsight_core.providers.llm.replies import read_json
-from hindsight_core.providers.llm.spending import estimate_usage, size_of
-from hindsight_core.text.tokens import count_tokens, truncate_tokens
+from hindsight_core.providers.llm.spending import estimate_usage
+from hindsight_core.text.tokens import count_prompt_tokens, count_tokens, truncate_tokens
 
 T = TypeVar("T")
 
@@ -136,13 +136,13 @@ def _with_complaint(
 ) -> Messages:
     """The schema, for servers that silently ignore it, and the bad reply are added where they fit."""
     complaint = f"Your reply could not be used: {_describe(error)}. Reply again in full, with JSON only."
-    room = budget - size_of([*messages, {"content": complaint}])
+    room = budget - count_prompt_tokens([*messages, {"content": complaint}])
     reminder = "\n" + schema_in_words(schema)
     if count_tokens(reminder) <= room:
         complaint += reminder
         room -= count_tokens(reminder)
     echo = {"role": "assistant", "content": reply}
-    if reply.strip() and size_of([echo]) <= room:
+    if reply.strip() and count_prompt_tokens([echo]) <= room:
         return [*messages, echo, {"role": "user", "content": complaint}]
     # Some chat templates refuse two user turns in a row.
     if messages and messages[-1]["role"] == "user":

@@ -21,7 +21,7 @@ from hindsight_core.providers.local.recipe import Recipe
 from hindsight_core.providers.local.runtime import Model
 from hindsight_core.providers.local.source import Source
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger("hindsight_memory")
 
 # Raise this when a build's files change in form or meaning.
 _FORMAT = 1
@@ -99,7 +99,7 @@ def _open(source: Source, home: Path) -> Model | None:
         if not agrees(model, source.task, np.array([manifest["probe"]], np.float32)):
             raise ValueError("its output has changed")
     except Exception as error:  # whatever is wrong, the cure is to build again
-        logger.debug("No usable build of %s: %r", source.name, error)
+        log.debug("No usable build of %s: %r", source.name, error)
         return None
     return model
 
