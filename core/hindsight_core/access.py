@@ -146,7 +146,7 @@ def _checked(key: object, where: str) -> str:
 
 def _read(path: Path) -> list[tuple[str, Grant]]:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8"))
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InvalidInputError(f"the keys file {path} can't be read as TOML: {error}") from None
     try:

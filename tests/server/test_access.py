@@ -180,6 +180,11 @@ def test_a_faulty_keys_file_is_refused_without_showing_a_key(tmp_path, text):
     assert "hush" not in str(refusal.value)
 
 
+def test_a_keys_file_from_notepad_is_read(tmp_path):
+    (tmp_path / "keys.toml").write_bytes(b'\xef\xbb\xbf[[keys]]\r\nkey = "hush"\r\nread_only = true\r\n')
+    assert Keys.load(keys_file=tmp_path / "keys.toml").grant_for(b"hush") == Grant(read_only=True)
+
+
 def test_the_environment_gives_a_key_and_an_empty_one_is_an_error(monkeypatch):
     monkeypatch.setenv("HINDSIGHT_MEMORY_API_KEY", "hush")
     assert (Keys.load().grant_for(b"hush"), Keys.load().grant_for(b"hus")) == (Grant(), None)
