@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from functools import cache
 from itertools import islice
 from typing import NamedTuple, Self
@@ -22,6 +21,7 @@ class Said(NamedTuple):
 class _Stamp(NamedTuple):
     id: str
     text: int
+    origin: tuple[object, ...]
     shown: bool
 
 
@@ -75,12 +75,21 @@ class Conversation:
 
     def _added(self) -> list[_Stamp] | None:
         """What follows those we know, or None if one has changed. Reads only the conversation's end."""
-        last = self._known[-(_WATCHED_PER_MESSAGE * self._size or 1) :]
+        last = self._watched()
         tail = [*map(self._stamp, self._stored(offset=len(self._known) - len(last)))]
         return tail[len(last) :] if tail[: len(last)] == last else None
 
+    def _watched(self) -> list[_Stamp]:
+        """Back to the message before those in view. Two messages may pass for one, which only adds more."""
+        last, origins = self._known[-(_WATCHED_PER_MESSAGE * self._size or 1) :], set()
+        for at in reversed(range(len(last))):
+            origins |= {last[at].origin} if last[at].shown else set()
+            if len(origins) > self._size:
+                return last[at:]
+        return last
+
     def _stamp(self, memory: Memory) -> _Stamp:
-        return _Stamp(memory.id, hash(memory.text), self._may_show(memory))
+        return _Stamp(memory.id, hash(memory.text), _origin(memory), self._may_show(memory))
 
     def _stored(self, offset: int = 0) -> list[Memory]:
         return self._binding.client.memories.list(self.bank_id, session_id=self.session_id, offset=offset)
@@ -93,7 +102,6 @@ class Conversation:
             and memory.type != "observation"
             and not memory.evidence
             and memory.status in ("current", "superseded")
-            and (memory.expires_at is None or memory.expires_at > datetime.now(UTC))
             and set(scope["tags"] or ()) <= set(memory.tags)
             and (memory.visibility == "shared" or memory.agent_id == scope["agent_id"])
         )

@@ -265,3 +265,22 @@ def test_a_long_answer_among_the_last_turns_is_not_recalled_as_well(quick):
     memory = HindsightMemory(client=quick, bank_id="alice", min_score=0)
     memory.save_context({"input": "How?"}, {"output": essay})
     assert memory.load_memory_variables({"input": "mix the glaze"})["history"].count("Step 3:") == 1
+
+
+def test_the_last_turns_expire_by_the_clients_clock(open_memory):
+    clock = FixedClock("2020-01-01")
+    client = open_memory(clock=clock, embedder=HashEmbedder(), reranker=None)
+    client.retain("alice", "The gate code is 4471", role="user", session_id="s", expires_at="2020-01-02")
+    memory = HindsightMemory(client=client, bank_id="alice", session_id="s")
+    assert latest(memory) == "Human: The gate code is 4471"
+    clock.advance(days=2)
+    assert latest(memory) == ""
+
+
+def test_a_long_chat_notices_a_correction_of_its_oldest_message_in_view(quick):
+    memory = HindsightMemory(client=quick, bank_id="alice", session_id="s", recent_turns=2)
+    for number in range(6):
+        memory.save_context({"input": f"Question {number}"}, {"output": f"Answer {number}"})
+    [oldest] = [x for x in quick.memories.list("alice") if x.text == "Question 4"]
+    quick.memories.update("alice", oldest.id, text="Query 4")
+    assert latest(memory) == "Human: Query 4\nAI: Answer 4\nHuman: Question 5\nAI: Answer 5"
