@@ -79,7 +79,9 @@ def list_retired(memory: Hindsight, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--split", choices=("development", "held_out", "awkward", "blind"), default="development"
+        "--split",
+        choices=("development", "held_out", "awkward", "blind", "awkward_blind"),
+        default="development",
     )
     parser.add_argument("--rules-only", action="store_true", help="call the rules directly, with no store")
     parser.add_argument("--misses", action="store_true", help="list the pairs judged wrongly")
