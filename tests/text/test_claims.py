@@ -53,6 +53,7 @@ CHANGES_EITHER_WAY = pairs("""
     我的工资是一万 | 我的工资涨到一万五了
 """)
 BOTH_STAY = pairs("""
+    My exam is on 3 May | My other exam is on 9 May
     I live in Belgium | I live in Ghent
     I live in Belgium | I moved to Ghent
     I live in Brooklyn | I live in New York

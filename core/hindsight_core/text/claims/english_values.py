@@ -53,8 +53,8 @@ _NARROWS = re.compile(
 _WORD = re.compile(r"(?:[^\s,]|(?<=\d),(?=\d))+")
 _EMPTY = frozenset({"everi", "daili", "day", "around", "approxim", "rough", "total", "old", "own"})
 _ARTICLES = frozenset({"a", "an", "the", "my", "our", "his", "her", "their"})
-# The search terms drop these, but "before lunch" is not "after lunch".
-_SIDES = frozenset({"before", "after", "until", "not", "no"})
+# The search terms drop these, but "before lunch" is not "after lunch", nor "my other car" "my car".
+_SIDES = frozenset({"before", "after", "until", "not", "no", "other"})
 
 
 class Value(NamedTuple):
