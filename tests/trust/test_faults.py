@@ -6,11 +6,14 @@ from contextlib import closing
 from unittest.mock import Mock
 
 import pytest
+from sqlalchemy import event
 
 from hindsight_core import Hindsight, StorageError
+from hindsight_core.config import locate
 from hindsight_core.storage import jobs
 from hindsight_core.storage.sqlite import SqliteDatabase
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
+from hindsight_core.wiring import open_database
 from tests.support.processes import run_python
 from tests.support.scenarios import posix_only, scenario
 
@@ -39,6 +42,16 @@ def test_ctrl_c_in_the_middle_of_a_commit_stores_nothing_and_leaves_the_client_u
         memory.retain("b", "interrupted")
     memory.retain("b", "after")
     assert [x.text for x in memory.memories.list("b")] == ["before", "after"]
+
+
+@pytest.mark.both_back_ends
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_ctrl_c_just_before_a_commit_leaves_no_transaction_open(folder, in_memory):
+    with closing(open_database(locate(":memory:" if in_memory else folder, None))) as database:
+        with pytest.raises(KeyboardInterrupt), database.write() as connection:
+            jobs.enqueue_scrub(connection, "epoch")
+            event.listen(connection, "commit", Mock(side_effect=KeyboardInterrupt))
+        assert not jobs.JobQueue(database).any_open()
 
 
 DAMAGE = {

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine, PoolResetState, event
+from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from hindsight_core.errors import StorageError
 
@@ -57,3 +58,15 @@ class Database(ABC):
 
     def megabytes(self) -> float:
         return 0.0
+
+
+def always_rolling_back(engine: Engine) -> Engine:
+    """After Ctrl-C just before a commit, SQLAlchemy would pool the connection with its locks still held."""
+    event.listen(engine, "reset", _roll_back)
+    return engine
+
+
+def _roll_back(connection: DBAPIConnection, _record: object, state: PoolResetState) -> None:
+    # Otherwise the pool does it. With no transaction open, it reaches neither disk nor server.
+    if state.transaction_was_reset:
+        connection.rollback()

@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from hindsight_core.errors import StorageError
 from hindsight_core.storage import connections
 from hindsight_core.storage.connections import BUSY_SECONDS, files_of, size_of
-from hindsight_core.storage.database import CLOSED, Database, UnavailableError
+from hindsight_core.storage.database import CLOSED, Database, UnavailableError, always_rolling_back
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
 
@@ -254,7 +254,7 @@ class SqliteDatabase(Database):
 
 
 def _engine(connect: Callable[[], sqlite3.Connection], **pool: object) -> Engine:
-    return create_engine("sqlite://", creator=connect, hide_parameters=True, **pool)
+    return always_rolling_back(create_engine("sqlite://", creator=connect, hide_parameters=True, **pool))
 
 
 def _code(error: DBAPIError) -> str:

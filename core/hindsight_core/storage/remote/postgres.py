@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from sqlalchemy import Connection, QueuePool, create_engine, exc
 
 from hindsight_core.errors import InvalidInputError, StorageError
-from hindsight_core.storage.database import CLOSED, Database, UnavailableError
+from hindsight_core.storage.database import CLOSED, Database, UnavailableError, always_rolling_back
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
 from hindsight_core.storage.schema import OF_A_BANK
@@ -61,7 +61,7 @@ class PostgresDatabase(Database):
     def __init__(self, url: str, where: str) -> None:
         self._options = _options_of(url)
         self.where = where
-        self._engine = create_engine(
+        engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
             hide_parameters=True,
@@ -71,6 +71,7 @@ class PostgresDatabase(Database):
             max_overflow=_MOST - _KEPT,
             pool_use_lifo=True,
         )
+        self._engine = always_rolling_back(engine)
         # A busy bank's writers queue here, where they hold no connection that a reader needs.
         self._turns: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
         # Not a semaphore, whose own lock Ctrl-C can leave held.
