@@ -54,6 +54,34 @@ def test_ctrl_c_just_before_a_commit_leaves_no_transaction_open(folder, in_memor
         assert not jobs.JobQueue(database).any_open()
 
 
+@posix_only
+def test_threads_read_a_full_disk_side_by_side(folder):
+    code = """
+        import contextlib, pathlib, random, resource, time
+        from concurrent.futures import ThreadPoolExecutor
+        from hindsight_core import StorageError
+        from hindsight_core.storage import jobs
+        from hindsight_core.storage.sqlite import SqliteDatabase
+        database = SqliteDatabase(pathlib.Path(sys.argv[1]))
+        with database.write() as connection:
+            jobs.enqueue_scrub(connection, "epoch")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        database.close()
+        database = SqliteDatabase(pathlib.Path(sys.argv[1]))
+        def use(seed):
+            rng = random.Random(seed)
+            for _ in range(300):
+                time.sleep(rng.uniform(0, 0.008))  # so that a read often finds no other connection open
+                assert jobs.JobQueue(database).any_open()
+                if seed == 0:
+                    with contextlib.suppress(StorageError), database.write():
+                        pass
+        with ThreadPoolExecutor(5) as pool:
+            list(pool.map(use, range(5)))
+    """
+    run_python(code, folder)
+
+
 DAMAGE = {
     "emptied": lambda data: b"",
     "truncated": lambda data: data[: len(data) // 2],

@@ -2,11 +2,15 @@
 
 import os
 import sqlite3
+import threading
 import weakref
 from pathlib import Path
 from typing import Any
 
 BUSY_SECONDS = 60
+# A process's connections share the log's index. On a full disk, a reader that opens while another thread is
+# failing to make that index would fail with it.
+_opening = threading.RLock()
 
 
 class TidyConnection(sqlite3.Connection):
@@ -96,9 +100,10 @@ def _open(file: Path, options: str, first: str) -> sqlite3.Connection:
         check_same_thread=False,
         factory=TidyConnection,
     )
-    try:
-        connection.executescript(first)
-    except BaseException:
-        connection.close()
-        raise
+    with _opening:
+        try:
+            connection.executescript(first)
+        except BaseException:
+            connection.close()
+            raise
     return connection
