@@ -20,9 +20,9 @@ from benchmarks.fault_cases.children import (
     served,
     sql,
 )
-from hindsight_core.storage import jobs
-from hindsight_core.storage.chroma import ChromaIndex
-from hindsight_core.storage.sqlite import SqliteDatabase
+from hindsight_core.storage.search.chroma import ChromaIndex
+from hindsight_core.storage.sqlite.database import SqliteDatabase
+from hindsight_core.storage.tables import jobs
 
 PHASES = ("chroma", "compaction")
 DOCUMENTS = 30

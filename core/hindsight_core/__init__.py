@@ -1,6 +1,8 @@
 """Long-term memory for agents: retain what happens, recall what matters, and reflect on it."""
 
-from hindsight_core.binding import Binding
+from hindsight_core.adapters.binding import Binding
+from hindsight_core.adapters.tools import Tool
+from hindsight_core.adapters.wrappers.sdks import wrap_anthropic, wrap_litellm, wrap_openai
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import (
     EmbedderMismatchError,
@@ -51,8 +53,6 @@ from hindsight_core.models.results import (
 )
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
-from hindsight_core.tools import Tool
-from hindsight_core.wrappers.sdks import wrap_anthropic, wrap_litellm, wrap_openai
 
 __all__ = [
     "LLM",

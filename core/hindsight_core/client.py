@@ -34,6 +34,7 @@ from hindsight_core.models.values import (
 )
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.local import DEFAULT_RERANKER
+from hindsight_core.reflect.run import reflect
 from hindsight_core.resources.banks import Banks
 from hindsight_core.resources.directives import Directives
 from hindsight_core.resources.documents import Documents
@@ -45,12 +46,11 @@ from hindsight_core.resources.mental_models import MentalModels
 from hindsight_core.resources.operations import Operations
 from hindsight_core.resources.threads import Threads
 from hindsight_core.resources.transcripts import Transcripts
-from hindsight_core.runtime import Runtime
-from hindsight_core.services import stream
-from hindsight_core.services.reflection import reflect
-from hindsight_core.services.summaries import summarize
-from hindsight_core.triggers import Triggers
-from hindsight_core.wiring import Setup
+from hindsight_core.runtime.life_cycle import Runtime
+from hindsight_core.runtime.triggers import Triggers
+from hindsight_core.runtime.wiring import Setup
+from hindsight_core.stream import query as stream
+from hindsight_core.stream.job import summarize
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -21,14 +21,14 @@ from hindsight_core.providers.llm import Gateway
 from hindsight_core.recall.pipeline import recall
 from hindsight_core.retain.admission import redactor_for
 from hindsight_core.retain.pipeline import Retention
-from hindsight_core.storage import usage
 from hindsight_core.storage.bound import BoundBank
 from hindsight_core.storage.checkpoints import Checkpoints
-from hindsight_core.storage.indexes import Indexes
-from hindsight_core.storage.jobs import Claim, JobQueue, enqueue_scrub
 from hindsight_core.storage.ledger import Ledger
-from hindsight_core.storage.reader import NO_BANK, Reader
-from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.storage.search.indexes import Indexes
+from hindsight_core.storage.search.vector_space import VectorSpace
+from hindsight_core.storage.tables import usage
+from hindsight_core.storage.tables.jobs import Claim, JobQueue, enqueue_scrub
+from hindsight_core.storage.tables.reader import NO_BANK, Reader
 from hindsight_core.text.importance import HIGH
 from hindsight_core.text.redaction import Redactor
 

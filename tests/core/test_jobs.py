@@ -2,14 +2,14 @@
 
 import pytest
 
-from hindsight_core import worker as worker_module
 from hindsight_core.config import locate
 from hindsight_core.errors import TryLaterError
 from hindsight_core.models.changes import NewJob
-from hindsight_core.storage import jobs
-from hindsight_core.storage.jobs import Batching, JobQueue, LeaseLostError
-from hindsight_core.wiring import open_database
-from hindsight_core.worker import Handler, Lane, Worker
+from hindsight_core.runtime import worker as worker_module
+from hindsight_core.runtime.wiring import open_database
+from hindsight_core.runtime.worker import Handler, Lane, Worker
+from hindsight_core.storage.tables import jobs
+from hindsight_core.storage.tables.jobs import Batching, JobQueue, LeaseLostError
 
 pytestmark = pytest.mark.both_back_ends
 

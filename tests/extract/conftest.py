@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from hindsight_core import worker
+from hindsight_core.runtime import worker
 from hindsight_core.testing import HashEmbedder
 
 

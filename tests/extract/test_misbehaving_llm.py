@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from hindsight_core.providers.llm import faults
-from hindsight_core.storage.schema import jobs
+from hindsight_core.storage.tables.schema import jobs
 from hindsight_core.text.tokens import count_prompt_tokens
 from tests.support.extractor import ScriptedExtractor, is_judging, pairs_of, turns_of
 from tests.support.llm_server import LLMServer, Reply

@@ -4,7 +4,7 @@ import pytest
 from langgraph.store.base import PutOp
 
 from hindsight_core import InvalidInputError
-from hindsight_core.storage.items import sweep_expired
+from hindsight_core.storage.tables.items import sweep_expired
 from hindsight_core.testing import FixedClock, HashEmbedder
 from langgraph_hindsight import HindsightStore
 

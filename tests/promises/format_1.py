@@ -18,7 +18,7 @@ from langgraph.graph import START, StateGraph, add_messages
 from langgraph.types import Command, interrupt
 
 from hindsight_core import Hindsight
-from hindsight_core.storage.migrations import FORMAT_VERSION
+from hindsight_core.storage.tables.migrations import FORMAT_VERSION
 from hindsight_core.testing import FixedClock, HashEmbedder, ScriptedLLM
 from langgraph_hindsight import HindsightSaver, HindsightStore
 from tests.support.extractor import ScriptedExtractor

@@ -13,12 +13,12 @@ import httpx
 import typer
 
 from hindsight_core import Binding
+from hindsight_core.adapters.wrappers.conversation import Options
 from hindsight_core.cli.app import NAME, app
 from hindsight_core.config import locate
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.providers.llm import resolve_llm
 from hindsight_core.server import serve
-from hindsight_core.wrappers.conversation import Options
 from tests.promises import public
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

@@ -11,11 +11,11 @@ from hindsight_core.errors import InvalidInputError, LLMError, LLMUnavailableErr
 from hindsight_core.models.changes import NewJob
 from hindsight_core.models.records import Completion, Usage
 from hindsight_core.providers.llm import Gateway, LiteLLM, resolve_llm
-from hindsight_core.storage import usage
-from hindsight_core.storage.jobs import enqueue
-from hindsight_core.storage.reader import Reader
-from hindsight_core.storage.schema import jobs
-from hindsight_core.storage.sqlite import SqliteDatabase
+from hindsight_core.storage.sqlite.database import SqliteDatabase
+from hindsight_core.storage.tables import usage
+from hindsight_core.storage.tables.jobs import enqueue
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.schema import jobs
 from hindsight_core.testing import ScriptedLLM
 
 

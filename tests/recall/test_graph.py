@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hindsight_core.ports import Hits
-from hindsight_core.storage.open_bank import OpenBank
+from hindsight_core.storage.search.open_bank import OpenBank
 
 pytestmark = pytest.mark.both_back_ends
 

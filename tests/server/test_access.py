@@ -3,7 +3,7 @@ import re
 import pytest
 
 from hindsight_core import InvalidInputError
-from hindsight_core.access import AccessDeniedError, Grant, Keys
+from hindsight_core.server.access import AccessDeniedError, Grant, Keys
 from hindsight_core.server.app import create_app
 from tests.server.served import BANKS, served
 

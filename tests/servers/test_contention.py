@@ -10,11 +10,12 @@ from sqlalchemy import event
 
 from hindsight_core import StorageError
 from hindsight_core.config import locate
+from hindsight_core.forget import expiry
 from hindsight_core.models.changes import REVIEW
-from hindsight_core.storage import expiry, jobs, schema
-from hindsight_core.storage.mental_models import queue_once
-from hindsight_core.storage.reader import Reader
-from hindsight_core.wiring import open_database
+from hindsight_core.runtime.wiring import open_database
+from hindsight_core.storage.tables import jobs, schema
+from hindsight_core.storage.tables.mental_models import queue_once
+from hindsight_core.storage.tables.reader import Reader
 from tests.support.servers import run_sql
 
 

@@ -9,9 +9,9 @@ import pytest
 from hindsight_core import EmbedderMismatchError, Hindsight, InvalidInputError, NotFoundError, StorageError
 from hindsight_core.config import locate
 from hindsight_core.models.changes import NewJob
-from hindsight_core.storage import jobs
+from hindsight_core.runtime.wiring import open_database
+from hindsight_core.storage.tables import jobs
 from hindsight_core.testing import HashEmbedder
-from hindsight_core.wiring import open_database
 from tests.support.processes import run_python
 from tests.support.servers import run_sql
 

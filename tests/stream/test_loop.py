@@ -64,7 +64,7 @@ class TestImportance:
         assert "attic" in quick.recall("b", "spare key")[0].text
 
     def test_an_important_turn_does_not_wait_for_a_batch(self, open_memory, monkeypatch):
-        monkeypatch.setattr("hindsight_core.storage.jobs.Batching.wait", lambda self: 50)
+        monkeypatch.setattr("hindsight_core.storage.tables.jobs.Batching.wait", lambda self: 50)
         asked = threading.Event()
         llm = ScriptedExtractor(lambda text: asked.set() or [])
         memory = open_memory(embedder=HashEmbedder(), reranker=None, llm=llm)

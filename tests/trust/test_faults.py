@@ -10,10 +10,10 @@ from sqlalchemy import event
 
 from hindsight_core import Hindsight, StorageError
 from hindsight_core.config import locate
-from hindsight_core.storage import jobs
-from hindsight_core.storage.sqlite import SqliteDatabase
+from hindsight_core.runtime.wiring import open_database
+from hindsight_core.storage.sqlite.database import SqliteDatabase
+from hindsight_core.storage.tables import jobs
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
-from hindsight_core.wiring import open_database
 from tests.support.processes import run_python
 from tests.support.scenarios import posix_only, scenario
 
@@ -38,7 +38,7 @@ def test_ctrl_c_in_the_middle_of_a_commit_stores_nothing_and_leaves_the_client_u
     memory.retain("b", "before")
     memory.flush()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("hindsight_core.storage.jobs.enqueue", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("hindsight_core.storage.tables.jobs.enqueue", Mock(side_effect=KeyboardInterrupt))
         memory.retain("b", "interrupted")
     memory.retain("b", "after")
     assert [x.text for x in memory.memories.list("b")] == ["before", "after"]
@@ -60,8 +60,8 @@ def test_threads_read_a_full_disk_side_by_side(folder):
         import contextlib, pathlib, random, resource, time
         from concurrent.futures import ThreadPoolExecutor
         from hindsight_core import StorageError
-        from hindsight_core.storage import jobs
-        from hindsight_core.storage.sqlite import SqliteDatabase
+        from hindsight_core.storage.tables import jobs
+        from hindsight_core.storage.sqlite.database import SqliteDatabase
         database = SqliteDatabase(pathlib.Path(sys.argv[1]))
         with database.write() as connection:
             jobs.enqueue_scrub(connection, "epoch")

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hindsight_core.consolidate.statements import Sources
+from hindsight_core.observations.statements import Sources
 from hindsight_core.providers.llm.replies import read_json
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.claims import read_claims

@@ -13,6 +13,7 @@ from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.client import Hindsight
 from hindsight_core.config import Location
 from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
+from hindsight_core.maintenance import health
 from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.requests import Page
 from hindsight_core.models.values import CUSTOM_PREFIX
@@ -20,14 +21,14 @@ from hindsight_core.providers.llm import resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.providers.local.cache import is_built
 from hindsight_core.providers.local.source import Source, Task
-from hindsight_core.services import health, sqlite_store
-from hindsight_core.services.recorded_embedder import recorded_embedder
-from hindsight_core.storage import catalog
+from hindsight_core.runtime.wiring import check_chroma, indexed_up_to, open_database
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.migrations import stored_version
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.search.recorded_embedder import recorded_embedder
+from hindsight_core.storage.sqlite import files as sqlite_store
+from hindsight_core.storage.tables import catalog
+from hindsight_core.storage.tables.migrations import stored_version
+from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.text.redaction import Redactor
-from hindsight_core.wiring import check_chroma, indexed_up_to, open_database
 
 _CACHED = {True: "cached", False: "not cached; it is fetched at first use", None: "given in your code"}
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")

@@ -7,7 +7,7 @@ import typer
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
 from hindsight_core.cli.output import counted, note, print_json, say
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.storage.jobs import COMPACT, SCRUB
+from hindsight_core.storage.tables.jobs import COMPACT, SCRUB
 
 _DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
 

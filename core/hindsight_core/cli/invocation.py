@@ -13,7 +13,7 @@ from hindsight_core.cli.output import note
 from hindsight_core.client import Hindsight
 from hindsight_core.config import IN_MEMORY, Location, locate
 from hindsight_core.errors import NotFoundError
-from hindsight_core.services.sqlite_store import has_store
+from hindsight_core.storage.sqlite.files import has_store
 
 PathOption = Annotated[
     str | None,

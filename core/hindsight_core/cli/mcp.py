@@ -21,7 +21,7 @@ def mcp(
 ) -> None:
     """Serve the memory tools to an MCP client, over stdio."""
     require_mcp()
-    from hindsight_core.mcp_server import stdio
+    from hindsight_core.server.mcp import stdio
 
     bank_id = None if bank is None else check_id(bank)
     with Invocation.of(context, path, False).open(create=True) as memory:

@@ -12,11 +12,11 @@ from hindsight_core.cli.output import counted, note, print_json, progress, say
 from hindsight_core.client import Hindsight
 from hindsight_core.config import Location, locate, store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
-from hindsight_core.services.sqlite_store import has_store
+from hindsight_core.runtime.wiring import check_chroma, open_database
 from hindsight_core.storage.remote.copy import copy_claims, copy_ledger
-from hindsight_core.storage.sqlite import SqliteDatabase
-from hindsight_core.storage.sqlite_checkpoints import SqliteCheckpoints
-from hindsight_core.wiring import check_chroma, open_database
+from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
+from hindsight_core.storage.sqlite.database import SqliteDatabase
+from hindsight_core.storage.sqlite.files import has_store
 
 
 def migrate(

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from hindsight_core import server
-from hindsight_core.access import Keys
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, stop_signal
 from hindsight_core.cli.output import note, print_json
+from hindsight_core.server.access import Keys
 from hindsight_core.server.running import address_for, require_extra
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hindsight_core.binding import Binding
+from hindsight_core.adapters.binding import Binding
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks.files import write_atomically

@@ -10,10 +10,10 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from hindsight_core.binding import Binding
+from hindsight_core.adapters.binding import Binding
 from hindsight_core.client import Hindsight
 from hindsight_core.hooks.outbox import Outbox
-from hindsight_core.services.sqlite_store import has_store
+from hindsight_core.storage.sqlite.files import has_store
 
 log = logging.getLogger("hindsight_memory")
 

@@ -9,6 +9,10 @@ from typing import Any
 
 from hindsight_core.config import store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError
+from hindsight_core.maintenance import health
+from hindsight_core.maintenance.transfer.export import records_of
+from hindsight_core.maintenance.transfer.files import Place, write_records
+from hindsight_core.maintenance.transfer.import_ import import_bank
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.health import Finding, Health
@@ -17,14 +21,11 @@ from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
 from hindsight_core.resources.base import Resource, page
-from hindsight_core.services import health, sqlite_store
-from hindsight_core.storage import catalog
-from hindsight_core.storage.commit import store_settings
-from hindsight_core.storage.migrations import write_fact
-from hindsight_core.storage.reader import DEFAULTS, NO_BANK, Reader, default_settings
-from hindsight_core.transfer.export import records_of
-from hindsight_core.transfer.files import Place, write_records
-from hindsight_core.transfer.import_ import import_bank
+from hindsight_core.storage.sqlite import files as sqlite_store
+from hindsight_core.storage.tables import catalog
+from hindsight_core.storage.tables.commit import store_settings
+from hindsight_core.storage.tables.migrations import write_fact
+from hindsight_core.storage.tables.reader import DEFAULTS, NO_BANK, Reader, default_settings
 
 
 class Banks(Resource):

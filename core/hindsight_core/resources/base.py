@@ -7,8 +7,8 @@ from hindsight_core.engine import Engine
 from hindsight_core.errors import NotFoundError
 from hindsight_core.models.requests import Page
 from hindsight_core.models.values import check_id
-from hindsight_core.runtime import Runtime
-from hindsight_core.storage.reader import Reader
+from hindsight_core.runtime.life_cycle import Runtime
+from hindsight_core.storage.tables.reader import Reader
 
 T = TypeVar("T")
 

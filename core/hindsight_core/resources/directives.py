@@ -6,8 +6,8 @@ from hindsight_core.models.reflection import Directive, DirectiveListing, Direct
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only
-from hindsight_core.storage import directives
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import directives
+from hindsight_core.storage.tables.reader import Reader
 
 
 class Directives(Resource):

@@ -3,7 +3,7 @@
 from hindsight_core.models.records import Document
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only, page
-from hindsight_core.storage import catalog
+from hindsight_core.storage.tables import catalog
 
 
 class Documents(Resource):

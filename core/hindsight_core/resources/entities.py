@@ -13,8 +13,8 @@ from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.records import Entity, Neighbor
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only, page
-from hindsight_core.storage import entities
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import entities
+from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.text.names import name_key
 
 

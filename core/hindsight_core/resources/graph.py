@@ -7,8 +7,8 @@ from pathlib import Path
 from hindsight_core.errors import InvalidInputError, StorageError
 from hindsight_core.resources.banks import existing
 from hindsight_core.resources.base import Resource
-from hindsight_core.storage import entities
-from hindsight_core.storage.kuzu import export
+from hindsight_core.storage.search.kuzu import export
+from hindsight_core.storage.tables import entities
 
 
 class Graph(Resource):

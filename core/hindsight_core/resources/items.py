@@ -19,10 +19,10 @@ from hindsight_core.models.where import Where
 from hindsight_core.ports import SearchableBank
 from hindsight_core.recall.pipeline import recall
 from hindsight_core.resources.base import Resource, page
-from hindsight_core.storage import items as stored
-from hindsight_core.storage.codec import digest, namespace_key
-from hindsight_core.storage.items import StoredItem
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import items as stored
+from hindsight_core.storage.tables.codec import digest, namespace_key
+from hindsight_core.storage.tables.items import StoredItem
+from hindsight_core.storage.tables.reader import Reader
 
 Namespace: TypeAlias = tuple[str, ...]
 BankFor: TypeAlias = Callable[[Namespace], str | None] | None

@@ -4,8 +4,6 @@ import builtins
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hindsight_core.consolidate.correct import corrected, plan_correction, regrade
-from hindsight_core.consolidate.history import history
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.forget.pipeline import bring_back
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
@@ -14,9 +12,11 @@ from hindsight_core.models.records import Memory, Revision
 from hindsight_core.models.requests import Edit, Listing
 from hindsight_core.models.results import Moment, Timeline
 from hindsight_core.models.values import Kind, MemoryType, Status, check_id
+from hindsight_core.observations.correct import corrected, plan_correction, regrade
+from hindsight_core.observations.history import history
 from hindsight_core.resources.base import Resource, only, page
-from hindsight_core.storage import catalog
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import catalog
+from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream.select import is_visible
 from hindsight_core.stream.timeline import related
 from hindsight_core.text.indexing import embedding_text

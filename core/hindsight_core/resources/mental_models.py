@@ -15,11 +15,11 @@ from hindsight_core.models.reflection import (
 from hindsight_core.models.requests import Scope
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
+from hindsight_core.reflect.freshness import standing_of, visible
+from hindsight_core.reflect.mental_models import Refresher, brief_of, read
 from hindsight_core.resources.base import Resource, only, page
-from hindsight_core.services.freshness import standing_of, visible
-from hindsight_core.services.mental_models import Refresher, brief_of, read
-from hindsight_core.storage import mental_models as stored
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import mental_models as stored
+from hindsight_core.storage.tables.reader import Reader
 
 
 class MentalModels(Resource):

@@ -10,9 +10,9 @@ from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, page
-from hindsight_core.storage import transcripts
-from hindsight_core.storage.commit import ensure_bank
-from hindsight_core.storage.reader import Reader
+from hindsight_core.storage.tables import transcripts
+from hindsight_core.storage.tables.commit import ensure_bank
+from hindsight_core.storage.tables.reader import Reader
 
 
 class Transcripts(Resource):

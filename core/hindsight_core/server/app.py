@@ -8,11 +8,11 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hindsight_core.access import Keys
 from hindsight_core.client import Hindsight
-from hindsight_core.mcp_server import Endpoint
 from hindsight_core.server import inspector, statuses
+from hindsight_core.server.access import Keys
 from hindsight_core.server.gate import Gate, Limits, is_mcp
+from hindsight_core.server.mcp import Endpoint
 from hindsight_core.server.routes import (
     about,
     banks,

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from hindsight_core.access import KEY_VARIABLE, Keys
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import HindsightError, InvalidInputError
+from hindsight_core.server.access import KEY_VARIABLE, Keys
 
 _SECONDS_TO_FINISH = 5
 

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from hindsight_core import errors
-from hindsight_core.access import AccessDeniedError
 from hindsight_core.models.values import mend
+from hindsight_core.server.access import AccessDeniedError
 
 
 class NotOfferedError(errors.InvalidInputError):

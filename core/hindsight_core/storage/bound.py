@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from hindsight_core.models.entry import Entry
-from hindsight_core.storage.indexes import Indexes
 from hindsight_core.storage.ledger import Ledger
-from hindsight_core.storage.open_bank import OpenBank
-from hindsight_core.storage.reader import NO_BANK
+from hindsight_core.storage.search.indexes import Indexes
+from hindsight_core.storage.search.open_bank import OpenBank
+from hindsight_core.storage.tables.reader import NO_BANK
 
 
 @dataclass(frozen=True)

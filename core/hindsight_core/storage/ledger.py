@@ -7,18 +7,18 @@ from itertools import chain
 
 from sqlalchemy import delete
 
-from hindsight_core.consolidate.aftermath import aftermath
 from hindsight_core.models.changes import REVIEW, ChangeSet
 from hindsight_core.models.times import to_micros
-from hindsight_core.storage import jobs
-from hindsight_core.storage.codec import in_batches
-from hindsight_core.storage.commit import commit, renew_epoch
+from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.entities import drop_unmentioned_merges
-from hindsight_core.storage.mental_models import queue_once, withhold
-from hindsight_core.storage.reader import NO_BANK, STATES, BankState, Reader
-from hindsight_core.storage.schema import OF_A_BANK, banks
-from hindsight_core.storage.vector_space import VectorSpace
+from hindsight_core.storage.search.vector_space import VectorSpace
+from hindsight_core.storage.tables import jobs
+from hindsight_core.storage.tables.codec import in_batches
+from hindsight_core.storage.tables.commit import commit, renew_epoch
+from hindsight_core.storage.tables.entities import drop_unmentioned_merges
+from hindsight_core.storage.tables.mental_models import queue_once, withhold
+from hindsight_core.storage.tables.reader import NO_BANK, STATES, BankState, Reader
+from hindsight_core.storage.tables.schema import OF_A_BANK, banks
 
 
 class Ledger:

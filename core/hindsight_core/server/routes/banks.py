@@ -6,12 +6,12 @@ from typing import ClassVar
 
 from fastapi import Request
 
-from hindsight_core.access import Grant
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Bank
 from hindsight_core.models.settings import BankSettings, Disposition, Trait
 from hindsight_core.models.values import mend
+from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (

@@ -11,11 +11,11 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import AfterValidator, ConfigDict, model_validator
 
-from hindsight_core.access import Grant
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import NotFoundError
 from hindsight_core.models import values
 from hindsight_core.models.requests import Scope
+from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.statuses import NotOfferedError
 

@@ -1,8 +1,8 @@
 """Directives. One with a tag binds every call that has it, so only a key to the whole bank writes them."""
 
-from hindsight_core.access import Grant
 from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.values import Strings, TagsMatch
+from hindsight_core.server.access import Grant
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import Body, PathId, Reading, Reply, Size, TagList, WritingAll, group
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 from fastapi import Request
 
-from hindsight_core.access import AccessDeniedError
 from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Document, Memory
 from hindsight_core.models.values import TagsMatch, Time
+from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
     Call,

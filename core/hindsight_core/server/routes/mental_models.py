@@ -2,9 +2,9 @@
 
 from typing import ClassVar, Literal
 
-from hindsight_core.access import AccessDeniedError
 from hindsight_core.models.reflection import MentalModel
 from hindsight_core.models.values import Strings, TagsMatch
+from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
     Body,

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from fastapi import Request
 
-from hindsight_core.access import Grant
 from hindsight_core.models.records import Operation
+from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes.base import (
     Json,

@@ -12,7 +12,7 @@ import numpy as np
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.ports import Floats
 from hindsight_core.storage.database import UnavailableError
-from hindsight_core.storage.vector_index import BATCH, HNSW
+from hindsight_core.storage.search.vector_index import BATCH, HNSW
 
 # Past this, scanning is the quicker way to an answer.
 _QUICK = httpx.Timeout(1.0)

@@ -13,13 +13,18 @@ from enum import Enum, auto
 
 from hindsight_core.errors import StorageError
 from hindsight_core.ports import Floats
-from hindsight_core.storage.chroma_pool import ChromaPool
 from hindsight_core.storage.ledger import Ledger
-from hindsight_core.storage.reader import NO_BANK, BankState
 from hindsight_core.storage.remote import collections
 from hindsight_core.storage.remote.chroma_api import ChromaApi, ChromaDownError, CollectionError
 from hindsight_core.storage.remote.collections import Collection, Key
-from hindsight_core.storage.vector_index import LONGEST_BACK_OFF, Mark, batch_after, wait_before_rebuild
+from hindsight_core.storage.search.chroma_pool import ChromaPool
+from hindsight_core.storage.search.vector_index import (
+    LONGEST_BACK_OFF,
+    Mark,
+    batch_after,
+    wait_before_rebuild,
+)
+from hindsight_core.storage.tables.reader import NO_BANK, BankState
 
 log = logging.getLogger("hindsight_memory")
 

@@ -10,10 +10,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.jobs import LEASE_SECONDS
-from hindsight_core.storage.reader import BankState
-from hindsight_core.storage.schema import banks, collections
-from hindsight_core.storage.vector_index import Mark
+from hindsight_core.storage.search.vector_index import Mark
+from hindsight_core.storage.tables.jobs import LEASE_SECONDS
+from hindsight_core.storage.tables.reader import BankState
+from hindsight_core.storage.tables.schema import banks, collections
 
 # The server's clock, which all nodes share.
 _NOW = cast(extract("epoch", func.clock_timestamp()) * 1_000_000, BigInteger)

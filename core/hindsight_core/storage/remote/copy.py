@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, delete, func, insert, select
 
 from hindsight_core.errors import InvalidInputError, StorageError
-from hindsight_core.storage.schema import banks, collections, tables, thread_claims
+from hindsight_core.storage.tables.schema import banks, collections, tables, thread_claims
 
 _AT_ONCE = 500
 _COPIED = [table for table in tables.sorted_tables if table not in (collections, thread_claims)]

@@ -19,8 +19,8 @@ from sqlalchemy import Connection, QueuePool, create_engine, exc
 from hindsight_core.errors import InvalidInputError, StorageError
 from hindsight_core.storage.database import CLOSED, Database, UnavailableError, always_rolling_back
 from hindsight_core.storage.forks import close_before_fork, no_fork
-from hindsight_core.storage.migrations import FORMAT_VERSION, migrate, stored_version
-from hindsight_core.storage.schema import OF_A_BANK
+from hindsight_core.storage.tables.migrations import FORMAT_VERSION, migrate, stored_version
+from hindsight_core.storage.tables.schema import OF_A_BANK
 
 try:
     import psycopg

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import Connection, column, delete, select, table, text
 from sqlalchemy.dialects.postgresql import insert
 
-from hindsight_core.storage.codec import digest, in_batches
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.schema import thread_claims as claims
+from hindsight_core.storage.tables.codec import digest, in_batches
+from hindsight_core.storage.tables.schema import thread_claims as claims
 
 _THREAD_TABLES = text("""
 SELECT table_name FROM information_schema.columns

@@ -1,0 +1,102 @@
+"""The extract job: runs the pipeline on a claim's passages and commits after each prompt."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from sqlalchemy import func, select
+
+from hindsight_core.engine import Engine
+from hindsight_core.extract.outcome import Outcome
+from hindsight_core.extract.pipeline import Extractor
+from hindsight_core.index.table import FORMS, STATUSES, TYPES
+from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.times import to_micros
+from hindsight_core.storage.tables.jobs import Claim, LeaseLostError, count
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.schema import jobs
+
+# More than a prompt takes, since some will be of another scope or subject.
+_LOOK_BACK = 8
+_NEAREST = 16
+
+
+class Extraction:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def run(self, claim: Claim) -> None:
+        engine = self._engine
+        bank = _Surroundings(engine, claim.bank_id)
+        extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder, engine.now)
+        for outcome, is_last in extractor.outcomes(claim.ids):
+            if is_last:
+                engine.write(claim.bank_id, partial(self._plan, outcome, claim), claim)
+                return
+            engine.write(claim.bank_id, partial(self._plan_midway, outcome, claim))
+        engine.queue.finish(claim)
+
+    def _plan(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
+        return outcome.plan(reader, self._engine.now(), NewJob(claim.kind, claim.operation_id))
+
+    def _plan_midway(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
+        """Heeds a cancellation and keeps the counts, as a write that finishes its claim does."""
+        held = select(func.count()).where(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease)
+        if reader.connection.scalar(held) != len(claim.pks):
+            raise LeaseLostError
+        changes = self._plan(outcome, claim, reader)
+        count(reader.connection, claim, changes.notes)
+        return changes
+
+
+class _Surroundings:
+    """The index nominates, and the ledger has the last word."""
+
+    def __init__(self, engine: Engine, bank_id: str) -> None:
+        self._engine = engine
+        self._bank = engine.bank(bank_id)
+
+    @property
+    def settings(self) -> BankSettings:
+        return self._engine.settings(self._bank.id)
+
+    def entries(self, ids: Collection[str]) -> dict[str, Entry]:
+        return self._bank.entries(ids)
+
+    def before(self, passages: Sequence[Entry]) -> dict[str, list[Entry]]:
+        found: dict[str, list[str]] = {passage.id: [] for passage in passages}
+        with self._bank.search() as search:
+            table = search.table
+            for passage_id, earlier in found.items():
+                row = table.row_of.get(passage_id, 0)
+                while len(earlier) < _LOOK_BACK and (row := int(table.previous[row])):
+                    earlier.append(table.ids[row])
+        return self._loaded(found)
+
+    def near_beliefs(self, facts: Sequence[Entry]) -> dict[str, list[Entry]]:
+        with self._bank.search() as search:
+            table = search.table
+            in_scope = [
+                (frozenset(json.loads(tags)), owner) == facts[0].scope
+                for tags, _, owner in table.scopes.values
+            ]
+            mask = (
+                table.alive
+                & np.array(in_scope)[table.scope]
+                & (table.expires > to_micros(self._engine.now()))
+            )
+            mask &= (table.form == FORMS.index("belief")) & (table.type == TYPES.index("observation"))
+            mask &= table.status == STATUSES.index("current")
+            found = {
+                fact.id: [table.ids[row] for row in search.nearest(fact.vector, _NEAREST, mask).found]
+                for fact in (facts if mask.any() else ())
+                if fact.vector is not None
+            }
+        return self._loaded(found)
+
+    def _loaded(self, found: Mapping[str, list[str]]) -> dict[str, list[Entry]]:
+        stored = self.entries({x for ids in found.values() for x in ids})
+        return {key: [stored[x] for x in ids if x in stored] for key, ids in found.items()}

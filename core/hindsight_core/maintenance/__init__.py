@@ -1,0 +1,1 @@
+"""Looking after a store: health, repair, export and import."""

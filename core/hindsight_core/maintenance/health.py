@@ -1,0 +1,146 @@
+"""A bank's health, and the repairs that lose nothing. Both need only the ledger: no model is loaded."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import chain
+
+from sqlalchemy import Select, delete, func, select
+
+from hindsight_core.models.changes import CONSOLIDATE, REVIEW, ChangeSet, jobs_for
+from hindsight_core.models.entry import EVIDENCE, new_id
+from hindsight_core.models.health import Finding, FindingKind, Health
+from hindsight_core.models.times import to_micros
+from hindsight_core.reflect.freshness import standing_of
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.tables import integrity
+from hindsight_core.storage.tables import mental_models as stored
+from hindsight_core.storage.tables.codec import in_batches
+from hindsight_core.storage.tables.commit import commit, renew_epoch
+from hindsight_core.storage.tables.jobs import JobQueue, enqueue
+from hindsight_core.storage.tables.look_ups import LOOK_UPS
+from hindsight_core.storage.tables.reader import NO_BANK, Reader
+from hindsight_core.storage.tables.references import present_among, referred_to
+from hindsight_core.storage.tables.schema import jobs, links, memories
+
+_EXAMPLES = 5
+_STALE_AFTER = timedelta(days=180)
+_REPAIR = "repair (`doctor --repair`, or `banks.health(..., repair=True)`)"
+_FAULTS: dict[FindingKind, str] = {
+    "unreadable_memories": "restore the store from a backup",
+    "dangling_links": f"{_REPAIR}; if a source or document itself is lost, restore from a backup",
+    "wrong_lookups": _REPAIR,
+    "bad_vectors": "embed again: `reindex --embedder NAME`, or `banks.reindex(embedder=...)`",
+    "failed_jobs": f"see the error in `operations.get`, remove its cause, then {_REPAIR}",
+}
+_NOTICES: dict[FindingKind, str] = {
+    "index_lag": "none needed, as recall scans these meanwhile; `reindex` or a repair catches up",
+    "duplicates": "none needed, as recall shows one; `forget` the copies, and retain with a document_id",
+    "conflicts": "read `memories.history`, then correct the belief or `forget` what disputes it",
+    "stale_beliefs": f"not confirmed for {_STALE_AFTER.days} days: ask again, or correct or archive them",
+    "stale_mental_models": "`flush()` with the LLM that wrote them, or `mental_models.refresh`",
+}
+
+
+def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
+    """Faults first. `indexed_up_to` is the last row that the vector index holds."""
+    counts: dict[FindingKind, int] = defaultdict(int)
+    examples: dict[FindingKind, list[str]] = defaultdict(list)
+    for kind, key in chain(integrity.faults(reader), _others(reader, indexed_up_to, now)):
+        counts[kind] += 1
+        examples[kind] += [key] if counts[kind] <= _EXAMPLES else []
+    return [
+        Finding(kind=kind, is_fault=kind in _FAULTS, count=counts[kind], examples=examples[kind], cure=cure)
+        for kind, cure in (_FAULTS | _NOTICES).items()
+        if kind in counts
+    ]
+
+
+def report(bank_id: str, findings: list[Finding], before_repair: list[Finding]) -> Health:
+    left = {finding.kind for finding in findings}
+    return Health(
+        bank_id=bank_id,
+        ok=not any(finding.is_fault for finding in findings),
+        findings=findings,
+        repaired=[finding for finding in before_repair if finding.kind not in left],
+    )
+
+
+def repair(database: Database, bank_id: str, findings: list[Finding], now: datetime) -> None:
+    """Mends rows at once, and queues the rest as jobs."""
+    kinds = {finding.kind for finding in findings}
+    with database.write(bank_id) as connection:
+        reader = Reader(connection, bank_id)
+        if reader.state is NO_BANK:
+            return
+        if kinds & {"dangling_links", "wrong_lookups"}:
+            sources_are_whole = _refile(reader, now)
+            renew_epoch(connection, reader.state.epoch)
+            # Beliefs made meanwhile went by the wrong look-ups. But consolidating would drop a belief
+            # whose source is lost, and with it the last copy of those words.
+            if sources_are_whole:
+                sources = connection.scalars(_ids(reader).where(memories.c.form.in_(("passage", "fact"))))
+                enqueue(connection, reader.state.pk, jobs_for(CONSOLIDATE, new_id(), sources.all()))
+        if "stale_mental_models" in kinds:
+            stored.queue_once(reader, REVIEW)
+        failed = connection.scalars(_failed(reader)).all()
+    for operation_id in failed:
+        JobQueue(database).retry(bank_id, operation_id)
+
+
+def _refile(reader: Reader, now: datetime) -> bool:
+    """False if a memory is unreadable, or its source is lost."""
+    found = list(integrity.faults(reader))
+    unreadable = {key for kind, key in found if kind == "unreadable_memories"}
+    whole = not unreadable
+    for batch in in_batches({key for kind, key in found if kind != "bad_vectors"} - unreadable):
+        changes, entries = ChangeSet(), reader.entries(batch).values()
+        present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
+        for entry in entries:
+            # The quote in a link to a lost source may be the last that is left of it.
+            kept = tuple(link for link in entry.links if link.other in present or link.kind in EVIDENCE)
+            whole &= all(link.other in present for link in kept)
+            changes.change(replace(entry, links=kept))
+        commit(reader, changes, to_micros(now))  # which writes their look-ups anew
+    for table in LOOK_UPS:
+        reader.connection.execute(delete(table).where(*integrity.of_no_memory(reader, table)))
+    return whole
+
+
+def _others(reader: Reader, indexed_up_to: int, now: datetime) -> Iterator[tuple[FindingKind, str]]:
+    column, current = memories.c, _ids(reader).where(memories.c.status == "current")
+    beliefs = current.where(column.form == "belief")
+    disputed = select(links.c.memory).where(links.c.bank == reader.state.pk, links.c.kind == "disputes")
+    confirmed = func.coalesce(column.last_confirmed_at, column.mentioned_at)
+    # The same words about another day are another event.
+    same = ("text", "form", "type", "speaker", "tags", "agent_id", "visibility", "occurred_start")
+    place = func.row_number().over(partition_by=[column[name] for name in same], order_by=column.pk)
+    copies = current.add_columns(place.label("place")).subquery()
+    statements: dict[FindingKind, Select[str]] = {
+        "failed_jobs": _failed(reader),
+        "index_lag": _ids(reader).where(column.pk > indexed_up_to, column.form != "belief"),
+        "duplicates": select(copies.c.id).where(copies.c.place > 1),
+        "conflicts": beliefs.where(column.id.in_(disputed)),
+        "stale_beliefs": beliefs.where(
+            confirmed < to_micros(now) - _STALE_AFTER // timedelta(microseconds=1)
+        ),
+    }
+    for kind, statement in statements.items():
+        yield from ((kind, key) for key in reader.connection.scalars(statement))
+    changed = reader.connection.scalar(select(func.max(column.seq)).where(column.bank == reader.state.pk))
+    for model in stored.find(reader):
+        # Whether a newer memory bears on it takes the embedder to say, so it counts until a review has.
+        with suppress(ValueError, TypeError):  # it cites a memory that is reported as unreadable
+            if (changed or 0) > model.checked_seq or standing_of(reader, model, now).basis_changed:
+                yield "stale_mental_models", model.request.id
+
+
+def _ids(reader: Reader) -> Select[str]:
+    return select(memories.c.id).where(memories.c.bank == reader.state.pk).order_by(memories.c.pk)
+
+
+def _failed(reader: Reader) -> Select[str]:
+    failed = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk, jobs.c.status == "failed")
+    return failed.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk))

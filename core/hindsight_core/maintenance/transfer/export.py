@@ -1,0 +1,221 @@
+"""A bank's records, read from one snapshot. No model is loaded."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, Table, select
+
+from hindsight_core.maintenance.transfer.format import CONTENT, FORMAT, VERSION, encoded
+from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.times import from_micros
+from hindsight_core.reflect.mental_models import REFRESH
+from hindsight_core.storage.search.recorded_embedder import is_sound_blob, recorded_embedder
+from hindsight_core.storage.tables import mental_models as stored
+from hindsight_core.storage.tables import schema
+from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, entry_of, namespace_of
+from hindsight_core.storage.tables.look_ups import BY_THE_USER
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.references import present_among, referred_to
+
+Fields = dict[str, Any]
+
+FIRST_DAY = date(1970, 1, 1)
+# Fields of a memory that have one name and value in the format and in `Entry`.
+SAME_IN_ENTRY = (
+    *("id", "type", "form", "text", "speaker", "role", "session_id", "document_id", "context", "source"),
+    *("mentioned_at", "occurred_start", "occurred_end", "expires_at", "tags", "labels", "metadata"),
+    *("trust", "agent_id", "visibility", "importance", "kind", "status", "demoted", "superseded_by"),
+    *("superseded_at", "last_confirmed_at", "proof_count", "confidence", "revision", "extracted"),
+    *("covered", "summarised", "topics"),
+)
+_AT_ONCE = 256
+
+
+def records_of(reader: Reader) -> Iterator[Fields]:
+    """Nothing in them tells when or where they were exported, so the same bank gives the same bytes."""
+    state, embedder = reader.state, recorded_embedder(reader.connection)
+    identity = embedder and {
+        "name": embedder.name,
+        "samples": [{"text": text, "vector": encoded(x.tobytes())} for text, x in embedder.samples.items()],
+    }
+    yield _line("header", {"format": FORMAT, "version": VERSION, "bank_id": state.id, "embedder": identity})
+    settings = reader.settings.model_dump(mode="json", exclude_unset=True)
+    yield _line("bank", {"created_at": _time(state.created_at), "commit": state.seq, "settings": settings})
+    sections = {
+        "document": _documents(reader),
+        "memory": _memories(reader, embedder.dimensions if embedder else 0),
+        "merge": _merges(reader),
+        "directive": _directives(reader),
+        "mental_model": _mental_models(reader),
+        "item": _items(reader),
+        "transcript_message": _messages(reader),
+        "seen_message": _seen(reader),
+        "usage": _usage(reader),
+        "job": _jobs(reader),
+    }
+    counts = {kind.record: 0 for kind in CONTENT}
+    for name in counts:
+        for fields in sections[name]:
+            counts[name] += 1
+            yield _line(name, fields)
+    yield _line("end", {"counts": counts})
+
+
+def _line(name: str, fields: Fields) -> Fields:
+    return {"record": name} | {
+        key: value.isoformat() if isinstance(value, date) else value
+        for key, value in fields.items()
+        if value is not None
+    }
+
+
+def _time(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)
+
+
+def _rows(
+    reader: Reader, table: Table, *conditions: ColumnElement[bool], order: str = "pk", at_once: int = _AT_ONCE
+) -> Iterator[Row[Any]]:
+    statement = select(table).where(table.c.bank == reader.state.pk, *conditions)
+    statement = statement.order_by(*(table.c[name] for name in order.split()))
+    yield from reader.connection.execute(statement.execution_options(yield_per=at_once))
+
+
+def _named(row: Row[Any], *names: str) -> Fields:
+    return {name: row._mapping[name] for name in names}
+
+
+def _documents(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.documents, order="id"):
+        yield {
+            "id": row.id,
+            "tags": json.loads(row.tags),
+            "metadata": json.loads(row.metadata),
+            "text_after": row.trail,
+            "fingerprint": row.fingerprint,
+            "created_at": _time(row.created_at),
+            "updated_at": _time(row.updated_at),
+            "commit": row.seq,
+        }
+
+
+def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
+    table = schema.memories
+    everything = select(table).where(table.c.bank == reader.state.pk).order_by(table.c.pk)
+    for rows in reader.connection.execute(everything.execution_options(yield_per=_AT_ONCE)).partitions():
+        columns: list[Any] = [_named(row, *ENTRY_COLUMNS, "utc_offset", "pk") for row in rows]
+        entries = [entry_of(values) for values in columns]
+        present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
+        for row, entry in zip(rows, entries, strict=True):
+            # Without its damaged vector, a memory is simply embedded again.
+            vector = encoded(row.vector) if is_sound_blob(row.vector, dimensions) else None
+            yield _memory(entry, present) | {"commit": row.seq, "vector": vector}
+
+
+def _memory(entry: Entry, present: set[str]) -> Fields:
+    """A link to nothing is left out, unless it was evidence: that is damage, which must not be hidden."""
+    links = [link for link in entry.links if link.other in present or link.kind in EVIDENCE]
+    return {name: getattr(entry, name) for name in SAME_IN_ENTRY} | {
+        "superseded_by": entry.superseded_by if entry.superseded_by in present else None,
+        "text_before": entry.lead,
+        "entities": entry.names,
+        "links": [{"kind": x.kind, "memory_id": x.other, "quote": x.quote} for x in links],
+        "relations": [{"subject": s, "predicate": p, "object": o} for s, p, o in entry.relations],
+        "aliases": [{"name": name, "stands_for": main} for name, main in entry.aliases],
+        "corrections": [
+            {"at": from_micros(at).isoformat(), "previous_text": x} for at, x in entry.corrections
+        ],
+    }
+
+
+def _merges(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.aliases, schema.aliases.c.memory == BY_THE_USER, order="key"):
+        yield _named(row, "name", "stands_for")
+
+
+def _directives(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.directives):
+        fields = _named(row, "id", "name", "content", "priority", "is_active")
+        yield fields | {"tags": json.loads(row.tags), "created_at": _time(row.created_at)}
+
+
+def _mental_models(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.mental_models):
+        pages = stored.history(reader, row.pk)[::-1]
+        its_pages = schema.page_sources.c.page.in_([page.pk for page in pages])
+        sources = defaultdict(list)
+        for source in _rows(reader, schema.page_sources, its_pages, order="memory"):
+            sources[source.page].append(source.memory)
+        yield _named(row, "id", "name", "source_query", "agent_id", "max_tokens", "pinned") | {
+            "tags": json.loads(row.tags),
+            "created_at": _time(row.created_at),
+            "checked_commit": row.checked_seq if row.checked_seq >= 0 else None,
+            "versions": [_version(page, sources[page.pk]) for page in pages],
+        }
+
+
+def _version(page: stored.StoredPage, sources: list[str]) -> Fields:
+    fields = {
+        "content": page.version.content,
+        "based_on": [{"id": x.id, "text": x.text, "type": x.type} for x in page.version.based_on],
+        "generated": page.version.generated,
+        "refreshed_at": page.version.refreshed_at.isoformat(),
+        "erased_with": sources,
+    }
+    if (basis := page.basis) is not None:
+        marks = ((key, *mark.split()) for key, mark in basis.marks.items())
+        fields["basis"] = {
+            "commit": basis.seq,
+            "relevant": [
+                {"id": key, "revision": int(revision), "status": status, "proof_count": int(proofs)}
+                for key, revision, status, proofs in marks
+            ],
+            "known": basis.known,
+            "shown": basis.shown,
+            "outdated_parts": basis.outdated,
+        }
+    return fields
+
+
+def _items(reader: Reader) -> Iterator[Fields]:
+    # One at a time, as each may be megabytes.
+    for row in _rows(reader, schema.items, at_once=1):
+        yield {
+            "namespace": namespace_of(row.namespace),
+            "key": row.key,
+            "value": json.loads(row.value),
+            "document_id": row.document_id,
+            "created_at": _time(row.created_at),
+            "updated_at": _time(row.updated_at),
+            "ttl_seconds": None if row.lifetime is None else row.lifetime / 1e6,
+            "expires_at": _time(row.expires_at),
+        }
+
+
+def _messages(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.transcripts, order="session_id pk", at_once=1):
+        yield {"session_id": row.session_id, "message": json.loads(row.message)}
+
+
+def _seen(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.seen, order="document message"):
+        yield {"document_digest": row.document, "message_digest": row.message}
+
+
+def _usage(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.usage, order="day"):
+        spent = _named(row, "calls", "input_tokens", "output_tokens", "cost")
+        yield {"day": FIRST_DAY + timedelta(row.day)} | spent
+
+
+def _jobs(reader: Reader) -> Iterator[Fields]:
+    for row in _rows(reader, schema.jobs, schema.jobs.c.status.in_(("pending", "running", "failed"))):
+        job = {"operation_id": row.operation_id, "task": row.kind}
+        if row.kind != REFRESH:
+            yield job | {"memory_ids": row.ids.split()}
+            continue
+        for model in (found for pk in row.ids.split() for found in stored.find(reader, pk=int(pk))):
+            yield job | {"mental_model_id": model.request.id}

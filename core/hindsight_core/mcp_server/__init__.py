@@ -1,5 +1,0 @@
-"""The memory tools over the Model Context Protocol. Needs the `server` extra."""
-
-from hindsight_core.mcp_server.transports import Endpoint, stdio
-
-__all__ = ["Endpoint", "stdio"]

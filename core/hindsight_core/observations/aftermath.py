@@ -1,0 +1,89 @@
+"""What must follow a commit, in the same transaction, for derived memories to stay true to their sources."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from hindsight_core.models.changes import EXTRACT, SUMMARIZE, ChangeSet, NewJob, jobs_for
+from hindsight_core.models.entry import EVIDENCE, Entry, new_id
+from hindsight_core.observations.pipeline import consolidate
+from hindsight_core.observations.standing import settle
+from hindsight_core.observations.statements import has_verdict
+from hindsight_core.ports import BankReader
+
+_WRITTEN_FROM = (*EVIDENCE, "borrows")
+
+
+def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
+    """Each change set must be committed before the next is asked for."""
+    lost = done.removed | done.altered
+    revisit = (
+        done.revisit | done.altered | done.hidden | {x.id for x in done.added.values() if x.form == "fact"}
+    )
+    shaken: dict[str, Entry] = {}
+    if lost:
+        step, shaken = _without(reader, lost)
+        revisit |= step.revisit
+        yield step
+    if done.hidden:
+        relying = reader.dependents(done.hidden)
+        shaken |= {x.id: x for x in relying if x.form == "belief"}
+        written = [x for x in relying if x.form in ("insight", "summary") and x.id not in done.hidden]
+        step = ChangeSet(removed={x.id for x in written}, withdrawn=done.hidden | {x.id for x in written})
+        step.jobs += _summarize_again(written)
+        yield step
+        if step.removed:
+            yield _without(reader, step.removed)[0]
+    if revisit or shaken:
+        step, sources = consolidate(reader, revisit, shaken.values())
+        yield step
+        # What was written from a belief may hold the words of any source that it had.
+        if outdated := step.removed | shaken.keys():
+            yield _without(reader, outdated)[0]
+        yield settle(reader, sources | revisit)
+
+
+def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict[str, Entry]]:
+    """Remove what a model wrote with any lost memory in view. Also returns the beliefs that relied on one."""
+    step, gone, frontier = ChangeSet(), set(lost), set(lost)
+    dependents: dict[str, Entry] = {}
+    while frontier:
+        found = reader.dependents(frontier)
+        dependents |= {entry.id: entry for entry in found}
+        frontier = {x.id for x in found if _is_written_from(x, frontier)} - gone
+        step.removed |= frontier
+        gone |= frontier
+    for entry in dependents.values():
+        if not _is_replayed(entry) and entry.id not in step.removed:
+            step.change(replace(entry, links=tuple(link for link in entry.links if link.other not in gone)))
+            step.revisit |= {entry.id} if has_verdict(entry) else set()
+    _read_again(reader, step, [dependents[x] for x in step.removed if dependents[x].form == "fact"])
+    step.jobs += _summarize_again([dependents[x] for x in step.removed])
+    step.withdrawn = gone
+    return step, {x.id: x for x in dependents.values() if _is_replayed(x) and x.id not in gone}
+
+
+def _is_replayed(entry: Entry) -> bool:
+    """A live belief is worked out again from what is left. Nothing else can be."""
+    return entry.form == "belief" and entry.status != "archived"
+
+
+def _is_written_from(entry: Entry, sources: set[str]) -> bool:
+    return (
+        entry.form != "passage"
+        and not _is_replayed(entry)
+        and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
+    )
+
+
+def _summarize_again(removed: list[Entry]) -> list[NewJob]:
+    """The other originals may be archived, with nothing but a summary to speak for them."""
+    return [NewJob(SUMMARIZE, new_id(), tuple(x.linked("supports"))) for x in removed if x.form == "summary"]
+
+
+def _read_again(reader: BankReader, step: ChangeSet, removed_facts: list[Entry]) -> None:
+    passages = reader.entries({turn for fact in removed_facts for turn in fact.linked("supports")})
+    for passage in passages.values():
+        step.change(replace(step.changed.get(passage.id, passage), extracted=False))
+    step.revisit |= passages.keys()
+    in_order = sorted(passages, key=lambda passage_id: passages[passage_id].arrival)
+    step.jobs += jobs_for(EXTRACT, new_id(), in_order)

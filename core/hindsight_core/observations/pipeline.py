@@ -1,0 +1,123 @@
+"""Consolidate: gather the beliefs that some sources bear on, replay them, and store what differs."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.entry import EVIDENCE, Entry, new_id
+from hindsight_core.observations.beliefs import belief_of
+from hindsight_core.observations.replay import NEIGHBOURS, Ending, Run, replay
+from hindsight_core.observations.statements import VERDICTS, Key, Sources, Statement, has_verdict
+from hindsight_core.ports import BankReader
+
+
+def consolidate(
+    reader: BankReader, source_ids: Collection[str], shaken: Collection[Entry] = ()
+) -> tuple[ChangeSet, set[str]]:
+    """`shaken` are beliefs that have lost a source. Also returns the sources whose standing may differ."""
+    sources = Sources(reader)
+    fresh = _fresh_statements(sources, source_ids)
+    beliefs = _near_beliefs(reader, fresh, shaken)
+    sources.load({link.other for belief in beliefs.values() for link in belief.links})
+    members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
+    statements = {x.key: x for group in (fresh, *members.values()) for x in group}
+    runs = replay(
+        statements.values(), _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
+    )
+    changes = _differences(reader, runs, beliefs, members)
+    after = {**changes.added, **changes.changed}
+    standings = (
+        _standings(beliefs.get(x)) ^ _standings(after.get(x)) for x in changes.removed | after.keys()
+    )
+    return changes, {source for differing in standings for source, _ in differing}
+
+
+def _standings(belief: Entry | None) -> set[tuple[str, object]]:
+    return {(x.other, belief.superseded_at) for x in belief.links if x.kind in EVIDENCE} if belief else set()
+
+
+def _fresh_statements(sources: Sources, ids: Collection[str]) -> list[Statement]:
+    sources.load(ids)
+    fresh = [
+        statement
+        for source_id in ids
+        for statement in sources.statements(source_id)
+        # A one-off event stays a fact: there is no belief in it to confirm or revise.
+        if statement.claim or statement.source.kind != "episodic" or has_verdict(statement.source)
+    ]
+    judged = [link for statement in fresh for link in statement.source.links if link.kind in VERDICTS]
+    sources.load({link.other for link in judged})
+    return fresh + [found for link in judged if (found := sources.find(link.other, link.quote))]
+
+
+def _near_beliefs(reader: BankReader, fresh: list[Statement], shaken: Collection[Entry]) -> dict[str, Entry]:
+    topics = {topic for x in fresh for topic in x.topics} | {topic for x in shaken for topic in x.topics}
+    found = [*shaken, *reader.on_topics(topics, NEIGHBOURS)]
+    found += reader.dependents({statement.source.id for statement in fresh}, EVIDENCE)
+    found += reader.entries({belief.superseded_by for belief in shaken if belief.superseded_by}).values()
+    found += reader.dependents({belief.id for belief in found}, ["superseded_by"])
+    return {belief.id: belief for belief in found if belief.form == "belief" and belief.status != "archived"}
+
+
+def _members(belief: Entry, sources: Sources) -> list[Statement]:
+    links = (link for link in belief.links if link.kind in EVIDENCE)
+    return [found for link in links if (found := sources.find(link.other, link.quote))]
+
+
+def _verdicts(statements: dict[Key, Statement], sources: Sources) -> dict[Key, dict[Key, str]]:
+    """Both ways round, since a verdict doesn't say which statement is the newer."""
+    verdicts: dict[Key, dict[Key, str]] = defaultdict(dict)
+    for statement in statements.values():
+        for link in statement.source.links:
+            other = sources.find(link.other, link.quote) if link.kind in VERDICTS else None
+            if other is not None and other.source.scope == statement.source.scope:
+                verdicts[statement.key][other.key] = verdicts[other.key][statement.key] = link.kind
+    return verdicts
+
+
+def _ended_outside(
+    reader: BankReader, beliefs: dict[str, Entry], members: dict[str, list[Statement]]
+) -> dict[Key, Ending]:
+    outside = reader.entries({x.superseded_by for x in beliefs.values() if x.superseded_by} - beliefs.keys())
+    return {
+        statement.key: Ending(belief.superseded_at, belief.superseded_by)
+        for belief in beliefs.values()
+        if belief.superseded_at and belief.superseded_by and belief.superseded_by in outside
+        for statement in members[belief.id]
+        if statement.source.scope == belief.scope
+    }
+
+
+def _differences(
+    reader: BankReader, runs: list[Run], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
+) -> ChangeSet:
+    was_in = {statement.key: belief_id for belief_id, group in members.items() for statement in group}
+    unclaimed, ids = set(beliefs), {}
+    for run in runs:
+        old = (was_in.get(statement.key) for statement in run.statements)
+        ids[run] = next((x for x in old if x and x in unclaimed), None) or new_id()
+        unclaimed.discard(ids[run])
+    changes, needs_vector = ChangeSet(removed=unclaimed), {}
+    for run in runs:
+        by = run.ending.by if run.ending else None
+        belief, before = (
+            belief_of(run, ids[run], ids[by] if isinstance(by, Run) else by),
+            beliefs.get(ids[run]),
+        )
+        if before is None or (before.text, before.links[0], before.scope) != (
+            belief.text,
+            belief.links[0],
+            belief.scope,
+        ):
+            if before is not None:
+                changes.removed.add(belief.id)
+            changes.add(belief)
+            needs_vector[belief.id] = belief.links[0].other
+        elif replace(belief, arrival=before.arrival) != before:
+            changes.change(belief)
+    # Borrowing its first source's vector lets a belief be rebuilt after an erasure with no model at hand.
+    vectors = reader.vectors(set(needs_vector.values()))
+    for belief_id, source_id in needs_vector.items():
+        changes.added[belief_id].vector = vectors[source_id]
+    return changes

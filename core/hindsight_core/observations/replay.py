@@ -1,0 +1,94 @@
+"""Beliefs as a function of statements: replayed in the order said, whatever the order of arrival.
+
+Arriving late, being corrected and being erased then all come to one thing: replay what is left.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from hindsight_core.models.values import trust_rank
+from hindsight_core.observations.statements import Key, Statement
+from hindsight_core.text.claims import judge
+
+# A statement is compared with this many beliefs of each topic, the latest ones.
+NEIGHBOURS = 48
+
+
+class Ending(NamedTuple):
+    at: datetime
+    # A run of this replay, or the id of a belief outside it.
+    by: Run | str
+
+
+@dataclass(eq=False)
+class Run:
+    """Statements that say the same, up to the one that ends them."""
+
+    statements: list[Statement]
+    ending: Ending | None = None
+    disputes: list[Statement] = field(default_factory=list)
+    trust: int = 0
+
+    def is_open_for(self, statement: Statement) -> bool:
+        ending = self.ending
+        return ending is None or (isinstance(ending.by, str) and statement.said_at < ending.at)
+
+
+def replay(
+    statements: Iterable[Statement], verdicts: Mapping[Key, Mapping[Key, str]], ended: Mapping[Key, Ending]
+) -> list[Run]:
+    """`verdicts` are an LLM's or the user's; `ended` holds what beliefs outside the replay have ended."""
+    runs: list[Run] = []
+    run_of: dict[Key, Run] = {}
+    by_topic: dict[str, dict[Run, None]] = defaultdict(dict)
+    for statement in sorted(statements, key=lambda statement: statement.order):
+        near = (run for topic in statement.topics for run in list(by_topic[topic])[-NEIGHBOURS:])
+        relations = {
+            run: _by_rule(run, statement) for run in dict.fromkeys(near) if run.is_open_for(statement)
+        }
+        for other, verdict in verdicts.get(statement.key, {}).items():
+            if (run := run_of.get(other)) and run.is_open_for(statement) and relations.get(run) != "repeats":
+                relations[run] = "repeats" if verdict == "repeats" else "changes"
+        home = next((run for run, relation in relations.items() if relation == "repeats"), None)
+        if home is None:
+            runs.append(home := Run([], ended.get(statement.key)))
+        home.statements.append(statement)
+        home.trust = max(home.trust, trust_rank(statement.source.trust))
+        run_of[statement.key] = home
+        for topic in statement.topics:
+            by_topic[topic][home] = None
+        for run, relation in relations.items():
+            if relation == "changes":
+                _challenge(run, statement, home)
+    return runs
+
+
+def _by_rule(run: Run, later: Statement) -> str:
+    for earlier in dict.fromkeys((run.statements[0], run.statements[-1])):
+        if earlier.claim is None or later.claim is None:
+            relation = "repeats" if earlier.text.casefold() == later.text.casefold() else "unrelated"
+        else:
+            relation = judge(earlier.claim, later.claim)
+        if relation == "repeats" or (relation == "changes" and not _one_breath(earlier, later)):
+            return relation
+    return "unrelated"
+
+
+def _one_breath(earlier: Statement, later: Statement) -> bool:
+    """A fact doesn't revise its own passage, and a document's later section is not later news."""
+    one, two = earlier.turn, later.turn
+    if one.id == two.id and earlier.source is not later.source:
+        return True
+    return one.speaker is None and (one.document_id, one.mentioned_at) == (two.document_id, two.mentioned_at)
+
+
+def _challenge(run: Run, statement: Statement, by: Run) -> None:
+    if trust_rank(statement.source.trust) >= run.trust:
+        run.ending = Ending(statement.said_at, by)
+    else:
+        run.disputes.append(statement)

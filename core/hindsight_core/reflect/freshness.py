@@ -1,0 +1,138 @@
+"""What bears on a mental model's question now, and whether its page still reflects that."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from hindsight_core.engine import Engine
+from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.reflection import MentalModel, MentalModelRequest
+from hindsight_core.models.requests import RecallRequest, Scope
+from hindsight_core.recall.floor import AUTOMATIC_FLOOR
+from hindsight_core.reflect.relevance import Topic
+from hindsight_core.storage.tables import mental_models as stored
+from hindsight_core.storage.tables.mental_models import Basis, StoredModel, StoredPage
+from hindsight_core.storage.tables.reader import Reader
+
+_LEAST_CANDIDATES = 30
+_TOKENS_A_LINE = 25
+# When recall is this sure of its best result, that counts even if it fails the test of a topic.
+_SURE = 0.5
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Memories, best first. `nearby` may bear on the question: an LLM can tell, and a digest can't."""
+
+    relevant: list[Entry]
+    nearby: list[Entry]
+    changed_at: dict[str, int]
+    # The parts of passages that no longer hold.
+    outdated: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A model as one transaction saw it."""
+
+    model: StoredModel
+    page: StoredPage | None
+    seq: int
+    # The page's basis, unless the page is missing or may no longer be shown.
+    basis: Basis | None
+    basis_changed: bool
+
+
+def standing_of(reader: Reader, model: StoredModel, now: datetime) -> Standing:
+    page = stored.current(reader, model.pk)
+    basis = page.basis if page else None
+    if basis is None:
+        return Standing(model, page, reader.state.seq, None, True)
+    live = visible(reader, {*basis.marks, *basis.shown}, model.request.sees, now)
+    changed = any(key not in live or mark_of(live[key]) != mark for key, mark in basis.marks.items())
+    may_show = live.keys() >= set(basis.shown)
+    return Standing(model, page, reader.state.seq, basis if may_show else None, changed)
+
+
+def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
+    if (basis := standing.basis) is None or standing.basis_changed:
+        return True
+    if standing.seq <= standing.model.checked_seq:
+        return False
+    findings = find(engine, bank_id, standing.model.request)
+    if any(
+        len(x) != basis.outdated.get(key, 0) for key, x in findings.outdated.items() if key in basis.marks
+    ):
+        return True
+    # Any write shifts the ranks a little, so a memory that has not itself changed is no news.
+    newcomers = [
+        x for x in findings.relevant if x.id not in basis.marks and findings.changed_at[x.id] > basis.seq
+    ]
+    known = set(basis.known)
+    with engine.ledger.read(bank_id) as reader:
+        return any(_is_news(reader, entry, known) for entry in newcomers)
+
+
+def _is_news(reader: Reader, entry: Entry, known: set[str]) -> bool:
+    """A fact or belief that only restates what the page was written from is not."""
+    if entry.form == "passage":
+        return entry.id not in known
+    passages = {x.id for x in lineage(reader, [entry]).values() if x.form == "passage"}
+    return not passages or not passages <= known or bool(entry.corrections)
+
+
+def present(bank_id: str, standing: Standing, stale: bool) -> MentalModel:
+    blank = {"content": "", "based_on": [], "generated": False, "refreshed_at": None}
+    page = dict(standing.page.version) if standing.page and standing.basis else blank
+    return MentalModel.model_validate(
+        dict(standing.model.request) | page | {"bank_id": bank_id, "is_stale": stale}
+    )
+
+
+def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
+    limit = max(_LEAST_CANDIDATES, model.max_tokens // _TOKENS_A_LINE)
+    search = {"query": model.source_query, "budget": "low", "limit": limit, "max_tokens": 400 * limit}
+    recalled = engine.recall([bank_id], RecallRequest.of(dict(model.sees) | search))
+    scores = {memory.id: memory.score for memory in recalled}
+    with engine.ledger.read(bank_id) as reader:
+        live = visible(reader, scores, model.sees, engine.now())
+        later = {entry.superseded_by for entry in live.values() if entry.superseded_by}
+        successors = visible(reader, later, model.sees, engine.now())
+        stamps = stored.stamps(reader, {*live, *successors})
+    # An insight is a conclusion, and a page that cited one would rest on an LLM's word.
+    entries = [live[key] for key in scores if key in live and live[key].form != "insight"]
+    topic = Topic(model.source_query, [x.speaker for x in entries if x.speaker], engine.embedder)
+    chosen = [entry for entry in entries if topic.covers(entry, stamps[entry.id].vector)]
+    chosen = chosen or [entry for entry in entries[:1] if scores[entry.id] >= _SURE]
+    # What replaced a relevant memory is relevant, in whatever words.
+    stated = {key for entry in chosen for key in (entry.id, *entry.linked("supports"))}
+    successors = {key: x for key, x in successors.items() if stated.isdisjoint(x.linked("supports"))}
+    relevant = {x.id: x for entry in chosen for x in (successors.get(entry.superseded_by or ""), entry) if x}
+    nearby = [x for x in entries if x.id not in relevant and scores[x.id] >= AUTOMATIC_FLOOR]
+    changed_at = {key: stamp.seq for key, stamp in stamps.items()}
+    return Findings(list(relevant.values()), nearby, changed_at, {x.id: x.outdated for x in recalled})
+
+
+def visible(reader: Reader, ids: Collection[str], scope: Scope, now: datetime) -> dict[str, Entry]:
+    """Those of the memories that a recall in the scope could return."""
+    return {
+        key: entry
+        for key, entry in reader.entries(ids).items()
+        if entry.status in ("current", "superseded")
+        and (entry.expires_at is None or entry.expires_at > now)
+        and scope.admits(entry.tags + entry.labels, entry.private_to)
+    }
+
+
+def lineage(reader: Reader, entries: Iterable[Entry]) -> dict[str, Entry]:
+    """The entries with their sources, down to the passages."""
+    found = layer = {entry.id: entry for entry in entries}
+    while layer:
+        sources = {link.other for entry in layer.values() for link in entry.links if link.kind in EVIDENCE}
+        layer = reader.entries(sources - found.keys())
+        found = found | layer
+    return found
+
+
+def mark_of(entry: Entry) -> str:
+    return f"{entry.revision} {entry.status} {entry.proof_count}"

@@ -1,0 +1,103 @@
+"""Storing an answer of reflect as an observation, tied to everything that it could have drawn on."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from hindsight_core.engine import Engine
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.entry import Entry, Link
+from hindsight_core.models.reflection import ReflectRequest
+from hindsight_core.models.values import Trust, trust_rank
+from hindsight_core.reflect.freshness import Standing, visible
+from hindsight_core.reflect.pipeline import Outcome
+from hindsight_core.retain.passages import analyse
+from hindsight_core.storage.tables import mental_models as stored
+from hindsight_core.storage.tables.codec import digest, to_json
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.schema import memories
+
+_QUESTION_CHARS = 500
+
+
+class NotSavedError(Exception):
+    """Says why an answer is not stored. The answer itself still stands."""
+
+
+def save(
+    engine: Engine, bank_id: str, request: ReflectRequest, outcome: Outcome, standings: Mapping[str, Standing]
+) -> str:
+    if not outcome.generated or not outcome.cited:
+        raise NotSavedError("only an answer that an LLM wrote, and backed with a quote, is saved")
+    texts = {x.id: x.citation.text for x in outcome.shown if x.citation.type != "mental_model"}
+    models = [standings[x.id] for x in outcome.shown if x.citation.type == "mental_model"]
+    behind = [key for model in models if model.basis for key in model.basis.shown]
+    quotes = _quotes(outcome, standings)
+    links = [Link("supports", key, quote) for key, quote in quotes.items()]
+    links += [Link("borrows", key) for key in dict.fromkeys([*texts, *behind]) if key not in quotes]
+    insight = Entry(
+        text=outcome.text,
+        type="observation",
+        form="insight",
+        kind="semantic",
+        source="reflect",
+        context=request.query[:_QUESTION_CHARS],
+        mentioned_at=engine.now(),
+        links=tuple(links),
+        topics=(_question_key(request),),
+    )
+    analyse(insight).vector = engine.embedder.embed_passages([insight.text])[0]
+
+    def plan(reader: Reader) -> ChangeSet:
+        sources = visible(reader, [link.other for link in links], request, engine.now())
+        intact = len(sources) == len(links) and all(sources[key].text == text for key, text in texts.items())
+        if not intact or not all(_page_remains(reader, model) for model in models):
+            raise NotSavedError("a memory in its prompt was erased or changed meanwhile")
+        earlier = reader.entries_where(
+            memories.c.form == "insight", memories.c.topics == to_json(insight.topics)
+        )
+        changes = ChangeSet(removed={entry.id for entry in earlier})
+        changes.add(_bounded_by(insight, sources.values()))
+        return changes
+
+    engine.write(bank_id, plan)
+    return insight.id
+
+
+def _quotes(outcome: Outcome, standings: Mapping[str, Standing]) -> dict[str, str]:
+    """A mental model is no memory, so citing one cites what its page does."""
+    quotes = {x.citation.id: x.quote for x in outcome.cited if x.citation.type != "mental_model"}
+    for citation, _ in outcome.cited:
+        if citation.type == "mental_model" and (page := standings[citation.id].page):
+            quotes = {source.id: source.text for source in page.version.based_on} | quotes
+    return quotes
+
+
+def _page_remains(reader: Reader, standing: Standing) -> bool:
+    contents = {page.version.content for page in stored.history(reader, standing.model.pk)}
+    return standing.page is not None and standing.page.version.content in contents
+
+
+def _bounded_by(insight: Entry, sources: Collection[Entry]) -> Entry:
+    """No more trusted, visible or lasting than any of its sources."""
+    tag_sets = {frozenset(source.tags) for source in sources}
+    # One tag in common is enough to recall a memory, so each tag would open up the others' content.
+    if len(tag_sets) > 1:
+        raise NotSavedError('its prompt held memories with different tags; narrow it with tags_match="exact"')
+    owner = next((source.private_to for source in sources if source.private_to), None)
+    trusts: list[Trust] = ["agent", *(source.trust for source in sources)]
+    cited = set(insight.linked("supports"))
+    return replace(
+        insight,
+        tags=tuple(dict.fromkeys(tag for source in sources for tag in source.tags)),
+        agent_id=owner,
+        visibility="private" if owner else "shared",
+        trust=min(trusts, key=trust_rank),
+        confidence=min(source.confidence for source in sources if source.id in cited),
+        expires_at=min((source.expires_at for source in sources if source.expires_at), default=None),
+    )
+
+
+def _question_key(request: ReflectRequest) -> str:
+    """The same words in another scope are another question, whose insight is not this caller's to replace."""
+    words = request.query.casefold().rstrip("?？.。 \n").split()
+    return digest(to_json(["insight", words, sorted(request.tags or ()), request.agent_id]))

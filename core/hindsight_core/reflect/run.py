@@ -1,0 +1,116 @@
+"""Reflect on one bank: bind the searches to the caller's scope, run the pipeline, and save the insight."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hindsight_core.engine import Engine
+from hindsight_core.index.masks import passing
+from hindsight_core.models.records import Memory, Usage
+from hindsight_core.models.reflection import MentalModel, ReflectRequest, ReflectResult, ReflectTrace
+from hindsight_core.models.requests import RecallRequest, Scope
+from hindsight_core.models.values import MemoryType
+from hindsight_core.recall.floor import AUTOMATIC_FLOOR
+from hindsight_core.recall.present import slots_for
+from hindsight_core.reflect import freshness, insights, pipeline
+from hindsight_core.reflect.freshness import Standing
+from hindsight_core.reflect.mental_models import read
+from hindsight_core.reflect.prompt import Stance
+from hindsight_core.reflect.relevance import telling_terms
+from hindsight_core.reflect.structure import structure_of
+from hindsight_core.storage.tables import directives
+from hindsight_core.storage.tables import mental_models as stored
+
+_MOST_MODELS = 3
+_QUERY_CHARS = 2000
+
+
+def reflect(engine: Engine, bank_id: str, request: ReflectRequest) -> ReflectResult:
+    texts = {"query": request.query, "context": request.context}
+    request = request.model_copy(update={k: engine.redact([bank_id], x) for k, x in texts.items() if x})
+    structure = None if request.response_schema is None else structure_of(request.response_schema)
+    with engine.ledger.read(bank_id) as reader:
+        stance = Stance(reader.settings, directives.in_force(reader, request.tags), engine.now())
+    asker = engine.asker(bank_id) if engine.llm is not None else None
+    searches = _Searches(engine, bank_id, request)
+    sources = pipeline.Sources(searches.models, searches.memories, searches.replacements)
+    outcome = pipeline.reflect(request, sources, stance, asker, structure)
+    saved_id = not_saved = None
+    if request.save:
+        try:
+            saved_id = insights.save(engine, bank_id, request, outcome, searches.standings)
+        except insights.NotSavedError as reason:
+            not_saved = str(reason)
+    return ReflectResult(
+        text=outcome.text,
+        based_on=[quoted.citation for quoted in outcome.cited],
+        structured_output=outcome.structured,
+        generated=outcome.generated,
+        usage=asker.usage if asker else Usage(),
+        trace=ReflectTrace(
+            searches=outcome.searches,
+            gathered=list(dict.fromkeys(item.id for item in outcome.shown)),
+            directives=[directive.id for directive in stance.directives],
+            dropped_citations=outcome.dropped,
+            saved_id=saved_id,
+            not_saved=not_saved,
+        ),
+    )
+
+
+class _Searches:
+    def __init__(self, engine: Engine, bank_id: str, request: ReflectRequest) -> None:
+        self._engine, self._bank_id, self._request = engine, bank_id, request
+        self.standings: dict[str, Standing] = {}
+
+    def memories(self, query: str, types: tuple[MemoryType, ...]) -> list[Memory]:
+        effort = pipeline.EFFORTS[self._request.budget]
+        search = {name: getattr(self._request, name) for name in (*Scope.model_fields, "budget")}
+        search |= {
+            "query": query,
+            "types": types,
+            "limit": effort.results,
+            "max_tokens": effort.material_tokens,
+        }
+        # "What do you know about me?" has no topic for a memory to miss.
+        search["min_score"] = AUTOMATIC_FLOOR if telling_terms(query[:_QUERY_CHARS]) else 0.0
+        found: list[Memory] = [*self._engine.recall([self._bank_id], RecallRequest.of(search))]
+        if not self._request.save:
+            return found
+        # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
+        # Nor on the facts noted beside a passage, which have no id here by which erasure could find it.
+        entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
+        evidence = [x for x in found if x.id in entries and entries[x.id].form != "insight"]
+        return [memory.model_copy(update={"facts": []}) for memory in evidence]
+
+    def replacements(self, ids: Sequence[str]) -> list[Memory]:
+        scope = {name: getattr(self._request, name) for name in Scope.model_fields}
+        request = RecallRequest.of(scope | {"query": self._request.query, "types": ("observation",)})
+        bank = self._engine.bank(self._bank_id)
+        with bank.search() as search:
+            table = search.table
+            rows = np.array([table.row_of[x] for x in ids if x in table.row_of], np.intp)
+            slots = slots_for(table, passing(table, request, self._engine.now()), rows, None)
+        newer = list(dict.fromkeys(x.shown for slot in slots.values() for x in slot.newer))
+        stored = bank.entries(newer)
+        found = (stored[x] for x in newer if x in stored)
+        return [x.as_memory(self._bank_id) for x in found if x.status == "current"]
+
+    def models(self, query: str) -> list[MentalModel]:
+        asked = telling_terms(query[:_QUERY_CHARS])
+        with self._engine.ledger.read(self._bank_id) as reader:
+            allowed = [model for model in stored.find(reader) if model.request.is_open_to(self._request)]
+            standings = [freshness.standing_of(reader, model, self._engine.now()) for model in allowed]
+        ranked = sorted(((_overlap(asked, x), x) for x in standings), key=lambda pair: -pair[0])
+        self.standings = {x.model.request.id: x for overlap, x in ranked[:_MOST_MODELS] if overlap}
+        return [read(self._engine, self._bank_id, standing) for standing in self.standings.values()]
+
+
+def _overlap(asked: set[str], standing: Standing) -> int:
+    """0 unless the page has half of the question's words. Those in its own question count double."""
+    if standing.page is None or standing.basis is None or not standing.page.version.content:
+        return 0
+    request = standing.model.request
+    heading = asked & telling_terms(f"{request.name} {request.source_query}")
+    anywhere = heading | (asked & telling_terms(standing.page.version.content))
+    return len(heading) + len(anywhere) if 2 * len(anywhere) >= len(asked) else 0

@@ -1,0 +1,134 @@
+"""The life of a client's engine and threads: start, fork, close, and exit without a close."""
+
+import asyncio
+import atexit
+import contextvars
+import ctypes
+import functools
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from hindsight_core.engine import Engine
+from hindsight_core.errors import StorageError
+from hindsight_core.models.changes import CONSOLIDATE
+from hindsight_core.runtime.pools import DaemonPool, Deferred
+from hindsight_core.runtime.wiring import Setup, wire
+from hindsight_core.runtime.worker import Worker
+from hindsight_core.storage.database import CLOSED
+
+T = TypeVar("T")
+
+_LINGER_SECONDS = 0.5
+
+_running: set["_Running"] = set()
+_rewiring = threading.Lock()
+
+
+class _Running:
+    def __init__(self, setup: Setup) -> None:
+        self.engine, self.worker = wire(setup)
+        # Apart, so that a quick call never queues behind ones that wait for an LLM.
+        self.quick = ThreadPoolExecutor(8, "hindsight-call")
+        self.slow = DaemonPool(32)
+        self.deferred = Deferred()
+        self.pid = os.getpid()
+        self.closed = False
+        self._closing = threading.Lock()
+        _running.add(self)
+        self.worker.start()
+
+    def close(self) -> None:
+        if self.pid != os.getpid():
+            return
+        self.deferred.close()
+        with self._closing:
+            if self.closed:
+                return
+            self.closed = True
+            # Or a short script's news would not yet have outdated the old when the next one asks.
+            self.worker.linger([CONSOLIDATE], _LINGER_SECONDS)
+            self.worker.stop()
+            self.engine.indexes.close()
+            self.engine.checkpoints.close()
+            self.engine.ledger.database.close()
+            for pool in (self.quick, self.slow):
+                pool.shutdown(wait=False)
+            _running.discard(self)
+
+    def close_soon(self) -> None:
+        """For the garbage collector, which may run while its thread holds a lock that closing needs."""
+        if not self.closed and self.pid == os.getpid():
+            self.worker.wind_down(then=self.close)
+
+
+class Runtime:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._start()
+
+    @property
+    def engine(self) -> Engine:
+        return self._current().engine
+
+    @property
+    def worker(self) -> Worker:
+        return self._current().worker
+
+    @property
+    def deferred(self) -> Deferred:
+        return self._current().deferred
+
+    def flush(self, timeout: float | None) -> bool:
+        started = time.monotonic()
+        if self.deferred.wait(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
+            return True
+        return self.worker.flush(None if timeout is None else max(0.0, started + timeout - time.monotonic()))
+
+    async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+        running = self._current()
+        in_context = functools.partial(contextvars.copy_context().run, call)
+        return await asyncio.wrap_future((running.slow if slow else running.quick).submit(in_context))
+
+    def close(self) -> None:
+        self._running.close()
+        self._running.closed = True
+
+    def _start(self) -> None:
+        self._running = _Running(self._setup)
+        weakref.finalize(self, self._running.close_soon).atexit = False
+
+    def _current(self) -> _Running:
+        if self._running.closed:
+            raise StorageError(CLOSED)
+        if self._running.pid != os.getpid():
+            if self._setup.location.keeps_nothing:
+                raise StorageError('a ":memory:" store stays in the process that made it; give a folder')
+            with _rewiring:
+                if self._running.pid != os.getpid():
+                    self._start()
+        return self._running
+
+
+@atexit.register
+def _close_all() -> None:
+    for running in list(_running):
+        running.close()
+
+
+def _after_fork() -> None:
+    global _rewiring
+    _rewiring = threading.Lock()
+    # A parent's threads, locks and native handles are no use in a child, and unsafe to destroy there.
+    # Even a global is destroyed at exit, so they get a reference that is never given up.
+    for running in _running:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(running))
+    _running.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

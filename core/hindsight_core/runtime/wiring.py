@@ -1,0 +1,220 @@
+"""The only place that chooses implementations."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hindsight_core.config import Location
+from hindsight_core.engine import Engine
+from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
+from hindsight_core.extract.job import Extraction
+from hindsight_core.forget import expiry
+from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
+from hindsight_core.models.times import parse_time
+from hindsight_core.ports import Embedder, Floats, Reranker
+from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
+from hindsight_core.providers.llm import Gateway, resolve_llm
+from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from hindsight_core.reflect.mental_models import REFRESH, Refresher
+from hindsight_core.runtime.worker import Handler, Lane, Worker
+from hindsight_core.storage.checkpoints import Checkpoints
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.ledger import Ledger
+from hindsight_core.storage.search.chroma_pool import ChromaPool, mark_on_disk
+from hindsight_core.storage.search.indexes import Indexes
+from hindsight_core.storage.search.vector_index import VectorIndexes
+from hindsight_core.storage.search.vector_space import VectorSpace
+from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
+from hindsight_core.storage.sqlite.database import SqliteDatabase
+from hindsight_core.storage.tables import usage
+from hindsight_core.storage.tables.items import sweep_expired
+from hindsight_core.storage.tables.jobs import COMPACT, SCRUB, Batching, Claim, JobQueue, most_proofs_of_late
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.stream import job as summaries
+
+log = logging.getLogger("hindsight_memory")
+
+# Seconds between two searches for what has expired, which recall hides meanwhile.
+_LONGEST_REST = 60
+
+
+@dataclass(frozen=True, repr=False)
+class Setup:
+    """The constructor's arguments, kept so that a forked child can wire itself afresh."""
+
+    location: Location
+    llm: Any
+    embedder: Any
+    reranker: Any
+    clock: Any
+    importance: Any = None
+
+
+def wire(setup: Setup) -> tuple[Engine, Worker]:
+    now = _clock(setup.clock)
+    given = None if setup.embedder is None else resolve_embedder(setup.embedder)
+    reranker = _reranker(setup.reranker)
+    llm = resolve_llm(setup.llm)
+    database = open_database(setup.location)
+    try:
+        space = VectorSpace(database, given, _embedder_by_name)
+        ledger, queue = Ledger(database, space, now), JobQueue(database)
+        indexes = Indexes(ledger, space, _chroma(setup.location, ledger))
+    except BaseException:
+        database.close()
+        raise
+    gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
+    checkpoints = _checkpoints(setup.location, database)
+    engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints, setup.importance)
+
+    looked_at = sweep_at = time.monotonic()
+
+    def sweep(urgent: bool) -> bool:
+        """The search grows with the banks that have a retention period, so it gets a share of the time."""
+        nonlocal sweep_at
+        if (started := time.monotonic()) < sweep_at and not urgent:
+            return False
+        more = sweep_expired(ledger, now()) | expiry.sweep(ledger, now())
+        sweep_at = started + (0 if more else min(20 * (time.monotonic() - started), _LONGEST_REST))
+        return more
+
+    def upkeep(*, urgent: bool = False) -> bool:
+        nonlocal looked_at
+        if urgent or time.monotonic() - looked_at > 60:
+            looked_at = time.monotonic()
+            summaries.queue_timed(engine)
+        return sweep(urgent) | engine.indexes.tend(urgent=urgent)
+
+    return engine, Worker(queue, _lanes(engine), upkeep)
+
+
+def open_database(location: Location) -> Database:
+    if location.database_url is None:
+        return SqliteDatabase(location.folder)
+    from hindsight_core.storage.remote.postgres import PostgresDatabase
+
+    return PostgresDatabase(location.database_url, location.name)
+
+
+def indexed_up_to(location: Location, reader: Reader) -> int:
+    """A lasting index's mark, for a caller that has no client."""
+    if location.folder is not None:
+        return mark_on_disk(location.folder, reader.state)
+    from hindsight_core.storage.remote import collections
+
+    return collections.find(reader.connection, collections.Key.of(reader.state)).mark.arrival
+
+
+def check_chroma(location: Location) -> None:
+    """Raises StorageError if the location has a Chroma server that can't be used."""
+    if location.chroma_url is not None:
+        from hindsight_core.storage.remote.chroma_api import ChromaApi
+
+        with closing(ChromaApi(location.chroma_url)) as api:
+            api.check()
+
+
+def _chroma(location: Location, ledger: Ledger) -> VectorIndexes:
+    if location.database_url is None:
+        return ChromaPool(ledger, location.folder)
+    from hindsight_core.storage.remote.chroma_api import ChromaApi
+    from hindsight_core.storage.remote.chroma_server import ChromaServer, NoChromaServer
+
+    if location.chroma_url is None:
+        return NoChromaServer(ledger)
+    return ChromaServer(ledger, ChromaApi(location.chroma_url))
+
+
+def _checkpoints(location: Location, database: Database) -> Checkpoints:
+    if location.database_url is None:
+        return SqliteCheckpoints(location.folder)
+    from hindsight_core.storage.remote.postgres_checkpoints import PostgresCheckpoints
+
+    return PostgresCheckpoints(database)
+
+
+def _lanes(engine: Engine) -> list[Lane]:
+    refresher = Refresher(engine)
+    local = {
+        SCRUB: Handler(engine.run_scrub, Batching(size=200, seconds=0.5)),
+        # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
+        COMPACT: Handler(
+            engine.run_compact, Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2)
+        ),
+        CONSOLIDATE: Handler(
+            engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=most_proofs_of_late)
+        ),
+        REVIEW: Handler(_if_embedder(refresher.run_review), Batching(size=200, seconds=2)),
+    }
+    # On one thread, or several would write the same summary.
+    summarizing = {
+        SUMMARIZE: Handler(_if_embedder(partial(summaries.run, engine)), Batching(size=1, seconds=1))
+    }
+    if engine.llm is None:
+        return [Lane(local | summarizing)]
+    remote = {
+        EXTRACT: Handler(_if_embedder(Extraction(engine).run), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
+        REFRESH: Handler(_if_embedder(refresher.run_refresh), Batching(size=1, seconds=4.5)),
+    }
+    return [
+        Lane(local),
+        Lane(remote, engine.llm.max_concurrency, waits_on_network=True),
+        Lane(summarizing, waits_on_network=True),
+    ]
+
+
+def _if_embedder(run: Callable[[Claim], None]) -> Callable[[Claim], None]:
+    """A process that lacks the store's embedder, or can't reach it, leaves the job to one that can."""
+
+    def guarded(claim: Claim) -> None:
+        try:
+            run(claim)
+        except (EmbedderMismatchError, ModelError) as error:
+            raise TryLaterError(str(error), 10) from error
+
+    return guarded
+
+
+def _embedder_by_name(name: str | None) -> Embedder:
+    return resolve_embedder(name or DEFAULT_EMBEDDER)
+
+
+def _clock(clock: Any) -> Callable[[], datetime]:
+    if clock is None:
+        return lambda: datetime.now(UTC)
+    read = clock if callable(clock) else getattr(clock, "now", None)
+    if not callable(read):
+        raise InvalidInputError(
+            f"clock must be a function that returns a datetime, not {type(clock).__name__}"
+        )
+    return lambda: parse_time(read())
+
+
+def _reranker(spec: Any) -> Reranker | None:
+    if spec is None:
+        return None
+    return _IfAvailable(resolve_reranker(spec)) if spec == DEFAULT_RERANKER else resolve_reranker(spec)
+
+
+class _IfAvailable:
+    """The default reranker is a refinement that nobody asked for, so recall goes on if it can't be had."""
+
+    def __init__(self, reranker: Reranker) -> None:
+        self._reranker: Reranker | None = reranker
+        self.name = DEFAULT_RERANKER
+
+    def score(self, query: str, texts: Sequence[str]) -> Floats:
+        if (reranker := self._reranker) is not None:
+            try:
+                return reranker.score(query, texts)
+            except ModelError as error:
+                log.warning("Recall goes on without the reranker; reranker=None silences this. %s", error)
+                self._reranker = None
+        return np.zeros(0, np.float32)

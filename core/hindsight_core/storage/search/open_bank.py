@@ -1,0 +1,136 @@
+"""One bank's indexes in this process. Each answers up to its mark, and an exact scan covers the rest."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from hindsight_core.index.table import FORMS, BankTable, IndexRow
+from hindsight_core.ports import Floats, Hits, Mask, Rows
+from hindsight_core.storage.search.kuzu import KuzuGraph
+from hindsight_core.storage.search.vector_index import VectorIndexes
+from hindsight_core.storage.tables.entities import aliases_of
+from hindsight_core.storage.tables.reader import NO_BANK, Reader
+
+log = logging.getLogger("hindsight_memory")
+
+# Below this share of the bank, a filter would throw away most of what Chroma finds.
+_NARROW = 0.25
+_RETRY_SECONDS = 60
+_KUZU_FAULTS = (RuntimeError, OSError, MemoryError, ImportError)
+
+
+class OpenBank:
+    """The `BankSearch` of recall. Hold `turn` while using it."""
+
+    _warned = False
+
+    def __init__(self, chroma: VectorIndexes, room_for_graph: Callable[[], bool]) -> None:
+        self.turn = threading.RLock()
+        self.table = BankTable()
+        self.state = NO_BANK
+        self.graph: KuzuGraph | None = None
+        self.used_at = time.monotonic()
+        self._chroma = chroma
+        self._room_for_graph = room_for_graph
+        self._graph_retry_at = float("-inf")
+
+    def catch_up(self, reader: Reader) -> None:
+        mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
+        mark, self.state = self.state, NO_BANK  # so that a failure half way leads to a fresh start
+        aliases = aliases_of(reader).main_key
+        outdated = reader.state.epoch != mark.epoch or aliases != self.table.aliases or mostly_dead
+        if outdated or not self._follow(reader, mark.seq):
+            self.close_graph()
+            self.table = BankTable(aliases)
+            self._follow(reader, 0)
+        if reader.state is not NO_BANK:
+            self.table.retention = reader.settings.retention_micros
+            self.table.half_life = (days := reader.settings.half_life_days) and days * 86_400_000_000
+        self.state = reader.state
+
+    def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
+        table = self.table
+        # A belief's vector is a copy of its first source's, so Chroma doesn't hold it.
+        indexable = table.alive & (table.form != FORMS.index("belief"))
+        in_chroma = mask & indexable
+        share = np.count_nonzero(in_chroma) / max(int(np.count_nonzero(indexable)), 1)
+        ids, mark = (
+            self._chroma.nearest(self.state, vector, int(count / share * 1.1) + 1)
+            if share >= _NARROW
+            else ([], 0)
+        )
+        in_chroma[np.searchsorted(table.arrival, mark, side="right") :] = False
+        found = np.array([table.row_of.get(memory_id, 0) for memory_id in ids], np.intp)
+        found = found[in_chroma[found]]
+        if len(found) < min(count, int(np.count_nonzero(in_chroma))) * 0.9:
+            found, in_chroma = found[:0], np.zeros_like(mask)
+        rest = np.flatnonzero(mask & ~in_chroma)
+        # Picking rows out copies them, which only pays for a few.
+        cosines = (
+            table.vectors[rest] @ vector
+            if len(rest) < len(table) * _NARROW
+            else (table.vectors @ vector)[rest]
+        )
+        if len(rest) > count:
+            rest = rest[np.argpartition(-cosines, count)[:count]]
+        rows = np.sort(np.concatenate([found, rest]))
+        rows = rows[np.argsort(-(table.vectors[rows] @ vector), kind="stable")[:count]]
+        served = int(np.count_nonzero(in_chroma[rows]))
+        return Hits(rows, {"chroma": served, "scan": len(rows) - served})
+
+    def edges_from(self, nodes: Rows) -> Hits:
+        if self.graph is None and self._room_for_graph():
+            self.load_graph()
+        found = np.zeros((0, 3), np.intp)
+        if self.graph and len(nodes):
+            try:
+                found = self.graph.edges_from(nodes)
+            except _KUZU_FAULTS as error:
+                self._do_without_graph(error)
+        rest = self.table.edges.since(self.graph.mark if self.graph else 0)
+        edges = np.concatenate([found, rest[np.isin(rest[:, 0], nodes)]])
+        return Hits(edges[np.lexsort(edges.T[::-1])], {"kuzu": len(found), "scan": len(edges) - len(found)})
+
+    def load_graph(self) -> None:
+        if time.monotonic() < self._graph_retry_at or not len(self.table.edges):
+            return
+        try:
+            self.graph = self.graph or KuzuGraph()
+            self.graph.catch_up(self.table.edges)
+        except _KUZU_FAULTS as error:
+            self._do_without_graph(error)
+        except BaseException:
+            self.close_graph()  # Ctrl-C may have left it with edges past its mark
+            raise
+
+    def close_graph(self) -> None:
+        if self.graph is not None:
+            graph, self.graph = self.graph, None
+            graph.close()
+
+    def _do_without_graph(self, error: Exception) -> None:
+        # One cause tends to strike every bank, again and again.
+        level, OpenBank._warned = logging.DEBUG if OpenBank._warned else logging.WARNING, True
+        log.log(level, "Kuzu can't hold a bank's graph; recall scans its edges. Cause: %r", error)
+        self._graph_retry_at = time.monotonic() + _RETRY_SECONDS
+        self.close_graph()
+
+    def _follow(self, reader: Reader, seq: int) -> bool:
+        if seq == reader.state.seq:
+            return True
+        removed = set(reader.removed_since(seq) if seq else ())
+        if not self.table.can_drop(removed):
+            return False
+        for memory_id in removed:
+            self.table.drop(memory_id)
+        linking: list[IndexRow] = []
+        for rows in reader.changed_since(seq):
+            if not self.table.can_take(rows):
+                return False
+            self.table.take(rows)
+            linking += [row for row in rows if row.links != "[]" or row.superseded_by]
+        self.table.link(linking)
+        return True

@@ -1,0 +1,1 @@
+"""A store in a folder: its SQLite files."""

@@ -1,0 +1,170 @@
+"""The one function that writes a change set, with its follow-up jobs, inside one transaction."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Column, Connection, Executable, Table, bindparam, delete, insert, select, update
+
+from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
+from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.settings import BankSettings
+from hindsight_core.storage.tables import jobs
+from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
+from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
+from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
+from hindsight_core.storage.tables.schema import (
+    OF_A_BANK,
+    banks,
+    documents,
+    items,
+    memories,
+    removals,
+    seen,
+)
+
+_ADVANCE = update(banks).where(banks.c.pk == bindparam("bank"))
+_CHANGE_MEMORY = update(memories).where(
+    memories.c.bank == bindparam("of"), memories.c.id == bindparam("which")
+)
+_CHANGE_HEAD = update(documents).where(
+    documents.c.bank == bindparam("of"), documents.c.id == bindparam("which")
+)
+_INSERT = {table: insert(table) for table in OF_A_BANK}
+
+
+def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
+    connection = reader.connection
+    before = ensure_bank(reader, now)
+    state = before._replace(seq=before.seq + 1, erasures=before.erasures + changes.erases)
+    connection.execute(_ADVANCE, {"bank": state.pk, "seq": state.seq, "erasures": state.erasures})
+    reader.state = state
+    writer = _Writer(reader, now)
+    writer.memories(changes)
+    writer.documents(changes)
+    writer.seen(changes)
+    writer.items(changes.items, changes.removed_documents)
+    jobs.enqueue(connection, state.pk, changes.jobs)
+    if changes.erases or changes.scrubs:
+        jobs.enqueue_scrub(connection, state.epoch)
+    return state
+
+
+def ensure_bank(reader: Reader, now: int) -> BankState:
+    if reader.state is NO_BANK:
+        values = {"id": reader.bank_id, "epoch": new_id(), "seq": 0, "erasures": 0, "created_at": now}
+        reader.connection.execute(insert(banks), values | _settings_columns(reader.settings))
+        reader.state = Reader(reader.connection, reader.bank_id).state
+    return reader.state
+
+
+def store_settings(reader: Reader, settings: BankSettings, now: int) -> None:
+    reader.connection.execute(_ADVANCE, {"bank": ensure_bank(reader, now).pk} | _settings_columns(settings))
+
+
+def _settings_columns(settings: BankSettings) -> dict[str, Any]:
+    return {"settings": settings.to_stored(), "retention": settings.retention_micros}
+
+
+def renew_epoch(connection: Connection, epoch: str) -> None:
+    """Make every process drop its indexes of a bank."""
+    connection.execute(update(banks).where(banks.c.epoch == epoch).values(epoch=new_id()))
+    jobs.enqueue_scrub(connection, epoch)
+
+
+class _Writer:
+    def __init__(self, reader: Reader, now: int) -> None:
+        self._reader = reader
+        self._bank, self._seq, self._now = reader.state.pk, reader.state.seq, now
+
+    def memories(self, changes: ChangeSet) -> None:
+        self._delete(memories.c.id, changes.removed)
+        self._each(
+            _INSERT[removals], ({"bank": self._bank, "seq": self._seq, "id": x} for x in changes.removed)
+        )
+        self._each(
+            _INSERT[memories],
+            (row_of(entry) | {"bank": self._bank, "seq": self._seq} for entry in changes.added.values()),
+        )
+        rows = [
+            row_of(x) | {"of": self._bank, "which": x.id, "seq": self._seq} for x in changes.changed.values()
+        ]
+        self._each(_CHANGE_MEMORY, (row for row in rows if "vector" in row))
+        self._each(_CHANGE_MEMORY, (row for row in rows if "vector" not in row))
+        outdated = changes.removed | changes.changed.keys()
+        for table in LOOK_UPS:
+            self._delete(table.c.memory, outdated)
+        self._look_ups([*changes.added.values(), *changes.changed.values()])
+
+    def documents(self, changes: ChangeSet) -> None:
+        self._delete(documents.c.id, changes.removed_documents)
+        known = self._reader.documents(changes.documents)
+        heads = changes.documents.values()
+        self._each(
+            _CHANGE_HEAD, (self._head(x) | {"of": self._bank, "which": x.id} for x in heads if x.id in known)
+        )
+        new = {"bank": self._bank, "seq": self._seq, "created_at": self._now}
+        self._each(
+            _INSERT[documents], (self._head(x) | new | {"id": x.id} for x in heads if x.id not in known)
+        )
+
+    def seen(self, changes: ChangeSet) -> None:
+        self._delete(seen.c.document, [digest(document) for document in changes.unseen_documents])
+        fresh = changes.seen - self._reader.seen(changes.seen)
+        self._each(
+            _INSERT[seen],
+            ({"bank": self._bank, "document": digest(d), "message": digest(m)} for d, m in fresh),
+        )
+
+    def items(self, new: list[NewItem], removed_documents: set[str]) -> None:
+        rows = []
+        for item in new:
+            same = (items.c.bank == self._bank, items.c.document_id == item.document_id)
+            old = self._reader.connection.execute(
+                select(items.c.created_at, items.c.expires_at).where(*same)
+            ).first()
+            lives = old is not None and (old.expires_at is None or old.expires_at > self._now)
+            rows.append(self._item(item) | {"created_at": old.created_at if old and lives else self._now})
+        # An overwritten item is written anew, so that the newest write has the highest row number.
+        self._delete(items.c.document_id, removed_documents | {item.document_id for item in new})
+        self._each(_INSERT[items], rows)
+
+    def _item(self, item: NewItem) -> dict[str, Any]:
+        return {
+            "bank": self._bank,
+            "namespace": namespace_key(item.namespace),
+            "key": item.key,
+            "value": json.dumps(item.value, ensure_ascii=False),
+            "document_id": item.document_id,
+            "updated_at": self._now,
+            "lifetime": item.lifetime_micros,
+            "expires_at": None if item.lifetime_micros is None else self._now + item.lifetime_micros,
+        }
+
+    def _head(self, head: DocumentHead) -> dict[str, Any]:
+        return {
+            "fingerprint": head.fingerprint,
+            "trail": head.trail,
+            "tags": to_json(head.tags),
+            "metadata": to_json(head.metadata),
+            "updated_at": self._now,
+        }
+
+    def _look_ups(self, entries: list[Entry]) -> None:
+        rows: dict[Table, list[dict[str, Any]]] = {table: [] for table in LOOK_UPS}
+        for entry in entries:
+            for table, row in look_up_rows(entry):
+                rows[table].append(row | {"bank": self._bank})
+        for table, its_rows in rows.items():
+            self._each(_INSERT[table], its_rows)
+
+    def _each(self, statement: Executable, rows: Iterable[dict[str, Any]]) -> None:
+        if listed := list(rows):
+            self._reader.connection.execute(statement, listed)
+
+    def _delete(self, column: Column[Any], values: Collection[str]) -> None:
+        table = column.table
+        for batch in in_batches(values):
+            self._reader.connection.execute(
+                delete(table).where(table.c.bank == self._bank, column.in_(batch))
+            )

@@ -1,0 +1,254 @@
+"""The durable queue of background work: ledger rows with a lease and a count of attempts.
+
+It runs on the machine's clock, not the store's, which tests may have stopped.
+"""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, delete, func, insert, or_, select, update
+
+from hindsight_core.models.changes import NewJob
+from hindsight_core.models.entry import new_id
+from hindsight_core.storage.database import Database
+from hindsight_core.storage.tables.schema import banks, jobs, memories
+
+SCRUB, COMPACT = "scrub", "compact"
+# These finish an erasure, and belong to no operation that a user could retry.
+_NEVER_GIVEN_UP = (SCRUB, COMPACT)
+LEASE_SECONDS = 10
+MAX_ATTEMPTS = 5
+# An urgent job counts as having waited this many microseconds, which is longer than any batch does.
+_HEAD_START = 60_000_000
+_KEEP_FINISHED_SECONDS = 7 * 86400
+
+_OPEN = jobs.c.status.in_(("pending", "running"))
+# Never tried: such a job waits only for company, and may share a batch.
+_FRESH = and_(jobs.c.status == "pending", jobs.c.attempts == 0, jobs.c.delays == 0)
+_INSERT = insert(jobs)
+_ANY_OPEN = select(jobs.c.kind).where(_OPEN).limit(1)
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, deleted with its bank, or taken over by another worker."""
+
+
+@dataclass(frozen=True)
+class Batching:
+    """How jobs of one kind are grouped: the ids a batch holds, and how long it waits to fill.
+
+    `widen` may ask for a larger batch in a given bank.
+    """
+
+    size: int = 1
+    seconds: float | Callable[[], float] = 0.0
+    widen: Callable[[Connection, int | None], int] = lambda connection, bank: 0
+
+    def wait(self) -> float:
+        return self.seconds() if callable(self.seconds) else self.seconds
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Jobs of one kind and bank, held under one lease."""
+
+    lease: str
+    pks: tuple[int, ...]
+    kind: str
+    bank: int | None
+    bank_id: str
+    operation_id: str
+    ids: tuple[str, ...]
+    attempts: int
+    delays: int
+
+
+def _now(plus_seconds: float = 0) -> int:
+    return int((time.time() + plus_seconds) * 1e6)
+
+
+def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> None:
+    now = _now()
+    same = {"bank": bank, "status": "pending", "attempts": 0, "delays": 0, "created_at": now}
+    if rows := [
+        same
+        | {
+            "kind": x.kind,
+            "operation_id": x.operation_id,
+            "ids": " ".join(x.ids),
+            "due_at": now - x.urgent * _HEAD_START,
+        }
+        for x in new
+    ]:
+        connection.execute(_INSERT, rows)
+
+
+def enqueue_scrub(connection: Connection, epoch: str) -> None:
+    enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,)), NewJob(COMPACT, new_id())])
+
+
+def most_proofs_of_late(connection: Connection, bank: int | None) -> int:
+    """Consolidation replays every proof of a belief that it adds to.
+
+    With batches at least that large, a sentence repeated n times costs about 2n, not n squared.
+    """
+    seq = select(banks.c.seq).where(banks.c.pk == bank).scalar_subquery()
+    recent = (memories.c.bank == bank, memories.c.seq > seq - 4)
+    return connection.scalar(select(func.max(memories.c.proof_count)).where(*recent)) or 0
+
+
+def _held(claim: Claim) -> ColumnElement[bool]:
+    return and_(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease, jobs.c.status == "running")
+
+
+def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Passes over the jobs that another writer is changing, where writers run side by side."""
+    return jobs.c.pk.in_(
+        select(jobs.c.pk).where(*conditions).with_for_update(skip_locked=True).correlate(None)
+    )
+
+
+def count(connection: Connection, claim: Claim, notes: Counter[str]) -> None:
+    first = jobs.c.pk == claim.pks[0]
+    so_far = Counter[str](json.loads(connection.scalar(select(jobs.c.counts).where(first)) or "{}"))
+    connection.execute(update(jobs).where(first).values(counts=json.dumps(so_far + notes)))
+
+
+def finish(connection: Connection, claim: Claim) -> None:
+    """Call in the transaction that commits the work, which makes it happen exactly once."""
+    done = update(jobs).where(_held(claim)).values(status="completed", ids="", lease=None, error=None)
+    if connection.execute(done).rowcount != len(claim.pks):
+        raise LeaseLostError
+
+
+class JobQueue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def claim(self, kinds: Mapping[str, Batching], *, hurry: bool) -> Claim | None:
+        """The oldest due job, with others to fill its batch. The attempt is counted before it starts."""
+        # Looking first keeps an idle worker from taking the write lock.
+        with self._database.read() as connection:
+            if not connection.scalar(_ANY_OPEN) or self._first_due(connection, kinds, hurry) is None:
+                return None
+        with self._database.write() as connection:
+            while (first := self._first_due(connection, kinds, hurry, lock=True)) is not None:
+                if first.attempts < MAX_ATTEMPTS or first.kind in _NEVER_GIVEN_UP:
+                    batching = kinds[first.kind]
+                    size = max(batching.size, batching.widen(connection, first.bank))
+                    return self._take(connection, first, size)
+                reason = f"the worker stopped during each of {MAX_ATTEMPTS} attempts"
+                give_up = {"status": "failed", "lease": None, "error": first.error or reason}
+                connection.execute(update(jobs).where(jobs.c.pk == first.pk).values(give_up))
+        return None
+
+    def finish(self, claim: Claim) -> None:
+        with self._database.write(claim.bank_id or None) as connection:
+            finish(connection, claim)
+
+    def fail(self, claim: Claim, error: str, wait_seconds: float) -> None:
+        status = (
+            "failed" if claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP else "pending"
+        )
+        self._let_go(claim, status=status, error=error, due_at=_now(wait_seconds))
+
+    def postpone(self, claim: Claim, reason: str, wait_seconds: float) -> None:
+        """For a cause outside the job, which uses up no attempt."""
+        counts = {"attempts": jobs.c.attempts - 1, "delays": jobs.c.delays + 1}
+        self._let_go(claim, status="pending", error=reason, due_at=_now(wait_seconds), **counts)
+
+    def hand_back(self, claim: Claim) -> None:
+        self._let_go(claim, status="pending", attempts=jobs.c.attempts - 1, due_at=_now())
+
+    def renew(self, claims: Collection[Claim]) -> None:
+        with self._database.write() as connection:
+            for claim in claims:
+                connection.execute(
+                    update(jobs).where(_unlocked(_held(claim))).values(due_at=_now(LEASE_SECONDS))
+                )
+
+    def retry(self, bank_id: str, operation_id: str) -> None:
+        fresh = {"status": "pending", "attempts": 0, "delays": 0, "error": None, "due_at": _now()}
+        self._set(bank_id, operation_id, ("pending", "failed", "cancelled"), fresh)
+
+    def cancel(self, bank_id: str, operation_id: str) -> None:
+        self._set(bank_id, operation_id, ("pending", "running"), {"status": "cancelled", "lease": None})
+
+    def seconds_to_wait(self, kinds: Collection[str]) -> float | None:
+        """0 while a job of these kinds runs or could, else the shortest back-off; None with none open."""
+        soonest = func.min(case((jobs.c.status == "running", 0), else_=jobs.c.due_at))
+        with self._database.read() as connection:
+            due = connection.scalar(select(soonest).where(_OPEN, jobs.c.kind.in_(kinds)))
+        return None if due is None else max(0.0, (due - _now()) / 1e6)
+
+    def any_open(self) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(_ANY_OPEN) is not None
+
+    def prune(self) -> None:
+        old = jobs.c.due_at < _now(-_KEEP_FINISHED_SECONDS)
+        with self._database.write() as connection:
+            connection.execute(
+                delete(jobs).where(_unlocked(jobs.c.status.in_(("completed", "cancelled")), old))
+            )
+
+    def _set(self, bank_id: str, operation_id: str, statuses: Sequence[str], values: dict[str, Any]) -> None:
+        bank = select(banks.c.pk).where(banks.c.id == bank_id).scalar_subquery()
+        chosen = (jobs.c.bank == bank, jobs.c.operation_id == operation_id, jobs.c.status.in_(statuses))
+        with self._database.write(bank_id) as connection:
+            connection.execute(update(jobs).where(*chosen).values(values))
+
+    def _let_go(self, claim: Claim, **values: Any) -> None:
+        with self._database.write(claim.bank_id or None) as connection:
+            connection.execute(update(jobs).where(_held(claim)).values(lease=None, **values))
+
+    def _first_due(
+        self, connection: Connection, kinds: Mapping[str, Batching], hurry: bool, *, lock: bool = False
+    ) -> Row[Any] | None:
+        for kind, batching in kinds.items():
+            waited = or_(~_FRESH, jobs.c.due_at <= _now(0 if hurry else -batching.wait()))
+            for status in ("running", "pending"):
+                due = select(jobs).where(
+                    jobs.c.status == status, jobs.c.kind == kind, jobs.c.due_at <= _now()
+                )
+                due = due.where(waited).order_by(jobs.c.due_at, jobs.c.pk).limit(1)
+                if first := connection.execute(
+                    due.with_for_update(skip_locked=True) if lock else due
+                ).first():
+                    return first
+        return None
+
+    def _take(self, connection: Connection, first: Row[Any], size: int) -> Claim:
+        pks, ids = [first.pk], first.ids.split()
+        # A job that has failed goes alone, so that it can't take others down with it.
+        if first.attempts == 0:
+            untried = (jobs.c.status == "pending", jobs.c.kind == first.kind, jobs.c.attempts == 0)
+            others = select(jobs.c.pk, jobs.c.ids).where(
+                *untried, jobs.c.due_at <= _now(), jobs.c.pk != first.pk
+            )
+            others = others.where(jobs.c.bank == first.bank).order_by(jobs.c.due_at, jobs.c.pk).limit(size)
+            for other in connection.execute(others.with_for_update(skip_locked=True)).all():
+                if len(ids) + len(other.ids.split()) > size:
+                    break
+                pks.append(other.pk)
+                ids += other.ids.split()
+        lease = new_id()
+        held = {"status": "running", "lease": lease, "due_at": _now(LEASE_SECONDS)}
+        connection.execute(
+            update(jobs).where(jobs.c.pk.in_(pks)).values(attempts=jobs.c.attempts + 1, **held)
+        )
+        return Claim(
+            lease=lease,
+            pks=tuple(pks),
+            kind=first.kind,
+            bank=first.bank,
+            bank_id=connection.scalar(select(banks.c.id).where(banks.c.pk == first.bank)) or "",
+            operation_id=first.operation_id,
+            ids=tuple(dict.fromkeys(ids)),
+            attempts=first.attempts + 1,
+            delays=first.delays,
+        )

@@ -1,0 +1,119 @@
+"""Summaries on request, on a bank's schedule, and again after one of their originals has gone."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from hindsight_core.engine import Engine
+from hindsight_core.errors import InvalidInputError, LLMError, LLMUnavailableError, StorageError
+from hindsight_core.models.changes import SUMMARIZE, ChangeSet
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.query import Terms
+from hindsight_core.models.requests import SummarizeRequest
+from hindsight_core.storage.tables.jobs import Claim
+from hindsight_core.storage.tables.mental_models import queue_once
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.schema import banks, memories
+from hindsight_core.stream.select import is_visible, matching
+from hindsight_core.stream.summary import summary_of
+
+_ATTEMPTS = 3
+_MOST_IN_A_TIMED_SUMMARY = 200
+_OPEN = (
+    memories.c.form == "passage",
+    ~memories.c.summarised,
+    memories.c.status.in_(("current", "superseded")),
+)
+
+
+def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
+    """One summary for each scope among the chosen passages; that of the most passages is returned."""
+    sessions = ((request.session_id,),) if request.session_id else ()
+    terms = Terms(after=request.after, before=request.before, sessions=sessions, last_n=request.last_n)
+    for _ in range(_ATTEMPTS):
+        with engine.ledger.read(bank_id) as reader:
+            passages = matching(reader, terms, None, engine.now(), only_passages=True)
+        if not passages:
+            raise InvalidInputError(f"bank {bank_id!r} has nothing to summarize there; widen the selection")
+        made = [
+            _store(engine, bank_id, group, request.archive) for group in sorted(_by_scope(passages), key=len)
+        ]
+        if made[-1] is not None:
+            return made[-1]
+    raise StorageError("the memories kept changing while they were summarized; try again")
+
+
+def run(engine: Engine, claim: Claim) -> None:
+    """A job with ids replaces a summary that has lost an original; one without follows the schedule."""
+    with engine.ledger.read(claim.bank_id) as reader:
+        left = sorted(reader.entries(claim.ids).values(), key=lambda x: (x.mentioned_at, x.arrival))
+        archive = reader.settings.summarize_archive and not claim.ids
+        groups = _by_scope([x for x in left if x.summarised]) if claim.ids else due(reader, engine)
+    for group in groups:
+        _store(engine, claim.bank_id, group, archive, claim)
+    engine.queue.finish(claim)
+
+
+def queue_timed(engine: Engine) -> None:
+    """No write marks the moment at which a summary by the hour falls due."""
+    with engine.ledger.database.read() as connection:
+        timed = connection.scalars(
+            select(banks.c.id).where(banks.c.settings.contains('"summarize_hours"'))
+        ).all()
+        late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
+    for bank_id in late:
+        with engine.ledger.edit(bank_id) as reader:
+            queue_once(reader, SUMMARIZE)
+
+
+def due(reader: Reader, engine: Engine) -> list[list[Entry]]:
+    every, hours, now = reader.settings.summarize_every, reader.settings.summarize_hours, engine.now()
+    if not (every or hours):
+        return []
+    waiting = [x for x in reader.entries_where(*_OPEN) if is_visible(x, x.agent_id, now)]
+    size, groups = every or _MOST_IN_A_TIMED_SUMMARY, []
+    for scope in _by_scope(sorted(waiting, key=lambda entry: entry.mentioned_at)):
+        for group in (scope[start : start + size] for start in range(0, len(scope), size)):
+            if len(group) == every or (hours and now - group[0].mentioned_at >= timedelta(hours=hours)):
+                groups.append(group)
+    return groups
+
+
+def _by_scope(passages: list[Entry]) -> list[list[Entry]]:
+    groups = defaultdict(list)
+    for passage in passages:
+        groups[passage.scope].append(passage)
+    return list(groups.values())
+
+
+def _store(
+    engine: Engine, bank_id: str, passages: list[Entry], archive: bool, claim: Claim | None = None
+) -> Entry | None:
+    """None if a passage changed while the summary was being written."""
+    try:
+        summary = summary_of(passages, engine.asker(bank_id, claim) if engine.llm else None)
+    except LLMError as error:
+        if claim is not None and isinstance(error, LLMUnavailableError):
+            raise
+        summary = summary_of(passages, None)
+    summary.vector = engine.embedder.embed_passages([summary.text])[0]
+
+    def plan(reader: Reader) -> ChangeSet:
+        changes, current = ChangeSet(), reader.entries([x.id for x in passages])
+        if [_state(current.get(x.id)) for x in passages] != [_state(x) for x in passages]:
+            return changes
+        ids = set(current)
+        earlier = reader.dependents(ids, ["supports"])
+        changes.removed = {x.id for x in earlier if x.form == "summary" and set(x.linked("supports")) <= ids}
+        changes.add(summary)
+        for entry in (*current.values(), *(x for x in earlier if x.form == "fact")):
+            changes.change(replace(entry, summarised=True, status="archived" if archive else entry.status))
+        return changes
+
+    return summary if engine.write(bank_id, plan) else None
+
+
+def _state(passage: Entry | None) -> object:
+    return passage and (passage.revision, passage.scope, passage.summarised, passage.status == "archived")
