@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hindsight_core.errors import how_to_install
+
 if TYPE_CHECKING:
     from langchain_hindsight.history import HindsightChatMessageHistory
     from langchain_hindsight.memory import HindsightMemory
@@ -38,7 +40,7 @@ def __getattr__(name: str) -> Any:
         if (package := (error.name or "").partition(".")[0]) not in _FRAMEWORK:
             raise
         raise ImportError(
-            f"{name} needs {package.replace('_', '-')}: pip install 'hindsight-memory[langchain]'"
+            f"{name} needs {package.replace('_', '-')}: {how_to_install('langchain')}"
         ) from error
 
 

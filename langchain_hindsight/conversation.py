@@ -13,7 +13,7 @@ from hindsight_core import Binding, Memory
 _WATCHED_PER_MESSAGE = 8
 
 
-class Said(NamedTuple):
+class RecentMessage(NamedTuple):
     role: str
     text: str
 
@@ -25,7 +25,7 @@ class _Stamp(NamedTuple):
     shown: bool
 
 
-class Conversation:
+class RecentMessages:
     """Holds its own copy of the messages, so that a chat keeps its thread while the store is failing.
 
     The copy is read afresh whenever something else has added to the conversation or changed it.
@@ -36,17 +36,17 @@ class Conversation:
         self.session_id = session_id
         self._binding = binding
         self._size = size
-        self._latest: list[Said] = []
+        self._latest: list[RecentMessage] = []
         self._known: list[_Stamp] = []
         self._cleared: set[str] = set()
         self._lock = threading.Lock()
 
-    def latest(self) -> list[Said]:
+    def latest(self) -> list[RecentMessage]:
         with self._lock:
             self._catch_up()
             return self._latest
 
-    def add(self, messages: list[Said], speaker: str | None) -> None:
+    def add(self, messages: list[RecentMessage], speaker: str | None) -> None:
         with self._lock:
             self._catch_up()
             self._binding.remember(
@@ -106,7 +106,7 @@ class Conversation:
             and (memory.visibility == "shared" or memory.agent_id == scope["agent_id"])
         )
 
-    def _newest_first(self, passages: list[Memory]) -> Iterator[Said]:
+    def _newest_first(self, passages: list[Memory]) -> Iterator[RecentMessage]:
         """A long message is stored as several passages; its document has the space between them."""
 
         @cache
@@ -127,7 +127,7 @@ class Conversation:
             if position and (space := gap(passages[position - 1], passage)) is not None:
                 text = space + text
             else:
-                yield Said(str(passage.role), text)
+                yield RecentMessage(str(passage.role), text)
                 text = ""
 
     def __deepcopy__(self, _: object) -> Self:

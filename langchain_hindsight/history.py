@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from langchain_core.chat_history import BaseChatMessageHistory
-from langchain_core.messages import BaseMessage, ToolMessage, message_to_dict, messages_from_dict
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, message_to_dict, messages_from_dict
 
 from hindsight_core import Binding, Hindsight, InvalidInputError
-from langchain_hindsight.messages import calls_in, to_retain
+from langchain_hindsight.messages import as_dicts
 
 # How far back a tool result's call is looked for, when the two are added separately.
 _CALL_REACH = 200
@@ -24,6 +24,7 @@ class HindsightChatMessageHistory(BaseChatMessageHistory):
         max_messages: Show only the newest messages. A tool result whose call falls outside is left out too.
         tags, agent_id: Put on the memories.
         on_error: With `"log"`, a fault of the store is logged and the chat goes on. `clear` always raises.
+        options: Those of `Binding`, such as `speaker`.
     """
 
     def __init__(
@@ -36,9 +37,12 @@ class HindsightChatMessageHistory(BaseChatMessageHistory):
         tags: Iterable[str] | None = None,
         agent_id: str | None = None,
         on_error: Literal["log", "raise"] = "log",
+        **options: Any,
     ) -> None:
         super().__init__()
-        self._binding = Binding(client, bank_id=bank_id, tags=tags, agent_id=agent_id, on_error=on_error)
+        self._binding = Binding(
+            client, bank_id=bank_id, tags=tags, agent_id=agent_id, on_error=on_error, **options
+        )
         if bank_id is None:
             raise InvalidInputError("HindsightChatMessageHistory needs a bank_id, such as the user's id")
         if max_messages is not None and (not isinstance(max_messages, int) or max_messages < 0):
@@ -64,8 +68,11 @@ class HindsightChatMessageHistory(BaseChatMessageHistory):
             if len(_without_orphans(messages)) < len(messages):
                 earlier = self._read(_CALL_REACH)
             self._binding.client.transcripts.append(self._bank_id, self._session_id, records)
-        said = to_retain(messages, earlier=earlier)
-        self._binding.remember(self._bank_id, said, session_id=self._session_id)
+        # Of the earlier messages only the tool calls are passed, for the new results to find.
+        calls = as_dicts(
+            (message for message in earlier if isinstance(message, AIMessage)), content="", id=None
+        )
+        self._binding.remember(self._bank_id, [*calls, *as_dicts(messages)], session_id=self._session_id)
 
     def clear(self) -> None:
         """Erase the transcript. The memories made from it stay."""
@@ -95,5 +102,7 @@ def _record(message: BaseMessage) -> Any:
 
 def _without_orphans(messages: list[BaseMessage]) -> list[BaseMessage]:
     """Providers refuse a tool result that follows no call."""
-    called = {call["id"] for call in calls_in(messages)}
+    called = {
+        call["id"] for message in messages if isinstance(message, AIMessage) for call in message.tool_calls
+    }
     return [x for x in messages if not isinstance(x, ToolMessage) or x.tool_call_id in called]

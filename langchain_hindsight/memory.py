@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, PrivateAttr
 
 from hindsight_core import Binding, Hindsight, InvalidInputError, StorageError
 from langchain_hindsight.chain_values import answer_in, question_in
-from langchain_hindsight.conversation import Conversation, Said
+from langchain_hindsight.conversation import RecentMessage, RecentMessages
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class HindsightMemory(BaseMemory):
         recent_turns: How many questions, each with its answer, are given word for word.
         return_messages: Give a list of messages, for a `MessagesPlaceholder`, instead of text.
         input_key, output_key: Where the question and the answer are, if the chain has several candidates.
-        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`, `on_error`.
+        options: Those of `Binding`.
     """
 
     model_config = ConfigDict(extra="forbid", validate_assignment=True)
@@ -46,7 +46,7 @@ class HindsightMemory(BaseMemory):
     _binding: Binding = PrivateAttr()
     _strict: bool = PrivateAttr()
     _unnamed_session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
-    _current: Conversation | None = PrivateAttr(default=None)
+    _current: RecentMessages | None = PrivateAttr(default=None)
 
     def __init__(
         self,
@@ -100,8 +100,8 @@ class HindsightMemory(BaseMemory):
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         """Retain the question and the answer, and nothing else that the chain passes."""
         turn = [
-            Said("user", question_in(inputs, self.input_key, self.memory_key)),
-            Said("assistant", answer_in(outputs, self.output_key)),
+            RecentMessage("user", question_in(inputs, self.input_key, self.memory_key)),
+            RecentMessage("assistant", answer_in(outputs, self.output_key)),
         ]
         self._conversation().add([said for said in turn if said.text.strip()], self.speaker)
 
@@ -125,10 +125,10 @@ class HindsightMemory(BaseMemory):
                 raise
             return await asyncio.to_thread(call)
 
-    def _conversation(self) -> Conversation:
+    def _conversation(self) -> RecentMessages:
         """Follows `bank_id` and `session_id`, so that nothing carries over to another user."""
         wanted = (self.bank_id, self.session_id or self._unnamed_session)
         current = self._current
         if current is None or (current.bank_id, current.session_id) != wanted:
-            current = self._current = Conversation(self._binding, *wanted, size=2 * self.recent_turns)
+            current = self._current = RecentMessages(self._binding, *wanted, size=2 * self.recent_turns)
         return current

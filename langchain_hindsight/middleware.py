@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 from langgraph.runtime import Runtime
 
 from hindsight_core import Binding, Hindsight
-from langchain_hindsight.messages import as_history, to_retain
+from langchain_hindsight.messages import as_dicts
 from langchain_hindsight.runs import thread_of_run, user_of_run
 from langchain_hindsight.turns import OpenTurns, Position, Turn
 
@@ -21,7 +21,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     Args:
         bank_id: Whose memory this is; by default the `user_id` in the run's context or config.
-        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`, `on_error`.
+        options: Those of `Binding`.
     """
 
     def __init__(self, *, client: Hindsight, bank_id: str | None = None, **options: Any) -> None:
@@ -67,10 +67,10 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def _catch_up(self, turn: Turn, position: Position, shown: Sequence[BaseMessage]) -> None:
         """Recall comes first, or the question would find itself."""
-        unsaved = to_retain(position.step, turn_id=turn.id)
+        unsaved = as_dicts(position.step, reply_to=turn.id)
         if turn.block is None:
             turn.block = self._recall(position, shown)
-            unsaved = [*to_retain(position.asked), *unsaved]
+            unsaved = [*as_dicts(position.asked), *unsaved]
         self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
     def _recall(self, position: Position, shown: Sequence[BaseMessage]) -> str:
@@ -79,7 +79,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if not question:
             return self._binding.context(position.bank_id, "")
         at = next((at for at, message in enumerate(shown) if message.id == question[0].id), len(shown))
-        return self._binding.context(position.bank_id, str(question[0].text), history=as_history(shown[:at]))
+        return self._binding.context(position.bank_id, str(question[0].text), history=as_dicts(shown[:at]))
 
     def _finish(self, position: Position) -> None:
         turn = self._turns.close(position)
@@ -89,7 +89,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
             if not any(isinstance(message, ToolMessage) for message in position.step):
                 return
             turn = Turn.at(position)
-        unsaved = to_retain(position.step, turn_id=turn.id)
+        unsaved = as_dicts(position.step, reply_to=turn.id)
         self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
 

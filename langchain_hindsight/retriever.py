@@ -27,9 +27,11 @@ class HindsightRetriever(BaseRetriever):
         bank_id: Whose memory this is; by default the `user_id` in the run's context or config.
         min_score: The relevance below which nothing is returned. There is no floor unless given.
         tags: All required of what is returned. LangChain also puts them on its traces.
+
+    It takes the other options of `Binding` too. `limit` is the default for `k`, and caps it.
     """
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="allow")
 
     client: Hindsight = Field(exclude=True, repr=False)
     bank_id: str | None = None
@@ -42,7 +44,10 @@ class HindsightRetriever(BaseRetriever):
 
     def model_post_init(self, context: Any, /) -> None:
         super().model_post_init(context)
-        self._binding()
+        try:
+            self._binding()
+        except TypeError as error:
+            raise InvalidInputError(f"HindsightRetriever takes the options of Binding: {error}") from None
 
     # The methods that a retriever is meant to implement aren't shown the config.
     def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
@@ -59,7 +64,7 @@ class HindsightRetriever(BaseRetriever):
         binding = self._binding()
         request = self._request(binding, query, **kwargs)
         with binding.guard("recall"):
-            return [_document(memory) for memory in self.client.recall(**request)]
+            return [_document(memory) for memory in binding.recall(**request)]
         return []
 
     async def _aget_relevant_documents(
@@ -68,7 +73,7 @@ class HindsightRetriever(BaseRetriever):
         binding = self._binding()
         request = self._request(binding, query, **kwargs)
         with binding.guard("recall"):
-            return [_document(memory) for memory in await self.client.arecall(**request)]
+            return [_document(memory) for memory in await binding.off_loop(lambda: binding.recall(**request))]
         return []
 
     def _binding(self) -> Binding:
@@ -82,6 +87,7 @@ class HindsightRetriever(BaseRetriever):
             max_tokens=_AMPLE_TOKENS if self.max_tokens is None else self.max_tokens,
             min_score=self.min_score or 0.0,
             on_error=self.on_error,
+            **(self.model_extra or {}),
         )
 
     def _request(
@@ -92,10 +98,15 @@ class HindsightRetriever(BaseRetriever):
             raise InvalidInputError(f"invoke takes only k, not {unknown}; use client.recall to filter")
         if not isinstance(query, str):
             raise InvalidInputError(f"the query must be text, not {type(query).__name__}")
-        limit = self.k if k is None else k
+        most = binding.recall_options.get("limit")
+        limit = k if k is not None else self.k if most is None or "k" in self.model_fields_set else most
         if not isinstance(limit, int) or limit < 0:
             raise InvalidInputError(f"k must be a whole number, 0 or more, not {limit!r}")
-        return {"bank_id": binding.bank(_user_id), "query": query, "limit": limit, **binding.recall_options}
+        return {
+            "bank_id": binding.bank(_user_id),
+            "query": query,
+            "limit": limit if most is None else min(limit, most),
+        }
 
 
 def _document(memory: RecalledMemory) -> Document:

@@ -8,9 +8,12 @@ from langgraph.runtime import get_runtime
 
 def user_of_run(config: RunnableConfig | None = None) -> object:
     """The `user_id` in the run's context, or else in its config; None if neither has one."""
-    context = _context()
-    user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
-    return _configured("user_id", config) if user is None or user == "" else user
+    # A node gets its runtime in the config. A tool that is called by hand has only the graph around it.
+    contexts = (_context(), getattr(_configured("__pregel_runtime", config), "context", None))
+    found = [
+        one.get("user_id") if isinstance(one, Mapping) else getattr(one, "user_id", None) for one in contexts
+    ]
+    return next((user for user in (*found, _configured("user_id", config)) if user not in (None, "")), None)
 
 
 def thread_of_run() -> str | None:

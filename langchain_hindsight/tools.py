@@ -19,7 +19,7 @@ def create_memory_tools(
     Args:
         bank_id: Whose memory this is; by default the `user_id` in the run's context or config.
         allow_forget: Add `forget`, which erases a memory for good.
-        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `on_error`.
+        options: Those of `Binding`.
     """
     binding = Binding(client, bank_id=bank_id, **options)
     return [_adapted(tool, binding) for tool in binding.tools(allow_forget=allow_forget)]

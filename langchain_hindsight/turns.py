@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langchain_hindsight.messages import role_of
+from langchain_hindsight.messages import question_span
 
 # A turn that is abandoned or never approved doesn't end, so the oldest have to make way.
 MOST_OPEN_TURNS = 1024
@@ -30,15 +30,10 @@ class Position:
 
     @classmethod
     def of(cls, bank_id: str, thread_id: str | None, messages: Sequence[BaseMessage]) -> "Position":
-        end = len(messages)
-        while end and role_of(messages[end - 1]) != "user":
-            end -= 1
-        start = end
-        while start and role_of(messages[start - 1]) == "user":
-            start -= 1
-        replies = [at for at in range(end, len(messages)) if isinstance(messages[at], AIMessage)]
+        span = question_span(messages)
+        replies = [at for at in range(span.stop, len(messages)) if isinstance(messages[at], AIMessage)]
         step = messages[replies[-1] :] if replies else []
-        return cls(bank_id, thread_id, messages, messages[start:end], step)
+        return cls(bank_id, thread_id, messages, messages[span.start : span.stop], step)
 
     def key(self, message: BaseMessage) -> tuple[object, ...]:
         return self.bank_id, self.thread_id, message.id, hash(str(message.text))

@@ -10,6 +10,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from hindsight_core.errors import how_to_install
+
 # Any number that no other program on the database is likely to lock.
 _SET_UP_LOCK = 0x68696E6473696768
 _NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
@@ -46,9 +48,7 @@ def _postgres_saver() -> Any:
     try:
         from langgraph.checkpoint.postgres import PostgresSaver
     except ImportError as error:
-        raise ImportError(
-            'checkpoints in PostgreSQL need an extra: pip install "hindsight-memory[langgraph,postgres]"'
-        ) from error
+        raise ImportError(f"checkpoints in PostgreSQL need an extra: {how_to_install('postgres')}") from error
 
     class ExactSaver(PostgresSaver):
         # Its indexes are built "concurrently", which can't be done inside our transaction.

@@ -1,6 +1,7 @@
 """The nodes that go before and after a graph's model."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -8,15 +9,18 @@ from functools import partial
 from typing import Any, Literal
 from uuid import uuid4
 
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from hindsight_core import Binding, Hindsight
+from langchain_hindsight.messages import as_dicts, question_span, role_of
 from langgraph_hindsight.carrier import carrying, has_recalled, lost_its_memories, plain
 from langgraph_hindsight.run import Run
 from langgraph_hindsight.saver import adopt
-from langgraph_hindsight.turns import history_of, is_answered, newest_turn, question_span
 
 log = logging.getLogger("hindsight_memory")
+# Many graphs trim what the model sees. A line recalled needlessly costs less than one wrongly left out.
+_IN_VIEW = 20
 
 
 class _Block(str):
@@ -38,6 +42,7 @@ def recall_node(
     on_error: Literal["log", "raise"] = "log",
     messages_key: str = "messages",
     output_key: str | None = None,
+    **options: Any,
 ) -> Runnable[Any, dict[str, Any]]:
     """A node that recalls what bears on the user's latest message. No checkpoint holds what it finds.
 
@@ -49,24 +54,22 @@ def recall_node(
     With `reflect`, a reasoned answer stands in place of the recalled lines.
     The other arguments are those of `hindsight_core.Binding`.
     """
-    binding = Binding(
-        client,
-        bank_id=bank_id,
-        tags=tags,
-        agent_id=agent_id,
-        budget=budget,
-        max_tokens=max_tokens,
-        min_score=min_score,
-        on_error=on_error,
-    )
+    options |= {
+        "tags": tags,
+        "agent_id": agent_id,
+        "budget": budget,
+        "max_tokens": max_tokens,
+        "min_score": min_score,
+    }
+    binding = Binding(client, bank_id=bank_id, reflect=reflect, on_error=on_error, **options)
     node = uuid4().hex
 
     def recall(run: Run) -> dict[str, Any]:
         bank, span = binding.bank(run.user_id), question_span(run.messages)
         messages = [plain(message) for message in run.messages]
         question = "\n".join(messages[at].text for at in span)
-        history = history_of(messages[: span.start])
-        context = partial(binding.context, bank, question, history=history, reflect=reflect)
+        history = as_dicts(messages[: span.start][-_IN_VIEW:])
+        context = partial(binding.context, bank, question, history=history)
         if output_key is not None:
             run.check_output(output_key)
             asked, block = (node, bank, span, question), run.value(output_key)
@@ -90,6 +93,7 @@ def retain_node(
     agent_id: str | None = None,
     on_error: Literal["log", "raise"] = "log",
     messages_key: str = "messages",
+    **options: Any,
 ) -> Runnable[Any, dict[str, Any]]:
     """A node that retains the newest turn, once: the question, tool calls with results, and the answer.
 
@@ -97,19 +101,16 @@ def retain_node(
 
     The run's `thread_id` is the conversation. The other arguments are those of `hindsight_core.Binding`.
     """
-    binding = Binding(client, bank_id=bank_id, tags=tags, agent_id=agent_id, on_error=on_error)
-    own_tools = {tool.name for tool in binding.tools(allow_forget=True)}
+    binding = Binding(client, bank_id=bank_id, tags=tags, agent_id=agent_id, on_error=on_error, **options)
 
     def retain(run: Run) -> dict[str, Any]:
         bank, messages = binding.bank(run.user_id), [plain(message) for message in run.messages]
         with binding.guard("note whose thread this is"):
             adopt(run.saver, run.config, bank)
-        # With no ids and no saved history, only the day tells a repeated sentence from a retry.
-        salt = "" if run.is_saved else str(datetime.now(UTC).date())
-        if turn := newest_turn(messages, salt, own_tools):
+        if turn := _newest_turn(messages, is_saved=run.is_saved):
             session = (messages[0].id or turn[0]["id"]) if run.thread_id in (None, "") else run.thread_id
             binding.remember(bank, turn, session_id=str(session))
-        if not is_answered(messages):
+        if not (messages and isinstance(messages[-1], AIMessage)) or messages[-1].tool_calls:
             return {}
         if any(lost_its_memories(run.messages[at]) for at in question_span(messages)):
             log.warning(
@@ -119,6 +120,19 @@ def retain_node(
         return run.replacing(messages)
 
     return _node("retain", retain, messages_key)
+
+
+def _newest_turn(messages: list[BaseMessage], *, is_saved: bool) -> list[dict[str, Any]]:
+    """A message with no id, where it begins the turn, gets one that a retry or a replay arrives at again."""
+    # With no ids and no saved history, only the day tells a repeated sentence from a retry.
+    salt = "" if is_saved else str(datetime.now(UTC).date())
+    span = question_span(messages)
+    turn = as_dicts(messages[span.start :])
+    for at, message in enumerate(turn, span.start):
+        if not message["id"] and (role_of(messages[at]) == "user" or not span):
+            so_far = ascii((salt, [earlier.text for earlier in messages[: at + 1]]))
+            message["id"] = hashlib.blake2b(so_far.encode(), digest_size=12).hexdigest()
+    return turn
 
 
 def _node(

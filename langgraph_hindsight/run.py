@@ -6,10 +6,10 @@ from typing import Any
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import BaseChannel, BinaryOperatorAggregate, LastValue, UntrackedValue
-from langgraph.runtime import get_runtime
 from langgraph.types import Overwrite
 
 from hindsight_core import InvalidInputError
+from langchain_hindsight.runs import user_of_run
 
 
 class Run:
@@ -18,7 +18,7 @@ class Run:
     def __init__(self, state: object, config: RunnableConfig, messages_key: str) -> None:
         settings = config.get("configurable") or {}
         self.config = config
-        self.user_id = user_of(config)
+        self.user_id = user_of_run(config)
         self.thread_id = settings.get("thread_id")
         self.saver = settings.get("__pregel_checkpointer")
         self.is_saved = bool(self.saver)
@@ -62,25 +62,6 @@ class Run:
         if all(message.id for message in changed) and _merges_by_id(channel, changed):
             return {self._key: changed}
         return {self._key: Overwrite(messages)}
-
-
-def user_of(config: RunnableConfig) -> object:
-    """The `user_id` of the run's context, or else of its `configurable`, or None."""
-    settings = config.get("configurable") or {}
-    found = (_user_in(settings.get("__pregel_runtime")), settings.get("user_id"))
-    return next((user_id for user_id in found if user_id not in (None, "")), None)
-
-
-def surrounding_user() -> object:
-    """The `user_id` of the context of the graph that is running. None outside a graph."""
-    try:
-        return _user_in(get_runtime())
-    except (RuntimeError, KeyError):
-        return None
-
-
-def _user_in(runtime: object) -> object:
-    return _field(getattr(runtime, "context", None), "user_id")
 
 
 def _merges_by_id(channel: BaseChannel[Any, Any, Any], changed: list[BaseMessage]) -> bool:

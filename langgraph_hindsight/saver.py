@@ -17,8 +17,8 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from hindsight_core import Binding, Hindsight
+from langchain_hindsight.runs import user_of_run
 from langgraph_hindsight.databases import saver_on, set_up
-from langgraph_hindsight.run import user_of
 
 # Both of LangGraph's savers number versions alike, and need no connection for it.
 _VERSIONS = SqliteSaver(cast(Any, None))
@@ -56,7 +56,7 @@ class HindsightSaver(BaseCheckpointSaver[str]):
             yield saver_on(connection, self.serde)
 
     def _bank(self, config: RunnableConfig) -> str | None:
-        user_id = user_of(config)
+        user_id = user_of_run(config)
         return self._binding.bank(user_id) if self._has_bank or user_id is not None else None
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:

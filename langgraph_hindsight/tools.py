@@ -1,14 +1,12 @@
 """The core's tools, in the form that `ToolNode` and `bind_tools` take."""
 
-import asyncio
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 
-from hindsight_core import Binding, Hindsight, Tool
-from langgraph_hindsight.run import surrounding_user, user_of
+from hindsight_core import Hindsight
+from langchain_hindsight import tools
 
 
 def create_memory_tools(
@@ -21,6 +19,7 @@ def create_memory_tools(
     budget: Literal["low", "mid", "high"] = "mid",
     max_tokens: int = 1024,
     on_error: Literal["log", "raise"] = "log",
+    **options: Any,
 ) -> list[BaseTool]:
     """The tools retain, recall, reflect and read_mental_model; with `allow_forget`, forget too.
 
@@ -29,35 +28,11 @@ def create_memory_tools(
     The bank is `bank_id` or the run's `user_id`, never the model's choice. The other arguments are those
     of `hindsight_core.Binding`.
     """
-    binding = Binding(
-        client,
-        bank_id=bank_id,
-        tags=tags,
-        agent_id=agent_id,
-        budget=budget,
-        max_tokens=max_tokens,
-        on_error=on_error,
-    )
-    return [_structured(tool, binding) for tool in binding.tools(allow_forget=allow_forget)]
-
-
-def _structured(tool: Tool, binding: Binding) -> BaseTool:
-    def call(config: RunnableConfig, **arguments: Any) -> str:
-        return tool(binding.bank(surrounding_user() or user_of(config)), arguments)
-
-    async def acall(config: RunnableConfig, **arguments: Any) -> str:
-        return await asyncio.to_thread(call, config, **arguments)
-
-    return StructuredTool(
-        name=tool.name,
-        description=tool.description,
-        args_schema=tool.arguments,
-        func=call,
-        coroutine=acall,
-        handle_validation_error=_mistakes,
-    )
-
-
-def _mistakes(error: Any) -> str:
-    """For the model, which can try again; raising would end the run."""
-    return "Error: " + "; ".join(f"{'.'.join(map(str, x['loc']))}: {x['msg']}" for x in error.errors())
+    options |= {
+        "tags": tags,
+        "agent_id": agent_id,
+        "budget": budget,
+        "max_tokens": max_tokens,
+        "on_error": on_error,
+    }
+    return tools.create_memory_tools(client=client, bank_id=bank_id, allow_forget=allow_forget, **options)

@@ -1,11 +1,11 @@
 """Hindsight memory for LlamaIndex."""
 
+from hindsight_core.errors import how_to_install
+
 try:
     import llama_index.core  # noqa: F401
 except ImportError as error:
-    raise ImportError(
-        "llamaindex_hindsight needs LlamaIndex: pip install 'hindsight-memory[llamaindex]'"
-    ) from error
+    raise ImportError(f"llamaindex_hindsight needs LlamaIndex: {how_to_install('llamaindex')}") from error
 
 from llamaindex_hindsight.memory import HindsightMemory
 from llamaindex_hindsight.retriever import HindsightRetriever

@@ -1,5 +1,6 @@
 """`HindsightMemory`: a chat buffer that recalls before each turn and retains after it."""
 
+import inspect
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -13,9 +14,9 @@ from pydantic import PrivateAttr
 from hindsight_core import Binding, Hindsight, InvalidInputError
 from llamaindex_hindsight.buffer import ListChatStore
 from llamaindex_hindsight.prompt import with_recalled
-from llamaindex_hindsight.turns import ends_turn, history_of, retainable
+from llamaindex_hindsight.turns import as_dicts, ends_turn
 
-_BINDING_OPTIONS = ("tags", "agent_id", "budget", "max_tokens", "min_score", "on_error")
+_BINDING_OPTIONS = inspect.signature(Binding).parameters
 _STORE_OPTIONS = ("chat_store", "async_database_uri", "async_engine")
 
 
@@ -66,7 +67,6 @@ class HindsightMemory(Memory):
     """
 
     _binding: Binding = PrivateAttr()
-    _speaker: str | None = PrivateAttr(default=None)
     _as_system: bool = PrivateAttr(default=False)
     _turn: _Turn = PrivateAttr(default_factory=_Turn)
 
@@ -93,15 +93,15 @@ class HindsightMemory(Memory):
         Args:
             session_id: The conversation; by default a new one.
             speaker: The user's name, put on what they say.
-            options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`,
-                `on_error`; and those of `Memory.from_defaults`, such as `token_limit` and `chat_history`.
+            options: Those of `Binding`, and those of `Memory.from_defaults`, such as
+                `token_limit` and `chat_history`.
         """
         if bank_id is None:
             raise InvalidInputError("HindsightMemory needs a bank_id, such as the user's id")
         if speaker is not None and not (isinstance(speaker, str) and speaker.strip()):
             raise InvalidInputError(f"speaker must be the user's name, not {speaker!r:.60}")
         ours = {name: options.pop(name) for name in _BINDING_OPTIONS if name in options}
-        binding = Binding(client, bank_id=bank_id, **ours)
+        binding = Binding(client, bank_id=bank_id, speaker=speaker, **ours)
         if session_id is not None:
             # With no messages this only checks the id, which would otherwise fail after the first answer.
             binding.remember(bank_id, [], session_id=session_id)
@@ -112,7 +112,7 @@ class HindsightMemory(Memory):
             memory.sql_store = ListChatStore()
         # The base class counts the whole buffer's tokens again at every get and put.
         memory.tokenizer_fn = lru_cache(maxsize=1024)(memory.tokenizer_fn)
-        memory._binding, memory._speaker = binding, speaker
+        memory._binding = binding
         memory._as_system = "insert_method" in options and memory.insert_method == InsertMethod.SYSTEM
         if history is not None:
             memory.set(history)
@@ -158,13 +158,15 @@ class HindsightMemory(Memory):
     async def _recall(self, question: str, earlier: list[ChatMessage]) -> str:
         binding = self._binding
         with binding.guard("recall"):
-            history = history_of(earlier)
+            history = list(as_dicts(earlier))
             return await binding.off_loop(partial(binding.context, binding.bank(), question, history=history))
         return ""
 
     async def _retain(self, messages: list[ChatMessage]) -> None:
         binding = self._binding
         with binding.guard("retain"):
-            if said := retainable(messages):
-                labels: dict[str, Any] = {"session_id": self.session_id, "speaker": self._speaker}
-                await binding.off_loop(partial(binding.remember, binding.bank(), said, **labels))
+            if messages:
+                said = list(as_dicts(messages))
+                await binding.off_loop(
+                    partial(binding.remember, binding.bank(), said, session_id=self.session_id)
+                )

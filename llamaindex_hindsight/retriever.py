@@ -26,7 +26,7 @@ class HindsightRetriever(BaseRetriever):
         filters: On retained metadata, `tags`, `entities`, `memory_type` and `occurred`.
         placeholder: Whether finding nothing gives one node that says so. Without a node, an engine
             answers "Empty Response" and never calls the LLM. By default only chat engines get it.
-        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score`, `on_error`.
+        options: Those of `Binding`. `limit` caps `similarity_top_k`.
             There is no floor on the score and no limit on tokens unless you give one.
     """
 
@@ -47,7 +47,8 @@ class HindsightRetriever(BaseRetriever):
             options["min_score"] = 0.0
         options.setdefault("max_tokens", _NO_TOKEN_LIMIT)
         self._binding = Binding(client, bank_id=bank_id, **options)
-        self._options = dict(self._binding.recall_options)
+        self._options: dict[str, Any] = {}
+        self._most = options.get("limit")
         if filters is not None:
             self._options |= recall_filters(filters, self._binding.scope["tags"] or ())
         self._placeholder = placeholder
@@ -63,20 +64,22 @@ class HindsightRetriever(BaseRetriever):
     def similarity_top_k(self, count: int) -> None:
         if isinstance(count, bool) or not isinstance(count, int) or count < 1:
             raise InvalidInputError(f"similarity_top_k must be a whole number from 1 up, not {count!r}")
-        self._options["limit"] = count
+        self._options["limit"] = count if self._most is None else min(count, self._most)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         binding = self._binding
         found: Iterable[RecalledMemory] = ()
         with binding.guard("recall"):
-            found = binding.client.recall(binding.bank(), query_bundle.query_str, **self._options)
+            found = binding.recall(binding.bank(), query_bundle.query_str, **self._options)
         return self._nodes(found)
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         binding = self._binding
         found: Iterable[RecalledMemory] = ()
         with binding.guard("recall"):
-            found = await binding.client.arecall(binding.bank(), query_bundle.query_str, **self._options)
+            found = await binding.off_loop(
+                lambda: binding.recall(binding.bank(), query_bundle.query_str, **self._options)
+            )
         return self._nodes(found)
 
     def _nodes(self, found: Iterable[RecalledMemory]) -> list[NodeWithScore]:

@@ -18,7 +18,7 @@ class HindsightToolSpec(BaseToolSpec):
 
     Args:
         allow_forget: Adds `forget`, which erases a memory for good.
-        options: Those of `Binding`: `tags`, `agent_id`, `budget`, `max_tokens`, `on_error`.
+        options: Those of `Binding`.
     """
 
     def __init__(

@@ -11,10 +11,12 @@ from pydantic import BaseModel
 
 from hindsight_core.config import locate
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.forget.run import forget
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.models.requests import (
+    BlockRequest,
     ContextRequest,
     ForgetRequest,
     RecallRequest,
@@ -34,6 +36,7 @@ from hindsight_core.models.values import (
 )
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.local import DEFAULT_RERANKER
+from hindsight_core.recall.run import recall
 from hindsight_core.reflect.run import reflect
 from hindsight_core.resources.banks import Banks
 from hindsight_core.resources.directives import Directives
@@ -44,10 +47,10 @@ from hindsight_core.resources.items import Items
 from hindsight_core.resources.memories import Memories
 from hindsight_core.resources.mental_models import MentalModels
 from hindsight_core.resources.operations import Operations
+from hindsight_core.resources.ports import CallPort, ChatPort, IngestPort, UpkeepPort
 from hindsight_core.resources.threads import Threads
 from hindsight_core.resources.transcripts import Transcripts
 from hindsight_core.runtime.life_cycle import Runtime
-from hindsight_core.runtime.triggers import Triggers
 from hindsight_core.runtime.wiring import Setup
 from hindsight_core.stream import query as stream
 from hindsight_core.stream.job import summarize
@@ -113,7 +116,8 @@ class Hindsight:
             raise InvalidInputError("importance must be a function from a memory to a number from 0 to 1")
         self._location = locate(path, database_url, chroma_url)
         self._runtime = Runtime(Setup(self._location, llm, embedder, reranker, clock, importance))
-        self._triggers = Triggers()
+        self._chat, self._calls = ChatPort(self._runtime), CallPort(self._runtime)
+        self._upkeep, self._ingest = UpkeepPort(self._runtime), IngestPort(self._runtime)
         self.banks = Banks(self._runtime)
         self.memories = Memories(self._runtime)
         self.documents = Documents(self._runtime)
@@ -160,14 +164,14 @@ class Hindsight:
         document. `update_mode="append"` adds to it, skipping messages whose `id` it has seen.
         """
         item = RetainItem.of(_given(locals()))
-        return self._retain(check_id(bank_id), [item])[0]
+        return self._runtime.retain(check_id(bank_id), [item])[0]
 
     def retain_batch(self, bank_id: str, items: Iterable[Mapping[str, Any]]) -> list[RetainResult]:
         """Retain dicts of `retain`'s arguments, in order: all of them or, on an error, none."""
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInputError(f"items must be a list of dicts, not {type(items).__name__}")
         checked = [RetainItem.of(item, f"items[{position}]: ") for position, item in enumerate(items)]
-        return self._retain(check_id(bank_id), checked)
+        return self._runtime.retain(check_id(bank_id), checked)
 
     def recall(
         self,
@@ -193,8 +197,8 @@ class Hindsight:
         """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
         request = RecallRequest.of(_given(locals()))
         bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
-        found = self._runtime.engine.recall(list(dict.fromkeys(map(check_id, bank_ids))), request)
-        self._triggers.fire("recall", lambda: found)
+        found = recall(self._runtime.engine, list(dict.fromkeys(map(check_id, bank_ids))), request)
+        self._runtime.triggers.fire("recall", lambda: found)
         return found
 
     def reflect(
@@ -235,7 +239,7 @@ class Hindsight:
         """
         request = ForgetRequest.of(_given(locals()))
         self._runtime.deferred.wait(check_id(bank_id))
-        return self._runtime.engine.forget(bank_id, request)
+        return forget(self._runtime.engine, bank_id, request)
 
     def query(self, bank_id: str, query: Query, *, agent_id: str | None = None) -> list[Memory]:
         """What was said, and summaries of it, as a log to filter and sort."""
@@ -275,9 +279,7 @@ class Hindsight:
     ) -> str:
         """For a prompt, within `max_tokens`: directives, pinned mental models, recall and the last turns."""
         request = ContextRequest.of(_given(locals()))
-        text, recalled = stream.context(self._runtime.engine, check_id(bank_id), request)
-        self._triggers.fire("recall", lambda: recalled)
-        return text
+        return self._chat.before(check_id(bank_id), BlockRequest.of(dict(request) | {"bounds_all": True}))
 
     def on(
         self,
@@ -290,7 +292,7 @@ class Hindsight:
 
         A callback runs before the verb returns, and its errors are only logged. Call the result to stop.
         """
-        return self._triggers.add(event, callback, tag)
+        return self._runtime.triggers.add(event, callback, tag)
 
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until no background work is runnable. Returns True if some remains, False if all is done."""
@@ -309,18 +311,6 @@ class Hindsight:
     asummarize = _twin(summarize, slow=True)
     acontext = _twin(context)
     aflush = _twin(flush, slow=True)
-
-    def _retain(self, bank_id: str, items: list[RetainItem]) -> list[RetainResult]:
-        engine = self._runtime.engine
-        results = engine.retain(bank_id, items)
-
-        def new() -> list[Memory]:
-            ids = [memory_id for result in results if result.operation_id for memory_id in result.memory_ids]
-            stored = engine.bank(bank_id).entries(ids)
-            return [stored[x].as_memory(bank_id) for x in dict.fromkeys(ids) if x in stored]
-
-        self._triggers.fire("retain", new)
-        return results
 
     def __enter__(self) -> Self:
         return self

@@ -43,3 +43,12 @@ class LLMUnavailableError(LLMError, TryLaterError):
 
 class ReplyCutOffError(LLMError):
     """The prompt or the reply was too long. The same call would fail again, but a smaller one may not."""
+
+
+def how_to_install(*extras: str) -> str:
+    """Commands that add these extras. The package is not on PyPI, so its name is in neither."""
+    from importlib.metadata import requires
+
+    listed = (line.partition(";") for line in requires("hindsight-memory") or ())
+    needed = [f'"{name.strip()}"' for name, _, marker in listed if marker.rstrip("\"'").endswith(extras)]
+    return f'run pip install ".[{",".join(extras)}]" in a clone, or else pip install {" ".join(needed)}'

@@ -96,8 +96,8 @@ class BankReader(Protocol):
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         """Every memory of the documents, in order of arrival."""
 
-    def everything(self) -> Iterator[Entry]:
-        """In order of arrival, without holding them all at once."""
+    def everything(self, **equal: object) -> Iterator[Entry]:
+        """Those with these values in their columns, in order of arrival, and not all held at once."""
 
     def in_time(self, *, newest_first: bool, sessions: Collection[str] | None = None) -> Iterator[Entry]:
         """By when they were said, and then by arrival; read only as far as the caller goes."""

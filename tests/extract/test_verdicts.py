@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hindsight_core.extract.guards import Statement, admissible
+from hindsight_core.extract.guards import JudgedText, admissible
 from tests.support.extractor import ScriptedExtractor, pairs_of
 
 pytestmark = pytest.mark.both_back_ends
@@ -44,7 +44,7 @@ def beliefs(bank):
     ],
 )
 def test_code_limits_what_the_model_may_say(subject, new, old, options):
-    assert admissible(subject, Statement(new, "Orla"), Statement(old, "Orla")) == options
+    assert admissible(subject, JudgedText(new, "Orla"), JudgedText(old, "Orla")) == options
 
 
 def test_a_hedge_counts_though_the_model_dropped_it(bank_with):

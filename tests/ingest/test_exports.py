@@ -55,7 +55,7 @@ def claude():
         turn("b", "a", "assistant", 2, {"type": "text", "text": "A first try"}),
         turn("c", "a", "assistant", 3, *blocks, text="Hmm Sign it."),
     ]
-    return {"uuid": "k1", "name": "Lease", "created_at": "2024-03-01T10:00:00Z", "chat_messages": messages}
+    return {"uuid": "k1", "name": "JobClaim", "created_at": "2024-03-01T10:00:00Z", "chat_messages": messages}
 
 
 def test_chatgpt_gives_what_the_user_saw(read):
@@ -80,9 +80,9 @@ def test_claude_gives_the_last_branch_and_its_attachments(read):
     passages, problems = read("conversations.json", [claude()], speaker="Al")
     assert problems == []
     assert [(x.speaker, x.trust, x.context, x.text) for x in passages] == [
-        ("Al", "user", "Lease", "Read this"),
-        (None, "tool", "Lease > lease.txt", "Rent is 900."),
-        ("assistant", "agent", "Lease", "Sign it."),
+        ("Al", "user", "JobClaim", "Read this"),
+        (None, "tool", "JobClaim > lease.txt", "Rent is 900."),
+        ("assistant", "agent", "JobClaim", "Sign it."),
     ]
 
 

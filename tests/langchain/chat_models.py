@@ -46,8 +46,8 @@ def texts(client, bank_id="alice"):
 
 
 def count_recalls(client, monkeypatch):
-    recalls, recall = [], client.recall
-    monkeypatch.setattr(client, "recall", lambda *args, **kw: recalls.append(args) or recall(*args, **kw))
+    recalls, before = [], client._chat.before
+    monkeypatch.setattr(client._chat, "before", lambda *args: recalls.append(args) or before(*args))
     return recalls
 
 

@@ -21,9 +21,9 @@ for missing in ("langchain_core", "langchain_classic"):
     del sys.modules[missing]
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stdout.splitlines() == [
-        "HindsightRetriever needs langchain-core: pip install 'hindsight-memory[langchain]'",
-        "HindsightMemory needs langchain-classic: pip install 'hindsight-memory[langchain]'",
+    assert [line.partition(" in a clone")[0] for line in done.stdout.splitlines()] == [
+        'HindsightRetriever needs langchain-core: run pip install ".[langchain]"',
+        'HindsightMemory needs langchain-classic: run pip install ".[langchain]"',
     ], done.stderr
 
 

@@ -37,15 +37,6 @@ def test_a_fact_is_in_the_prompt_after_a_restart_and_is_not_stored_again(open_me
 
 
 @styles
-async def test_a_turn_is_retained_once_with_speaker_and_conversation(quick, style):
-    await run(chat(quick, speaker="Alice", session_id="s1"), style, {"input": "I adopted a ferret"})
-    assert [(x.speaker, x.type, x.session_id) for x in quick.memories.list("alice") if not x.evidence] == [
-        ("Alice", "world", "s1"),
-        ("assistant", "experience", "s1"),
-    ]
-
-
-@styles
 async def test_an_agent_recalls_once_and_retains_only_question_and_answer(quick, style, monkeypatch):
     """Journey 2."""
 
@@ -97,16 +88,6 @@ def test_only_the_text_of_the_newest_message_is_retained(quick):
         {"output": [{"type": "thinking", "thinking": "Hmm"}, {"type": "text", "text": "Lovely"}]},
     )
     assert texts(quick) == ["My cat", "Lovely"]
-
-
-def test_a_relative_date_is_resolved_and_found_by_a_date_query(open_memory):
-    clock = FixedClock("2025-06-11T09:00")
-    client = open_memory(clock=clock)
-    chat(client).invoke("The kiln cracked two days ago")
-    assert str(client.memories.list("alice")[0].occurred_start.date()) == "2025-06-09"
-    clock.advance(days=20)
-    history = chat(client).invoke("What happened on 9 June 2025?")["history"]
-    assert "The kiln cracked two days ago (refers to 2025-06-09)" in history
 
 
 def test_our_own_block_is_never_retained(quick):
@@ -225,16 +206,6 @@ def test_a_chain_can_be_batched_copied_and_dumped(quick):
 def test_a_mistake_in_the_arguments_is_refused_by_name(quick, mistake):
     with pytest.raises((TypeError, ValueError), match=next(iter(mistake))):
         HindsightMemory(**{"client": quick, "bank_id": "alice", **mistake})
-
-
-def test_directives_and_pinned_models_reach_a_chain(quick):
-    quick.retain("alice", "Orla keeps bees")
-    quick.directives.create("alice", "tone", "Answer in Dutch")
-    quick.mental_models.create("alice", "Hobbies", "Who keeps bees?", pinned=True)
-    history = chat(quick).invoke("Explain how quicksort partitions an array")["history"]
-    assert "Answer in Dutch" in history
-    assert "Hobbies" in history
-    assert "<hindsight_memory>" not in history
 
 
 def test_what_was_derived_is_not_among_the_last_turns(open_memory):

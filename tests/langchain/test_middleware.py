@@ -17,8 +17,8 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from hindsight_core import HindsightError, InvalidInputError
-from hindsight_core.testing import FixedClock, HashEmbedder
+from hindsight_core import InvalidInputError
+from hindsight_core.testing import HashEmbedder
 from langchain_hindsight import HindsightMiddleware, create_memory_tools, turns
 from tests.langchain.chat_models import calling, count_recalls, model, run, styles, texts
 from tests.support.llm_server import LLMServer, Reply
@@ -230,19 +230,6 @@ def test_the_chat_goes_on_and_the_text_is_kept_when_the_memorys_llm_fails(open_m
         assert 1 <= len(server.requests) <= 50
 
 
-@pytest.mark.parametrize("style", ["invoke", "ainvoke"])
-async def test_a_failing_store_is_logged_unless_asked_to_raise(quick, style, caplog):
-    chat = agent(
-        quick, model(calling("recall", query="x")), tools=create_memory_tools(client=quick, bank_id="a")
-    )
-    strict = HindsightMiddleware(client=quick, bank_id="alice", on_error="raise")
-    quick.close()
-    assert (await run(chat, style, {"messages": "apples"}))["messages"][-1].text == "Noted."
-    assert "Memory failed" in caplog.text
-    with pytest.raises(HindsightError):
-        await run(create_agent(model(), middleware=[strict]), style, {"messages": "apples"})
-
-
 def test_what_the_memory_tools_return_is_not_retained_and_a_note_is_experience(quick):
     quick.retain("alice", "Orla keeps bees")
     llm = model(calling("recall", query="bees"), calling("retain", content="I rotated the staging logs"))
@@ -276,47 +263,3 @@ def test_twenty_turns_that_repeat_a_memory_are_no_new_proof(quick):
     about_orla = [x for x in quick.memories.list("alice") if "Orla" in x.text]
     assert {x.proof_count for x in about_orla} == {1}
     assert len([x for x in about_orla if x.role == "user" and not x.evidence]) == 1
-
-
-def test_a_relative_date_is_resolved_and_found_by_a_date_query(open_memory):
-    clock, llm = FixedClock("2025-06-11T09:00"), model()
-    chat = agent(open_memory(clock=clock), llm)
-    chat.invoke({"messages": "The kiln cracked two days ago"})
-    clock.advance(days=20)
-    chat.invoke({"messages": "What happened on 9 June 2025?"})
-    assert "The kiln cracked two days ago (refers to 2025-06-09)" in llm.systems[-1]
-
-
-def test_directives_are_always_injected_and_nothing_else_when_nothing_is_relevant(memory):
-    memory.retain_batch("alice", [{"content": x} for x in ("Orla keeps bees", "My sister lives in Tartu")])
-    llm = model()
-    chat = agent(memory, llm)
-    chat.invoke({"messages": "Explain how quicksort partitions an array"})
-    assert llm.systems == [""]
-    memory.directives.create("alice", "tone", "Answer in Dutch")
-    chat.invoke({"messages": "Convert 30 degrees Celsius to Fahrenheit"})
-    assert "Answer in Dutch" in llm.systems[1]
-    assert "<hindsight_memory>" not in llm.systems[1]
-
-
-def test_a_pinned_mental_model_is_in_every_prompt(quick):
-    quick.retain("alice", "Orla keeps bees")
-    quick.mental_models.create("alice", "Hobbies", "Who keeps bees?", pinned=True)
-    agent(quick, llm := model()).invoke({"messages": "bricks"})
-    assert "Hobbies" in llm.systems[0]
-
-
-def test_a_follow_up_is_understood_from_the_turn_before(memory):
-    sisters = {"Orla": "Tartu", "Wren": "Ghent"}
-    for name, city in sisters.items():
-        memory.retain("alice", f"{name}'s sister lives in {city}")
-    llm = model()
-    # Room for one line, which only the turn before can choose.
-    middleware = [HindsightMiddleware(client=memory, bank_id="alice", max_tokens=55)]
-    for name, city in sisters.items():
-        before = [("user", f"I met {name}"), ("ai", "How nice.")]
-        create_agent(llm, middleware=middleware).invoke(
-            {"messages": [*before, "And where does her sister live?"]}
-        )
-        assert [x for x in sisters.values() if x in llm.systems[-1]] == [city]
-        memory.forget("alice", document_id=memory.memories.list("alice", types=["experience"])[0].document_id)

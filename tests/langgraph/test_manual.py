@@ -18,4 +18,4 @@ def test_the_tutorials_model_is_told_what_was_said_and_stored_before_the_restart
 def test_importing_without_langgraph_names_the_extra():
     code = "import sys; sys.modules['langgraph'] = None; import langgraph_hindsight"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "hindsight-memory[langgraph]" in result.stderr
+    assert ".[langgraph]" in result.stderr

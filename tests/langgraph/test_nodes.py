@@ -12,9 +12,9 @@ from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, RetryPolicy, interrupt
 from pydantic import BaseModel
 
-from hindsight_core import InvalidInputError, StorageError
-from hindsight_core.testing import FixedClock, HashEmbedder
+from hindsight_core import InvalidInputError
 from langgraph_hindsight import recall_node, retain_node
+from tests.langchain.chat_models import count_recalls
 
 FACT, QUESTION = "My ferret is called Zibbet", "What is my ferret called?"
 
@@ -177,8 +177,7 @@ def test_resent_history_leaves_one_copy_and_a_real_repeat_two(quick):
 
 
 def test_a_tool_loop_recalls_once_and_retains_the_call_with_its_result(known, monkeypatch):
-    recalls, real, seen = [], known.recall, []
-    monkeypatch.setattr(known, "recall", lambda *args, **kw: recalls.append(args) or real(*args, **kw))
+    recalls, seen = count_recalls(known, monkeypatch), []
 
     def model(state):
         seen.append(state["messages"][0].text)
@@ -194,33 +193,6 @@ def test_a_tool_loop_recalls_once_and_retains_the_call_with_its_result(known, mo
     assert texts(known) == ["Done", 'I called vet({"day": 3}). Result: booked', FACT, QUESTION]
 
 
-def test_a_relative_date_is_resolved_and_found_by_a_date_query(open_memory):
-    client = open_memory(embedder=HashEmbedder(), reranker=None, clock=FixedClock("2025-06-11T09:00"))
-    chat(client)[0].invoke(ask("The kiln cracked two days ago"), run())
-    (found,) = client.recall("alice", "kiln", after="2025-06-09", before="2025-06-10")
-    assert (str(found.occurred_start.date()), found.type, found.session_id) == ("2025-06-09", "world", "t")
-
-
-def test_a_fault_is_logged_unless_it_should_raise(quick, caplog):
-    quick.close()
-    for make in (recall_node, retain_node):
-        make(client=quick, bank_id="alice").invoke(ask())
-        with pytest.raises(StorageError):
-            make(client=quick, bank_id="alice", on_error="raise").invoke(ask())
-        with pytest.raises(InvalidInputError, match="user_id"):
-            make(client=quick).invoke(ask())
-    assert "failed to recall" in caplog.text and "failed to retain" in caplog.text
-
-
-def test_a_follow_up_is_searched_with_the_turn_before(quick, monkeypatch):
-    queries, real = [], quick.recall
-    monkeypatch.setattr(quick, "recall", lambda *args, **kw: queries.append(args[1]) or real(*args, **kw))
-    graph, _ = chat(quick, saver=InMemorySaver())
-    for text in ("Where does Marta work?", "And what about her sister?"):
-        graph.invoke(ask(text), run())
-    assert "Marta" in queries[-1] and "sister" in queries[-1]
-
-
 def test_what_the_prompt_shows_is_not_recalled_until_it_is_far_back(quick):
     graph, prompts = chat(quick, saver=InMemorySaver())
     for text in (FACT, QUESTION):
@@ -229,20 +201,3 @@ def test_what_the_prompt_shows_is_not_recalled_until_it_is_far_back(quick):
     graph.update_state(run(), {"messages": [AIMessage(f"Line {n}") for n in range(20)]})
     graph.invoke(ask(), run())
     assert prompts[-1].count(FACT) == 2
-
-
-def test_directives_and_pinned_models_reach_the_model_and_are_not_kept(known):
-    known.directives.create("alice", "Language", "Answer in Dutch")
-    known.mental_models.create("alice", "Pets at home", QUESTION, pinned=True)
-    known.flush()
-    graph, prompts = chat(known, saver=(saver := InMemorySaver()))
-    graph.invoke(ask("Hello"), run())
-    for text in ("Answer in Dutch", "Pets at home"):
-        assert text in prompts[0] and text not in saved(saver) + repr(texts(known))
-
-
-def test_reflect_gives_an_answer_in_place_of_the_lines(known):
-    graph, prompts = chat(known, reflect=True)
-    graph.invoke(ask(), run())
-    assert "What memory says" in prompts[0] and "Zibbet" in prompts[0]
-    assert "What memory says" not in repr(texts(known))

@@ -3,7 +3,6 @@ import re
 
 import pytest
 from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_tests.integration_tests import ToolsIntegrationTests
 from langchain_tests.unit_tests import ToolsUnitTests
@@ -11,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from hindsight_core import InvalidInputError
-from langgraph_hindsight import create_memory_tools, retain_node
+from langgraph_hindsight import create_memory_tools
 
 FACT = "Alice's ferret is called Zibbet"
 ALICE = {"configurable": {"user_id": "alice"}}
@@ -62,15 +61,6 @@ def test_a_tool_called_by_hand_finds_the_surrounding_run_or_says_that_there_is_n
         retain.invoke({"content": FACT})
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [{}, {"query": "x", "limit": 0}, {"query": "x", "after": "soon"}, {"query": "x", "bank_id": "b"}],
-)
-def test_bad_arguments_go_back_to_the_model(quick, arguments):
-    """Journey 8."""
-    assert reply(tool_graph(quick).invoke(calling("recall", **arguments), ALICE)).startswith("Error: ")
-
-
 def test_forgetting_is_offered_only_on_request(quick):
     offered = {x.name: convert_to_openai_tool(x)["function"] for x in create_memory_tools(client=quick)}
     assert list(offered) == ["retain", "recall", "reflect", "read_mental_model"]
@@ -80,19 +70,6 @@ def test_forgetting_is_offered_only_on_request(quick):
     found = re.search(r"\(id (\S+)\)", reply(graph.invoke(calling("recall", query="ferret"), ALICE)))
     assert reply(graph.invoke(calling("forget", memory_id=found[1]), ALICE)) == "Forgotten."
     assert not quick.recall("alice", "ferret")
-
-
-def test_calls_of_memory_tools_are_not_retained_and_others_are(quick):
-    @tool
-    def vet() -> str:
-        """Book the vet."""
-        return "booked"
-
-    graph = tool_graph(quick, retain_node(client=quick), others=[vet])
-    for call in (calling("retain", content=FACT), calling("recall", query="ferret"), calling("vet")):
-        graph.invoke(call, ALICE)
-    kept = {memory.text for memory in quick.memories.list("alice") if memory.type != "observation"}
-    assert kept == {FACT, "Go on", "I called vet({}). Result: booked"}
 
 
 class Standard:

@@ -2,17 +2,15 @@ import json
 
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
-from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.chat_engine import CondensePlusContextChatEngine, ContextChatEngine, SimpleChatEngine
-from llama_index.core.llms import ChatMessage, ChatResponse, MockLLM
-from llama_index.core.llms.mock import MockFunctionCallingLLM
+from llama_index.core.llms import ChatMessage, MockLLM
 from llama_index.core.memory import StaticMemoryBlock
 from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow import Context
 
 from hindsight_core import HindsightError, InvalidInputError
-from hindsight_core.testing import FixedClock, HashEmbedder
 from llamaindex_hindsight import HindsightMemory, HindsightRetriever, HindsightToolSpec
+from tests.llamaindex.models import Script, script
 
 pytestmark = pytest.mark.filterwarnings("ignore:Skipping serialization", "ignore::DeprecationWarning")
 engines = pytest.mark.parametrize(
@@ -20,45 +18,6 @@ engines = pytest.mark.parametrize(
 )
 styles = pytest.mark.parametrize("style", ["chat", "achat", "stream_chat", "astream_chat"])
 agents = pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent])
-
-
-class Script(MockFunctionCallingLLM):
-    """Gives its replies and then "Noted.". A reply is text, or a tool's name and arguments."""
-
-    replies: list = []  # noqa: RUF012
-    prompts: list = []  # noqa: RUF012
-    react: bool = False
-
-    def chat(self, messages, **kwargs):
-        self.prompts.append("\n".join(map(str, messages)))
-        reply = self.replies.pop(0) if self.replies else "Noted."
-        if isinstance(reply, Exception):
-            raise reply
-        if self.react:
-            step = f"Answer: {reply}"
-            if not isinstance(reply, str):
-                step = f"Action: {reply[0]}\nAction Input: {json.dumps(reply[1])}"
-            reply = f"Thought: Let me ponder.\n{step}"
-        if isinstance(reply, str):
-            return ChatResponse(message=ChatMessage(role="assistant", content=reply), delta=reply)
-        call = ToolCallBlock(tool_call_id=f"c{len(self.prompts)}", tool_name=reply[0], tool_kwargs=reply[1])
-        return ChatResponse(message=ChatMessage(role="assistant", blocks=[call]))
-
-    def stream_chat(self, messages, **kwargs):
-        yield self.chat(messages)
-
-    async def achat(self, messages, **kwargs):
-        return self.chat(messages)
-
-    async def astream_chat(self, messages, **kwargs):
-        async def stream():
-            yield self.chat(messages)
-
-        return stream()
-
-
-def script(*replies, react=False):
-    return Script(replies=list(replies), react=react, is_chat_model=True)
 
 
 def remembering(client, bank_id="alice", **options):
@@ -97,9 +56,11 @@ def deploy(region: str) -> str:
 
 @pytest.fixture
 def recalls(quick, monkeypatch):
-    queries, recall = [], quick.recall
-    monkeypatch.setattr(quick, "recall", lambda *a, **k: queries.append(a) or recall(*a, **k))
-    return lambda: [query for bank_id, query in queries if bank_id != "manuals"]
+    queries, before = [], quick._chat.before
+    monkeypatch.setattr(
+        quick._chat, "before", lambda *given: queries.append(given[1].query) or before(*given)
+    )
+    return lambda: queries
 
 
 @engines
@@ -166,7 +127,7 @@ async def test_tool_outcomes_are_retained_but_no_reasoning_and_none_of_our_own_t
     llm = script(*calls, "It is live", react=kind is ReActAgent)
     tools = [deploy, *HindsightToolSpec(client=quick, bank_id="alice").to_tool_list()]
     await kind(llm=llm, tools=tools).run(user("Ship the site"), memory=remembering(quick))
-    assert recalls() == ["Ship the site", "site"]
+    assert recalls() == ["Ship the site"]
     assert all("The site is static" in prompt for prompt in llm.prompts)
     assert [text.replace("'", '"') for text in stored(quick)] == [
         'I called deploy({"region": "eu"}). Result: deployed\nThought: none\nAnswer: 200',
@@ -224,37 +185,6 @@ def test_a_question_that_failed_is_kept_and_its_retry_is_no_second_copy(quick):
             engine.chat(text)
     engine.chat("I collect maps")
     assert stored(quick) == ["I collect maps", "I keep bees", "Noted."]
-
-
-async def test_directives_and_pinned_models_come_even_when_nothing_is_relevant(quick):
-    quick.retain("alice", "I collect maps")
-    quick.directives.create("alice", "Prices", "Never quote prices")
-    quick.mental_models.create("alice", "Hobbies", "What maps do I collect?", pinned=True)
-    quick.flush()
-    llm = script()
-    engine_of(ContextChatEngine, quick, llm, remembering(quick, min_score=1)).chat("Hello")
-    await ReActAgent(llm=llm).run("Hello", memory=remembering(quick, min_score=1))
-    assert len(llm.prompts) == 2
-    for prompt in llm.prompts:
-        assert "Never quote prices" in prompt
-        assert "Hobbies" in prompt
-        assert "<hindsight_memory>" not in prompt
-
-
-def test_a_follow_up_is_searched_with_the_turn_before(quick, recalls):
-    engine = engine_of(SimpleChatEngine, quick, script(), remembering(quick))
-    engine.chat("Where does Orla work?")
-    engine.chat("And what about her sister?")
-    assert "Orla" in recalls()[1]
-
-
-def test_a_relative_date_counts_from_the_turn(open_memory):
-    clock = FixedClock("2025-06-11T09:00")
-    client, llm = open_memory(clock=clock, embedder=HashEmbedder(), reranker=None), script()
-    engine_of(SimpleChatEngine, client, llm, remembering(client)).chat("The kiln cracked two days ago")
-    clock.advance(days=20)
-    engine_of(SimpleChatEngine, client, llm, remembering(client)).chat("What happened on 9 June 2025?")
-    assert "The kiln cracked two days ago (refers to 2025-06-09)" in llm.prompts[-1]
 
 
 def test_what_overflows_the_buffer_is_recalled_and_not_stored_again(quick):

@@ -20,4 +20,4 @@ def test_the_tutorial_recalls_after_a_restart_and_leaves_nothing_behind(tmp_path
 def test_a_missing_framework_names_the_extra():
     code = 'import sys; sys.modules["llama_index"] = None\nimport llamaindex_hindsight'
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "hindsight-memory[llamaindex]" in result.stderr.splitlines()[-1]
+    assert ".[llamaindex]" in result.stderr.splitlines()[-1]

@@ -124,12 +124,10 @@ def test_top_k_has_no_floor_or_token_limit_unless_given_one(quick):
     assert 0 < len(retriever(quick, max_tokens=500).retrieve("glaze")) < 10
 
 
-async def test_async_retrieval_runs_off_the_loop(quick, monkeypatch):
+async def test_async_retrieval_runs_off_the_loop(quick):
     quick.retain("alice", "I collect maps")
-    threads, recall = [], quick.recall
-    monkeypatch.setattr(
-        quick, "recall", lambda *a, **k: threads.append(threading.get_ident()) or recall(*a, **k)
-    )
+    threads = []
+    quick.on("recall", lambda _: threads.append(threading.get_ident()))
     assert [node.text for node in await retriever(quick).aretrieve("maps")] == ["I collect maps"]
     assert len(threads) == 1
     assert threads != [threading.get_ident()]

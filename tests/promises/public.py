@@ -29,7 +29,11 @@ def open_memory():
 def nouns():
     """The classes behind `memory.banks` and its like. Their own names are private."""
     with open_memory() as memory:
-        return {name: type(noun) for name, noun in vars(memory).items() if isinstance(noun, Resource)}
+        return {
+            name: type(noun)
+            for name, noun in vars(memory).items()
+            if isinstance(noun, Resource) and not name.startswith("_")
+        }
 
 
 def is_ours(thing):

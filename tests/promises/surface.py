@@ -4,7 +4,6 @@ import inspect
 import json
 import os
 import re
-import typing
 from importlib import import_module
 from pathlib import Path
 from unittest import mock
@@ -13,7 +12,6 @@ import httpx
 import typer
 
 from hindsight_core import Binding
-from hindsight_core.adapters.wrappers.conversation import Options
 from hindsight_core.cli.app import NAME, app
 from hindsight_core.config import locate
 from hindsight_core.models.settings import BankSettings
@@ -155,7 +153,10 @@ def _sections():
     yield "Nouns", (x for name, cls in nouns for x in _members(f"memory.{name}", cls))
     settings = sorted(BankSettings().model_dump().items())
     yield "Bank settings", (f"{name} = {json.dumps(value)}" for name, value in settings)
-    yield "Options of the wrappers", sorted(typing.get_type_hints(Options))
+    yield (
+        "Options of the wrappers",
+        sorted(inspect.signature(Binding).parameters.keys() - {"client", "bank_id"}),
+    )
     yield "Command", _commands(NAME, typer.main.get_command(app))
     with (
         public.open_memory() as memory,

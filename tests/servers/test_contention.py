@@ -10,7 +10,7 @@ from sqlalchemy import event
 
 from hindsight_core import StorageError
 from hindsight_core.config import locate
-from hindsight_core.forget import expiry
+from hindsight_core.forget import job as forgetting
 from hindsight_core.models.changes import REVIEW
 from hindsight_core.runtime.wiring import open_database
 from hindsight_core.storage.tables import jobs, schema
@@ -105,7 +105,7 @@ def test_look_ups_read_few_rows_whatever_the_statistics_say_of_a_bank(still, url
 
 def test_a_slow_search_for_what_has_expired_is_made_less_often(node, monkeypatch):
     searches = []
-    monkeypatch.setattr(expiry, "sweep", lambda *_: bool(searches.append(time.sleep(0.3))))
+    monkeypatch.setattr(forgetting, "sweep", lambda *_: bool(searches.append(time.sleep(0.3))))
     memory = node()
     time.sleep(3.5)
     assert len(searches) <= 1

@@ -1,21 +1,25 @@
 """A loopback server that speaks OpenAI's two APIs and Anthropic's, whole or streamed."""
 
+import functools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CITY = '{"city": "Ghent"}'
-REFUSE, CALL_TOOL, BREAK_OFF = "<refuse>", "<call a tool>", "<break off>"
+REFUSE, CALL_TOOL, BREAK_OFF = "<refuse>", ("weather", json.loads(CITY)), "<break off>"
 
 
 class APIServer(ThreadingHTTPServer):
-    """Says what is in `script`, in order, and after that "Noted, thanks."."""
+    """Says what is in `script`, in order, and after that "Noted, thanks.". A tuple is a tool call."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests = [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+shared_server = functools.cache(APIServer)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -46,8 +50,12 @@ class _Handler(BaseHTTPRequestHandler):
 def _chat(text, number):
     head = {"id": f"chat_{number}", "created": 1, "model": "m"}
     message = {"role": "assistant", "content": text}
-    if text == CALL_TOOL:
-        call = {"id": "call_0", "type": "function", "function": {"name": "weather", "arguments": CITY}}
+    if isinstance(text, tuple):
+        call = {
+            "id": "call_0",
+            "type": "function",
+            "function": {"name": text[0], "arguments": json.dumps(text[1])},
+        }
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     choice = {"index": 0, "message": message, "finish_reason": "stop"}
     deltas = [({"role": "assistant", "content": text[:3]}, None), ({"content": text[3:]}, None), ({}, "stop")]
@@ -61,8 +69,13 @@ def _chat(text, number):
 def _responses(text, number):
     part = {"type": "output_text", "text": text, "annotations": []}
     item = {"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": [part]}
-    if text == CALL_TOOL:
-        item = {"type": "function_call", "call_id": "call_0", "name": "weather", "arguments": CITY}
+    if isinstance(text, tuple):
+        item = {
+            "type": "function_call",
+            "call_id": "call_0",
+            "name": text[0],
+            "arguments": json.dumps(text[1]),
+        }
     whole = {"id": f"resp_{number}", "object": "response", "status": "completed", "output": [item]}
     return whole, [
         {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}},
@@ -72,8 +85,8 @@ def _responses(text, number):
 
 def _messages(text, number):
     block = {"type": "text", "text": text}
-    if text == CALL_TOOL:
-        block = {"type": "tool_use", "id": "call_0", "name": "weather", "input": json.loads(CITY)}
+    if isinstance(text, tuple):
+        block = {"type": "tool_use", "id": "call_0", "name": text[0], "input": text[1]}
     usage = {"input_tokens": 1, "output_tokens": 1}
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "m", "usage": usage}
     return {**head, "content": [block], "stop_reason": "end_turn"}, [

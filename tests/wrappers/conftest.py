@@ -1,11 +1,7 @@
-import functools
-from types import SimpleNamespace
-
 import pytest
 
-from hindsight_core import wrap_anthropic, wrap_litellm, wrap_openai
-from hindsight_core.providers.llm.loading import load_litellm
 from tests.wrappers.api_server import APIServer
+from tests.wrappers.clients import wrapped
 
 
 @pytest.fixture
@@ -27,35 +23,6 @@ def stored(quick):
 
 @pytest.fixture
 def connect(server, quick):
-    """A wrapped client, with `create`, `parse` and `stream` as functions of the messages."""
-
-    def connect_(api, *, is_async=False, **options):
-        options = {"bank_id": "alice", "memory": quick, "min_score": 0, **options}
-        address = {"api_key": "test-key", "base_url": server.url, "max_retries": 0}
-        if api == "litellm":
-            litellm = load_litellm()
-            completion = wrap_litellm(litellm.acompletion if is_async else litellm.completion, **options)
-            return SimpleNamespace(create=functools.partial(completion, "openai/m", **address))
-        if api == "anthropic":
-            import anthropic
-
-            plain = (anthropic.AsyncAnthropic if is_async else anthropic.Anthropic)(**address)
-            client = wrap_anthropic(plain, **options)
-            resource, key, fixed = client.messages, "messages", {"max_tokens": 9}
-        else:
-            import openai
-
-            plain = (openai.AsyncOpenAI if is_async else openai.OpenAI)(**address)
-            client = wrap_openai(plain, **options)
-            resource, key = (
-                (client.chat.completions, "messages") if api == "chat" else (client.responses, "input")
-            )
-            fixed = {}
-
-        def method(name):
-            return lambda given, **more: getattr(resource, name)(model="m", **{key: given}, **fixed, **more)
-
-        methods = {name: method(name) for name in ("create", "parse", "stream")}
-        return SimpleNamespace(client=client, plain=plain, **methods)
-
-    return connect_
+    return lambda api, **options: wrapped(
+        api, server, **{"bank_id": "alice", "memory": quick, "min_score": 0, **options}
+    )

@@ -103,7 +103,7 @@ def test_on_request_a_failed_write_is_raised_by_the_next_call(connect, quick, mo
     def full(*arguments, **options):
         raise StorageError("the disk is full")
 
-    monkeypatch.setattr(quick, "retain", full)
+    monkeypatch.setattr(quick._chat, "after", full)
     model = connect("chat", on_error="raise")
     model.create([user("Hello")])
     with pytest.raises(StorageError, match="full"):

@@ -2,29 +2,31 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
 from hindsight_core.adapters.tools import Tool, Toolbox
-from hindsight_core.chat.lines import query_for, worth_showing
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.models.block import block_of, pages_block, rules_block
-from hindsight_core.models.records import Memory
-from hindsight_core.models.requests import RecallRequest, Scope
-from hindsight_core.models.values import Budget, check_id
+from hindsight_core.models.entry import Entry, Link
+from hindsight_core.models.messages import MessageReader
+from hindsight_core.models.requests import BlockRequest, ChatOptions, Scope
+from hindsight_core.models.results import RecalledMemory, RecallResult
+from hindsight_core.models.values import Budget, MemoryType, check_id
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
-from hindsight_core.stream.select import is_visible
-from hindsight_core.stream.timeline import lesson_after
 
 log = logging.getLogger("hindsight_memory")
 T = TypeVar("T")
-_LEADS = 2
+# So many of the last messages are compared with what is recalled.
+_HISTORY = 200
 
 
 class Binding:
     """A client tied to a scope and a policy for faults: the base on which adapters are built.
+
+    Every adapter and wrapper takes these options, with the same meaning.
 
     >>> binding = Binding(client, tags=["work"])
     >>> block = binding.context("alice", "What should I cook tonight?")
@@ -37,6 +39,12 @@ class Binding:
         min_score: The relevance below which nothing is recalled; by default, one that keeps off-topic
             memories out.
         on_error: With `"log"`, a fault of the memory is logged and the chat goes on.
+        speaker: The user's name, put on those of their messages that have none.
+        types: The only types of memory to recall.
+        limit: The most memories to recall.
+        reflect: Give a reasoned answer in place of the recalled memories.
+        shared_banks: Further banks to recall from, such as a handbook. They are never written to, and
+            `tags` are not required of their untagged memories.
     """
 
     def __init__(
@@ -50,7 +58,13 @@ class Binding:
         max_tokens: int = 1024,
         min_score: float | None = None,
         on_error: Literal["log", "raise"] = "log",
+        speaker: str | None = None,
+        types: Iterable[MemoryType] | None = None,
+        limit: int | None = None,
+        reflect: bool = False,
+        shared_banks: Iterable[str] | None = None,
     ) -> None:
+        given = {name: value for name, value in locals().items() if name in ChatOptions.model_fields}
         if not isinstance(client, Hindsight):
             raise InvalidInputError(f"client must be a Hindsight, not {type(client).__name__}")
         if on_error not in ("log", "raise"):
@@ -58,16 +72,17 @@ class Binding:
         self.client = client
         self._bank_id = None if bank_id is None else check_id(bank_id)
         self._raises = on_error == "raise"
-        tuning = {
+        # Checked now: during a chat, a mistake here would only be logged.
+        options = ChatOptions.of(given | {"tags_match": "all_strict"})
+        self._options = options = options.model_copy(update={"tags": options.tags or None})
+        self.scope: dict[str, Any] = {name: getattr(options, name) for name in Scope.model_fields}
+        floor = AUTOMATIC_FLOOR if min_score is None else min_score
+        self.recall_options: dict[str, Any] = self.scope | {
             "budget": budget,
             "max_tokens": max_tokens,
-            "min_score": AUTOMATIC_FLOOR if min_score is None else min_score,
+            "min_score": floor,
         }
-        # Checked now: during a chat, a mistake here would only be logged.
-        checked = RecallRequest.of({"query": "", "tags": tags, "agent_id": agent_id, **tuning})
-        self._labels: dict[str, Any] = {"tags": checked.tags or None, "agent_id": agent_id}
-        self.scope: dict[str, Any] = {**self._labels, "tags_match": "all_strict"}
-        self.recall_options: dict[str, Any] = {**self.scope, **tuning}
+        self.recall_options |= options.model_dump(include={"types", "limit"}, exclude_none=True)
 
     def bank(self, user_id: object = None) -> str:
         """The binding's own bank, or else the run's user. There is never a shared default."""
@@ -89,19 +104,35 @@ class Binding:
         text `content`. It explains a follow-up, and what it already says is not recalled again. With
         `reflect`, a reasoned answer stands in place of the recalled lines.
         """
-        blocks = []
-        with self.guard("read directives and mental models"):
-            blocks += self._standing(bank_id)
+        asked = self._current(reflect=reflect or self._options.reflect)
         with self.guard("recall"):
-            query = query_for(message, history)
-            if reflect:
-                answer = self.client.reflect(bank_id, query, **self.scope)
-                blocks.append(pages_block([("What memory says", answer.text)] if answer.based_on else []))
-            else:
-                found = self.client.recall(bank_id, query, **self.recall_options)
-                shown = worth_showing(found.results, message, history)
-                blocks.append(block_of([*shown, *self._lessons(bank_id, shown)]))
-        return "\n".join(block for block in blocks if block)
+            said = [pair for given in history[-_HISTORY:] for pair in _role_and_text(given)]
+            return self.client._chat.before(
+                check_id(bank_id), BlockRequest.of(asked | {"query": message, "history": said})
+            )
+        # The standing part needs no model, so it may be there when recall is not.
+        with self.guard("read directives and mental models"):
+            return self.client._chat.before(check_id(bank_id), BlockRequest.of(asked | {"query": ""}))
+        return ""
+
+    def recall(self, bank_id: str, query: str, **options: Any) -> RecallResult:
+        """For a retriever: what bears on the query, with further `options` of `Hindsight.recall`.
+
+        With `reflect`, the one result is the reasoned answer. A fault is raised.
+        """
+        chat, ours = self.client._chat, ChatOptions.of(self._current())
+        if not ours.reflect:
+            return chat.search(check_id(bank_id), query, ours, **options)
+        answer = chat.answer(check_id(bank_id), query, ours)
+        cited = tuple(Link("supports", source.id, source.text) for source in answer.based_on)
+        insight = Entry(
+            text=answer.text,
+            type="observation",
+            source="reflect",
+            mentioned_at=datetime.now(UTC),
+            links=cited,
+        )
+        return RecallResult([RecalledMemory(**insight.public_fields(bank_id), score=1)] if cited else [])
 
     def tools(self, *, allow_forget: bool = False) -> list[Tool]:
         """retain, recall, reflect and read_mental_model within this scope; forget only on request."""
@@ -109,7 +140,7 @@ class Binding:
 
     async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
         """Run any of these methods on the client's threads. One that may wait for an LLM is `slow`."""
-        return await self.client._runtime.off_loop(call, slow=slow)
+        return await self.client._calls.off_loop(call, slow=slow or self._options.reflect)
 
     def remember(
         self,
@@ -119,19 +150,13 @@ class Binding:
         session_id: str,
         speaker: str | None = None,
     ) -> None:
-        """Add chat messages to a conversation. One whose `id` was retained before is skipped."""
-        document_id = check_id(f"chat:{check_id(session_id, 'session_id')}", "session_id")
+        """Add chat messages to a conversation. One that was retained before under its `id` is skipped.
+
+        Long tool results are shortened. Calls of our own tools and handoffs between agents are left out.
+        """
+        check_id(f"chat:{check_id(session_id, 'session_id')}", "session_id")
         with self.guard("retain"):
-            if messages:
-                self.client.retain(
-                    bank_id,
-                    messages,
-                    speaker=speaker,
-                    session_id=session_id,
-                    document_id=document_id,
-                    update_mode="append",
-                    **self._labels,
-                )
+            self._remember(bank_id, messages, session_id, speaker)
 
     @contextmanager
     def guard(self, doing: str) -> Iterator[None]:
@@ -143,32 +168,34 @@ class Binding:
                 raise
             log.warning("Memory failed to %s, and the chat goes on without it: %r", doing, error)
 
-    def _lessons(self, bank_id: str, shown: Sequence[Memory]) -> list[Memory]:
-        """A failed call and its fix seldom share words with their task, so they come along with it."""
-        if not (leads := [memory.id for memory in shown[:_LEADS] if memory.session_id]):
-            return []
-        engine, scope = self.client._runtime.engine, Scope.of(self.scope)
-        with engine.ledger.read(bank_id) as reader:
-            calls = {x.id: x for lead in reader.entries(leads).values() for x in lesson_after(reader, lead)}
-        return [
-            call.as_memory(bank_id)
-            for call in calls.values()
-            if is_visible(call, scope.agent_id, engine.now())
-            and scope.admits(call.tags, call.private_to)
-            and all(call.id != memory.id for memory in shown)
-        ]
+    def _remember(
+        self, bank_id: str, messages: Sequence[object], session_id: str, speaker: str | None = None
+    ) -> None:
+        reader, options = (
+            MessageReader(),
+            ChatOptions.of(self._current(speaker=speaker or self._options.speaker)),
+        )
+        if messages:
+            read = [message for given in messages for message in reader.read(given)]
+            self.client._chat.after(check_id(bank_id), read, session_id, options)
 
-    def _standing(self, bank_id: str) -> list[str]:
-        tags, agent_id = self.scope["tags"] or (), self.scope["agent_id"]
-        with self.client._runtime.engine.ledger.read(bank_id) as reader:
-            # Most banks have neither, and this runs on every turn.
-            if not reader.has_guidance():
-                return []
-        models = self.client.mental_models.list(bank_id, pinned=True, tags=tags or None, agent_id=agent_id)
-        return [
-            rules_block(directive.content for directive in self.client.directives.list(bank_id, tags=tags)),
-            pages_block((model.name, model.content) for model in models if model.content and model.based_on),
-        ]
+    def _current(self, **changes: object) -> dict[str, Any]:
+        """The options as they are now: `scope` and `recall_options` are public, and may have been changed."""
+        public = (self.recall_options | self.scope).items()
+        return (
+            dict(self._options)
+            | {name: value for name, value in public if name in ChatOptions.model_fields}
+            | changes
+        )
 
     def __repr__(self) -> str:
         return f"Binding({self.client!r}, bank_id={self._bank_id!r})"
+
+
+def _role_and_text(given: Mapping[str, Any]) -> list[tuple[str | None, str]]:
+    """Nothing for a tool's result, or for what can't be read: history only refines the search."""
+    with suppress(ValueError):
+        return [
+            (message.role, message.text) for message in MessageReader().read(given) if message.role != "tool"
+        ]
+    return []

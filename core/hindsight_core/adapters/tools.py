@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block
 from hindsight_core.models.entry import AGENT_NOTE
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
-from hindsight_core.models.requests import Scope
+from hindsight_core.models.requests import ChatOptions, Scope
 from hindsight_core.models.values import Request
+
+if TYPE_CHECKING:
+    from hindsight_core.adapters.binding import Binding
 
 _MOST_LISTED = 100
 
@@ -134,16 +135,8 @@ class Tool:
         return self._run(bank_id, arguments)
 
 
-class Bound(Protocol):
-    client: Hindsight
-    scope: dict[str, Any]
-    recall_options: dict[str, Any]
-
-    def guard(self, doing: str) -> AbstractContextManager[None]: ...
-
-
 class Toolbox:
-    def __init__(self, binding: Bound, allow_forget: bool) -> None:
+    def __init__(self, binding: Binding, allow_forget: bool) -> None:
         self._binding = binding
         self._client = binding.client
         self._allow_forget = allow_forget
@@ -165,23 +158,19 @@ class Toolbox:
 
     def recall(self, bank_id: str, given: RecallArguments) -> str:
         # No floor: the model asked, and can judge relevance for itself.
-        options: dict[str, Any] = {
-            **self._binding.recall_options,
-            "min_score": None,
-            "tags": self._tags(given),
-        }
-        found = self._client.recall(
+        options = ChatOptions.of(self._binding._current(min_score=0, tags=self._tags(given)))
+        found = self._client._chat.search(
             bank_id,
             given.query,
-            limit=given.limit,
+            options,
+            limit=given.limit if options.limit is None else min(given.limit, options.limit),
             after=given.after or None,
             before=given.before or None,
             entities=[given.entity] if given.entity else None,
-            **options,
         )
         if not found:
             return "Nothing in memory matches."
-        return _with_ids(found) if self._allow_forget else found.to_prompt_string()
+        return _with_ids(found._as_said(found)) if self._allow_forget else found.to_prompt_string()
 
     def list_memories(self, bank_id: str, given: ListArguments) -> str:
         end = given.offset + given.limit
@@ -195,9 +184,8 @@ class Toolbox:
         return _with_ids(reversed(shown)) + more
 
     def reflect(self, bank_id: str, given: ReflectArguments) -> str:
-        return pages_block(
-            [(given.query, self._client.reflect(bank_id, given.query, **self._binding.scope).text)]
-        )
+        answer = self._client._chat.answer(bank_id, given.query, ChatOptions.of(self._binding._current()))
+        return pages_block([(given.query, answer.text)])
 
     def read_mental_model(self, bank_id: str, given: MentalModelArguments) -> str:
         models = self._client.mental_models.list(bank_id, **self._labels())
@@ -222,8 +210,7 @@ class Toolbox:
             memory = self._client.memories.get(bank_id, given.memory_id)
         except NotFoundError:
             memory = None
-        private_to = memory.agent_id if memory and memory.visibility == "private" else None
-        if memory is None or not Scope.of(self._binding.scope).admits(memory.tags, private_to):
+        if memory is None or not Scope.of(self._binding.scope).admits(memory.tags, memory._private_to):
             raise NotFoundError("There is no memory with that id. Use recall to find it.")
         self._client.forget(bank_id, memory_id=memory.id)
         return "Forgotten."
@@ -252,5 +239,4 @@ class Toolbox:
 
 
 def _with_ids(memories: Iterable[Memory]) -> str:
-    in_time = sorted(memories, key=lambda memory: memory.mentioned_at)
-    return "\n".join([OPENING, *(f"{line_of(memory)} (id {memory.id})" for memory in in_time), CLOSING])
+    return "\n".join([OPENING, *(f"{line_of(memory)} (id {memory.id})" for memory in memories), CLOSING])

@@ -1,8 +1,7 @@
-"""Recall on a chat's behalf, where the query is the user's own message."""
+"""What to search for when the query is a chat message, and which of the results are worth a line."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from hindsight_core.models.block import without_blocks
 from hindsight_core.models.results import RecalledMemory
@@ -26,24 +25,25 @@ _YES_OR_NO = re.compile(r"\b(?:yes|yeah|no)\b", re.IGNORECASE)
 _REPLY_SHARE = 0.4
 
 
-def query_for(message: str, history: Sequence[Mapping[str, Any]]) -> str:
+def query_for(message: str, history: Sequence[tuple[str | None, str]]) -> str:
     """A short message that leans on the turn before is searched together with what that turn was about."""
     message = without_blocks(message)
     terms = query_terms(message[:2000])
     if len(terms) > _SHORT_TERMS or not (_CONTINUES.match(message) or _POINTS_BACK.search(message)):
         return message
-    asked, answered = (_last(history, role)[-_EARLIER_CHARS:] for role in ("user", "assistant"))
+    earlier = [(role, text) for role, text in history if text != message]
+    asked, answered = (_last(earlier, role)[-_EARLIER_CHARS:] for role in ("user", "assistant"))
     names = find_names(asked) or find_names(answered)[:3]
-    # With a topic of its own it lacks only a subject, and the old topic would drown the new.
+    # If the follow-up names a new topic, add only the names from the previous turn.
     return f"{', '.join(names)}: {message}" if names and terms else f"{asked} {message}".strip()
 
 
 def worth_showing(
-    found: Sequence[RecalledMemory], message: str, history: Sequence[Mapping[str, Any]]
+    found: Sequence[RecalledMemory], message: str, history: Sequence[str]
 ) -> list[RecalledMemory]:
     """Leave out what the prompt shows anyway, pleasantries, and the assistant's weaker long replies."""
-    in_view = [text for turn in history[-200:] if isinstance(text := turn.get("content"), str)]
-    # That a question was asked before tells the model nothing. That a thing was said before does.
+    in_view = list(history[-200:])
+    # Skip earlier copies of this question. Keep earlier copies of a statement.
     in_view += [message] if shape_of(message) & Shape.QUESTION else []
     new = [
         x
@@ -83,6 +83,7 @@ def _is_reply(memory: RecalledMemory) -> bool:
     return memory.type == "experience" and memory.kind != "procedural" and memory.source is None
 
 
-def _last(history: Sequence[Mapping[str, Any]], role: str) -> str:
-    said = (turn.get("content") for turn in reversed(history) if turn.get("role") == role)
-    return without_blocks(next((text for text in said if isinstance(text, str) and text), ""))
+def _last(history: Sequence[tuple[str | None, str]], role: str) -> str:
+    return without_blocks(
+        next((text for its_role, text in reversed(history) if its_role == role and text), "")
+    )

@@ -20,7 +20,7 @@ from hindsight_core.models.values import CUSTOM_PREFIX
 from hindsight_core.providers.llm import resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.providers.local.cache import is_built
-from hindsight_core.providers.local.source import Source, Task
+from hindsight_core.providers.local.source import ModelSource, Task
 from hindsight_core.runtime.wiring import check_chroma, indexed_up_to, open_database
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.search.recorded_embedder import recorded_embedder
@@ -73,7 +73,10 @@ def doctor(
 
 
 def _model(name: str, task: Task) -> dict[str, Any]:
-    return {"name": name, "cached": None if name.startswith(CUSTOM_PREFIX) else is_built(Source(name, task))}
+    return {
+        "name": name,
+        "cached": None if name.startswith(CUSTOM_PREFIX) else is_built(ModelSource(name, task)),
+    }
 
 
 def _check_llm(facts: dict[str, Any]) -> None:
@@ -111,8 +114,9 @@ def _check_banks(
         # Otherwise the jobs wait for a process that has the embedder.
         if facts["embedder"]["cached"] and any(before.values()):
             with Hindsight(location.folder, llm=False, reranker=None) as memory:
+                memory._upkeep.finish_jobs()
                 for name in filter(before.get, names):
-                    memory.banks._catch_up(name)
+                    memory._upkeep.index(name)
         if not database.vacuum():
             facts["problems"].append(
                 "the ledger was not compacted, as another process is reading it; try again"

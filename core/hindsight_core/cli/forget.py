@@ -7,7 +7,6 @@ import typer
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
 from hindsight_core.cli.output import counted, note, print_json, say
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.storage.tables.jobs import COMPACT, SCRUB
 
 _DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
 
@@ -42,9 +41,7 @@ def forget(
         count = memory.forget(bank, tags=tags or None, before=before, **chosen)
         finish(memory, wait=False)
         threads = len(memory.threads.list(bank)) if count and mode == "erase" else 0
-        lingers = (
-            mode == "erase" and memory._runtime.engine.queue.seconds_to_wait([SCRUB, COMPACT]) is not None
-        )
+        lingers = mode == "erase" and memory._upkeep.is_erasing()
     if invocation.as_json:
         print_json({"bank_id": bank, "mode": mode, "forgotten": count})
     else:

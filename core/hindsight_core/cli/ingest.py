@@ -57,8 +57,7 @@ def ingest(
         finish(memory, wait=wait)
         if report.memories_added or report.memories_removed:
             note("Indexing")
-            while memory._runtime.engine.indexes.tend(urgent=True):
-                pass
+            memory._upkeep.index(bank)
     note_redacted(report.redacted)
     if invocation.as_json:
         totals = {"memories_added": report.memories_added, "memories_removed": report.memories_removed}
@@ -80,6 +79,8 @@ def _summarise(report: IngestReport) -> None:
         if file.records or not file.problem_count:
             removed = f", {file.memories_removed:,} outdated removed" if file.memories_removed else ""
             say(f"{file.file}: {file.records:,} read, {_new(file.memories_added)}{removed}")
+        if file.encoding and not file.encoding.startswith("utf"):
+            note(f"{file.file}: read as {file.encoding}; if its accents are wrong, give --encoding")
         if file.ignored_columns:
             note(f"{file.file}: these columns were not used: {', '.join(file.ignored_columns)}")
     if len(report.files) > 1:

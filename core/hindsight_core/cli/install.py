@@ -10,8 +10,8 @@ from hindsight_core.cli.mcp import require_mcp
 from hindsight_core.cli.output import counted, note, note_redacted, print_json, progress, say
 from hindsight_core.config import store_folder
 from hindsight_core.errors import HindsightError, InvalidInputError
-from hindsight_core.hooks.agents import AGENTS, Setup, has_vectorize_plugin, plan
-from hindsight_core.hooks.files import Edit
+from hindsight_core.hooks.agents import AGENTS, AgentSetup, has_vectorize_plugin, plan
+from hindsight_core.hooks.files import FileEdit
 from hindsight_core.hooks.project import bank_of, root_of
 from hindsight_core.ingest.api import ingest_files
 from hindsight_core.models.values import check_id
@@ -48,7 +48,7 @@ def install(
         if (store := store_folder(invocation.path)) is None:
             raise InvalidInputError("an agent's memory must outlive a process; give a folder with --path")
         bank_id = bank_of(project, agent if per_agent else None) if bank is None else check_id(bank)
-        setup = Setup(store, bank_id, recall=not no_recall, retain=not no_retain)
+        setup = AgentSetup(store, bank_id, recall=not no_recall, retain=not no_retain)
     # Every file is read and checked before any is written.
     edits = plan(agent, project, setup)
     for edit in edits:
@@ -75,7 +75,7 @@ def install(
         note(f"Restart {agent} to take this up.")
 
 
-def _show(edit: Edit, dry_run: bool) -> None:
+def _show(edit: FileEdit, dry_run: bool) -> None:
     say((f"{'Would change' if dry_run else 'Changed'} {edit.path}", "bold"))
     for change in edit.changes:
         say((f"  {change}", "green" if change.startswith("+") else "red"))

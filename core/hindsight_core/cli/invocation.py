@@ -84,7 +84,7 @@ def finish(memory: Hindsight, *, wait: bool) -> None:
     if wait:
         memory.flush()
     else:
-        memory._runtime.worker.flush(None, local_only=True)
+        memory._upkeep.finish_jobs()
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hindsight_core.cli.invocation import Invocation, PathOption
-from hindsight_core.errors import InvalidInputError
+from hindsight_core.errors import InvalidInputError, how_to_install
 from hindsight_core.models.values import check_id
 
 
@@ -30,4 +30,4 @@ def mcp(
 
 def require_mcp() -> None:
     if find_spec("mcp") is None:
-        raise InvalidInputError('MCP needs an extra: pip install "hindsight-memory[server]"')
+        raise InvalidInputError(f"MCP needs an extra: {how_to_install('server')}")

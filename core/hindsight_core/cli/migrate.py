@@ -11,7 +11,7 @@ from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption
 from hindsight_core.cli.output import counted, note, print_json, progress, say
 from hindsight_core.client import Hindsight
 from hindsight_core.config import Location, locate, store_folder
-from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError
+from hindsight_core.errors import InvalidInputError, NotFoundError, StorageError, how_to_install
 from hindsight_core.runtime.wiring import check_chroma, open_database
 from hindsight_core.storage.remote.copy import copy_claims, copy_ledger
 from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
@@ -82,7 +82,7 @@ def _copy_checkpoints(source: object, target: object) -> int:
     except ImportError as error:
         raise StorageError(
             "nothing was moved, as the store's checkpoints need two extras: "
-            'pip install "hindsight-memory[langgraph,postgres]"'
+            + how_to_install("langgraph", "postgres")
         ) from error
     return int(moving.copy_checkpoints(source, target))
 
@@ -95,6 +95,6 @@ def _index(target: Location) -> int:
     with memory, progress("Indexing") as report:
         banks, missing = memory.banks.list(), 0
         for done, bank in enumerate(banks, 1):
-            missing += not memory.banks._index(bank.id)
+            missing += not memory._upkeep.index(bank.id)
             report(done, len(banks))
     return missing

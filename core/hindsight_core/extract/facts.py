@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, get_args
 
 from hindsight_core.extract.copies import fold, holds_name, locate, mention
-from hindsight_core.extract.grounding import Grounds, Source, Span
+from hindsight_core.extract.grounding import Grounds, GroundText, Span
 from hindsight_core.extract.prompt import Prompt, speaker_of
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.values import ROLES, Kind, mend
@@ -47,7 +47,7 @@ class Fact:
 
     @property
     def sentences(self) -> str:
-        return Source(self.passage, self.span).sentences
+        return GroundText(self.passage, self.span).sentences
 
 
 def listed_facts(reply: Any) -> list[Any]:
@@ -105,10 +105,10 @@ class _Checker:
         entry.names = _named([*entry.names, *related, *(name for pair in entry.aliases for name in pair)])
         return Fact(entry, passage, span, _text(item, "subject"), _text(item, "because"))
 
-    def _source(self, item: Mapping[str, Any]) -> Source | None:
+    def _source(self, item: Mapping[str, Any]) -> GroundText | None:
         """Models copy better than they count, so the quote finds the turn, and the text settles a tie."""
         quote, text = _text(item, "quote"), _text(item, "text")
-        found = [Source(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
+        found = [GroundText(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
         if len(found) < 2:
             return next(iter(found), None)
         fits = [(*self._grounds.fit(text, x), x.quote == x.passage.text) for x in found]
@@ -119,7 +119,7 @@ class _Checker:
         self._given[quote, text] += 1
         return best[(self._given[quote, text] - 1) % len(best)]
 
-    def _fault(self, text: str, source: Source) -> str | None:
+    def _fault(self, text: str, source: GroundText) -> str | None:
         if len(text) > _LONGEST_FACT:
             return "dropped_malformed"
         if not all(self._knows(name) for name in find_names(text)):

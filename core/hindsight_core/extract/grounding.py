@@ -60,7 +60,7 @@ _UNRELATED = (
 
 
 @dataclass(frozen=True)
-class Source:
+class GroundText:
     passage: Entry
     span: Span
 
@@ -86,13 +86,13 @@ class Grounds:
         self._people = set(terms(" ".join([*self._speakers, "user assistant 用户 助手"])))
         self._words = {x.id: self._content(x.text) for x in self._shown}
 
-    def fit(self, text: str, source: Source) -> tuple[bool, float]:
+    def fit(self, text: str, source: GroundText) -> tuple[bool, float]:
         """For choosing among turns that hold the same quote: the greater, the likelier."""
         drawn_on = self._words_of([source.passage, *self._answered(source)])
         names_speaker = mention(speaker_of(source.passage), fold(text)) is not None
         return names_speaker, _size(self._content(text) & drawn_on)
 
-    def fault(self, text: str, source: Source) -> str | None:
+    def fault(self, text: str, source: GroundText) -> str | None:
         if self._is_unrelated(text, source):
             return "dropped_unrelated"
         if self._is_anothers(text, source):
@@ -107,7 +107,7 @@ class Grounds:
             return "dropped_unknown_number"
         return None
 
-    def _is_unrelated(self, text: str, source: Source) -> bool:
+    def _is_unrelated(self, text: str, source: GroundText) -> bool:
         stated = self._content(text)
         quoted = self._content(source.quote) | self._words_of(self._answered(source))
         if not stated or stated & quoted:
@@ -120,7 +120,7 @@ class Grounds:
         closeness = vectors[1:] @ vectors[0] / np.maximum(np.linalg.norm(vectors[1:], axis=1), 1e-9)
         return bool(closeness[0] <= closeness[1:].max())
 
-    def _is_anothers(self, text: str, source: Source) -> bool:
+    def _is_anothers(self, text: str, source: GroundText) -> bool:
         """The speaker spoke only of themselves, and the fact is only of another speaker."""
         sentences, own = fold(source.sentences), speaker_of(source.passage)
         if not _SELF.search(sentences) or _OTHERS.search(sentences) or self._answered(source):
@@ -129,7 +129,7 @@ class Grounds:
         said = fold(source.passage.text)
         return bool(named) and own not in named and not any(mention(name, said) for name in named)
 
-    def _is_spliced(self, text: str, source: Source) -> bool:
+    def _is_spliced(self, text: str, source: GroundText) -> bool:
         """Much of it is from a turn that the quote doesn't point back to."""
         stated = self._content(text)
         own = self._words[source.passage.id] | self._content(source.passage.context or "")
@@ -142,7 +142,7 @@ class Grounds:
         same = (x for x in self._shown if conversation_of(x) == conversation_of(passage))
         return [x for x in same if x.arrival < passage.arrival]
 
-    def _answered(self, source: Source) -> list[Entry]:
+    def _answered(self, source: GroundText) -> list[Entry]:
         """The turn before, if the quote is a bare answer that means nothing without it."""
         before = self._before(source.passage)[-1:]
         if not before or _size(self._content(source.sentences)) > _BARE_ANSWER:
@@ -150,7 +150,7 @@ class Grounds:
         was_asked = any(mark in before[0].text for mark in "?？吗嗎")
         return before if was_asked or _ASSENT.match(fold(source.sentences)) else []
 
-    def _antecedents(self, source: Source) -> list[Entry]:
+    def _antecedents(self, source: GroundText) -> list[Entry]:
         before = self._before(source.passage)
         if _REFERS_BACK.search(fold(source.sentences)):
             return before[-_REACH:]

@@ -27,7 +27,7 @@ _TAKES_AN_AMOUNT = re.compile(
 
 
 @dataclass(frozen=True)
-class Statement:
+class JudgedText:
     text: str
     speaker: str
     quote: str = ""
@@ -46,7 +46,7 @@ class Statement:
         return not details(self.text).hedged and not details(self.quote).hedged
 
 
-def admissible(subject: str, new: Statement, old: Statement) -> tuple[LinkKind, ...]:
+def admissible(subject: str, new: JudgedText, old: JudgedText) -> tuple[LinkKind, ...]:
     if not (new.is_firm and old.is_firm and _same_subject(subject, new, old)):
         return ()
     ours, theirs = details(new.text), details(old.text)
@@ -56,7 +56,7 @@ def admissible(subject: str, new: Statement, old: Statement) -> tuple[LinkKind, 
     return ("conflicts",)
 
 
-def _same_subject(subject: str, new: Statement, old: Statement) -> bool:
+def _same_subject(subject: str, new: JudgedText, old: JudgedText) -> bool:
     if not (_is_about(subject, new) and _is_about(subject, old)):
         return False
     if set(_SOMEONE_ELSE.findall(new.folded)) != set(_SOMEONE_ELSE.findall(old.folded)):
@@ -65,7 +65,7 @@ def _same_subject(subject: str, new: Statement, old: Statement) -> bool:
     return all(ours[noun] == theirs[noun] for noun in ours.keys() & theirs.keys())
 
 
-def _is_about(subject: str, statement: Statement) -> bool:
+def _is_about(subject: str, statement: JudgedText) -> bool:
     """The subject is mentioned, and nobody else before it."""
     text = statement.folded
     if first_person := _FIRST_PERSON.search(text):
@@ -88,7 +88,7 @@ def _leads_in(text: str, span: tuple[int, int]) -> bool:
     return re.fullmatch(r"(?:in|at|on|since) ", text[: span[0]]) is not None
 
 
-def _numbered(statement: Statement) -> dict[str, set[str]]:
+def _numbered(statement: JudgedText) -> dict[str, set[str]]:
     pairs = _NUMBERED.findall(statement.folded)
     pairs += [(noun, number) for number, noun in _NUMBERED_IN_CHINESE.findall(statement.folded)]
     found: dict[str, set[str]] = {}
@@ -98,6 +98,6 @@ def _numbered(statement: Statement) -> dict[str, set[str]]:
     return found
 
 
-def _has_names_of(one: Statement, other: Statement) -> bool:
+def _has_names_of(one: JudgedText, other: JudgedText) -> bool:
     known = f"{one.folded} {name_key(one.speaker)}"
     return all(holds_name(known, name) for name in other.names)

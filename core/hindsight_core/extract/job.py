@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from sqlalchemy import func, select
 
 from hindsight_core.engine import Engine
 from hindsight_core.extract.outcome import Outcome
@@ -14,10 +13,9 @@ from hindsight_core.index.table import FORMS, STATUSES, TYPES
 from hindsight_core.models.changes import ChangeSet, NewJob
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.models.times import to_micros
-from hindsight_core.storage.tables.jobs import Claim, LeaseLostError, count
+from hindsight_core.models.visibility import View
+from hindsight_core.storage.tables.jobs import JobClaim, count, require_lease
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.storage.tables.schema import jobs
 
 # More than a prompt takes, since some will be of another scope or subject.
 _LOOK_BACK = 8
@@ -28,10 +26,10 @@ class Extraction:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def run(self, claim: Claim) -> None:
+    def run(self, claim: JobClaim) -> None:
         engine = self._engine
         bank = _Surroundings(engine, claim.bank_id)
-        extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder, engine.now)
+        extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder)
         for outcome, is_last in extractor.outcomes(claim.ids):
             if is_last:
                 engine.write(claim.bank_id, partial(self._plan, outcome, claim), claim)
@@ -39,14 +37,12 @@ class Extraction:
             engine.write(claim.bank_id, partial(self._plan_midway, outcome, claim))
         engine.queue.finish(claim)
 
-    def _plan(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
-        return outcome.plan(reader, self._engine.now(), NewJob(claim.kind, claim.operation_id))
+    def _plan(self, outcome: Outcome, claim: JobClaim, reader: Reader) -> ChangeSet:
+        return outcome.plan(reader, reader.view(self._engine.now()), NewJob(claim.kind, claim.operation_id))
 
-    def _plan_midway(self, outcome: Outcome, claim: Claim, reader: Reader) -> ChangeSet:
+    def _plan_midway(self, outcome: Outcome, claim: JobClaim, reader: Reader) -> ChangeSet:
         """Heeds a cancellation and keeps the counts, as a write that finishes its claim does."""
-        held = select(func.count()).where(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease)
-        if reader.connection.scalar(held) != len(claim.pks):
-            raise LeaseLostError
+        require_lease(reader.connection, claim)
         changes = self._plan(outcome, claim, reader)
         count(reader.connection, claim, changes.notes)
         return changes
@@ -62,6 +58,9 @@ class _Surroundings:
     @property
     def settings(self) -> BankSettings:
         return self._engine.settings(self._bank.id)
+
+    def view(self) -> View:
+        return View(self._engine.now(), self.settings.retention_micros)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return self._bank.entries(ids)
@@ -86,7 +85,7 @@ class _Surroundings:
             mask = (
                 table.alive
                 & np.array(in_scope)[table.scope]
-                & (table.expires > to_micros(self._engine.now()))
+                & self.view().within_time(table.said, table.expires)
             )
             mask &= (table.form == FORMS.index("belief")) & (table.type == TYPES.index("observation"))
             mask &= table.status == STATUSES.index("current")

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from hindsight_core.extract.facts import Fact
-from hindsight_core.extract.packing import is_unread, may_be_shown
+from hindsight_core.extract.packing import is_unread
 from hindsight_core.extract.prompt import Prompt
 from hindsight_core.extract.verdicts import Verdict
 from hindsight_core.models.changes import ChangeSet, NewJob
 from hindsight_core.models.entry import Entry
+from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
 
 _INHERITED = (
@@ -26,13 +26,13 @@ class Outcome:
     verdicts: Sequence[Verdict] = ()
     notes: Counter[str] = field(default_factory=Counter)
 
-    def plan(self, reader: BankReader, now: datetime, again: NewJob) -> ChangeSet:
+    def plan(self, reader: BankReader, view: View, again: NewJob) -> ChangeSet:
         """`again` is the job, but for its ids, in which passages are read anew if the prompt is outdated."""
         judged = {verdict.pair.other.source.id for verdict in self.verdicts}
         stored = reader.entries({entry.id for entry in self.prompt.shown} | judged)
         passages = (stored[x.id] for x in self.prompt.passages if x.id in stored)
-        unread = {passage.id: passage for passage in passages if is_unread(passage, now)}
-        if not all(_stands(entry, stored.get(entry.id), now) for entry in self.prompt.shown):
+        unread = {passage.id: passage for passage in passages if is_unread(passage, view)}
+        if not all(_stands(entry, stored.get(entry.id), view) for entry in self.prompt.shown):
             jobs = [replace(again, ids=tuple(unread))] if unread else []
             return ChangeSet(jobs=jobs, notes=Counter(outdated_prompts=1))
         if not unread:
@@ -45,7 +45,8 @@ class Outcome:
             for verdict in self.verdicts
             if verdict.pair.fact.entry.id in new
             and (
-                (source := verdict.pair.other.source).id in new or _stands(source, stored.get(source.id), now)
+                (source := verdict.pair.other.source).id in new
+                or _stands(source, stored.get(source.id), view)
             )
         ]
         changes = ChangeSet(notes=self.notes + Counter(facts=len(facts), verdicts=len(verdicts)))
@@ -65,7 +66,7 @@ def inheriting(fact: Entry, passage: Entry) -> Entry:
     return replace(fact, kind=kind, **{name: getattr(passage, name) for name in _INHERITED})
 
 
-def _stands(then: Entry, stored: Entry | None, now: datetime) -> bool:
-    if stored is None or not may_be_shown(stored, now):
+def _stands(then: Entry, stored: Entry | None, view: View) -> bool:
+    if stored is None or not view.shows(stored):
         return False
     return (stored.revision, stored.scope, stored.visibility) == (then.revision, then.scope, then.visibility)

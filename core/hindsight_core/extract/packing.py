@@ -2,24 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import zip_longest
 
 from hindsight_core.errors import LLMError
 from hindsight_core.extract.prompt import Prompt, conversation_of
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.visibility import View
 
 _EARLIER_TURNS = 3
 _EARLIER_TOKENS = 500
 
 
-def may_be_shown(entry: Entry, now: datetime) -> bool:
-    return entry.status in ("current", "superseded") and (entry.expires_at is None or entry.expires_at > now)
-
-
-def is_unread(entry: Entry, now: datetime) -> bool:
-    return entry.form == "passage" and not entry.extracted and may_be_shown(entry, now)
+def is_unread(entry: Entry, view: View) -> bool:
+    return entry.form == "passage" and not entry.extracted and view.shows(entry)
 
 
 def openers(passages: Iterable[Entry]) -> list[Entry]:
@@ -47,11 +43,11 @@ def fill(settings: BankSettings, passages: Sequence[Entry], budget: int, *, brie
     return prompt
 
 
-def with_earlier(prompt: Prompt, before: Mapping[str, Sequence[Entry]], budget: int, now: datetime) -> Prompt:
+def with_earlier(prompt: Prompt, before: Mapping[str, Sequence[Entry]], budget: int, view: View) -> Prompt:
     """`before` has what precedes each opener, latest first. Conversations take turns at the room left."""
     scope = prompt.passages[0].scope
     usable = [
-        [entry for entry in entries if entry.scope == scope and may_be_shown(entry, now)][:_EARLIER_TURNS]
+        [entry for entry in entries if entry.scope == scope and view.shows(entry)][:_EARLIER_TURNS]
         for entries in before.values()
     ]
     room = min(budget, prompt.tokens + _EARLIER_TOKENS)

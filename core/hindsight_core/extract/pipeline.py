@@ -2,20 +2,20 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Protocol
 
 from hindsight_core.errors import LLMError, ReplyCutOffError
 from hindsight_core.extract import verdicts
 from hindsight_core.extract.facts import Fact, checked_facts, listed_facts
 from hindsight_core.extract.outcome import Outcome, inheriting
-from hindsight_core.extract.packing import fill, is_unread, may_be_shown, openers, with_earlier
+from hindsight_core.extract.packing import fill, is_unread, openers, with_earlier
 from hindsight_core.extract.prompt import Prompt
 from hindsight_core.extract.verdicts import Neighbour, Verdict
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.settings import BankSettings
+from hindsight_core.models.visibility import View
 from hindsight_core.ports import Asker, Embedder
 from hindsight_core.text.indexing import embedding_text
 
@@ -32,6 +32,8 @@ class Surroundings(Protocol):
     @property
     def settings(self) -> BankSettings: ...
 
+    def view(self) -> View: ...
+
     def entries(self, ids: Collection[str]) -> dict[str, Entry]: ...
 
     def before(self, passages: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -46,7 +48,6 @@ class Extractor:
     bank: Surroundings
     asker: Asker
     embedder: Embedder
-    now: Callable[[], datetime]
 
     def outcomes(self, ids: Sequence[str]) -> Iterator[tuple[Outcome, bool]]:
         """Each outcome, and whether it is the last. Commit one before asking for the next."""
@@ -71,7 +72,8 @@ class Extractor:
 
     def _unread(self, ids: Sequence[str]) -> list[Entry]:
         found = self.bank.entries(ids).values() if ids else ()
-        return sorted((x for x in found if is_unread(x, self.now())), key=lambda x: x.arrival)
+        view = self.bank.view()
+        return sorted((entry for entry in found if is_unread(entry, view)), key=lambda entry: entry.arrival)
 
     def _prompt(self, passages: list[Entry], size: int, brief: bool) -> Prompt:
         budget = self.asker.prompt_tokens
@@ -79,7 +81,7 @@ class Extractor:
         prompt = fill(self.bank.settings, of_one_scope[:size], budget, brief=brief)
         if brief:
             return prompt
-        return with_earlier(prompt, self.bank.before(openers(prompt.passages)), budget, self.now())
+        return with_earlier(prompt, self.bank.before(openers(prompt.passages)), budget, self.bank.view())
 
     def _read(self, prompt: Prompt) -> Outcome:
         items = self.asker.ask(
@@ -125,7 +127,7 @@ class Extractor:
             for belief in beliefs
         }
         sources = self.bank.entries({links[-1].other for links in supports.values() if links})
-        scope, now = facts[0].passage.scope, self.now()
+        scope, view = facts[0].passage.scope, self.bank.view()
         neighbours: dict[str, list[Neighbour]] = {}
         for fact in facts:
             for belief in near.get(fact.entry.id, ()):
@@ -134,7 +136,7 @@ class Extractor:
                 if not links or any(link.other == fact.passage.id for link in links):
                     continue
                 source = sources.get(links[-1].other)
-                if source and all(x.scope == scope and may_be_shown(x, now) for x in (belief, source)):
+                if source and all(x.scope == scope and view.shows(x) for x in (belief, source)):
                     neighbours.setdefault(fact.entry.id, []).append(
                         Neighbour(belief, source, links[-1].quote)
                     )

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from hindsight_core.extract.facts import Fact
-from hindsight_core.extract.guards import Statement, admissible
+from hindsight_core.extract.guards import JudgedText, admissible
 from hindsight_core.extract.prompt import array, as_json, choice, record, speaker_of
 from hindsight_core.models.entry import Entry, Link, LinkKind
 from hindsight_core.text.tokens import count_prompt_tokens, count_tokens
@@ -112,10 +112,10 @@ def checked_verdicts(pairs: Sequence[Pair], reply: Any) -> list[Verdict] | None:
 
 
 def _pairs(fact: Fact, neighbours: Sequence[Neighbour], most: int) -> list[Pair]:
-    new = Statement(fact.entry.text, speaker_of(fact.passage), fact.sentences)
+    new = JudgedText(fact.entry.text, speaker_of(fact.passage), fact.sentences)
     pairs: list[Pair] = []
     for other in neighbours:
-        old = Statement(other.entry.text, speaker_of(other.source), other.quote)
+        old = JudgedText(other.entry.text, speaker_of(other.source), other.quote)
         if len(pairs) < most and (options := admissible(fact.subject, new, old)):
             if _are_separate_events(fact.entry, other.entry):
                 options = tuple(option for option in options if option != "repeats")

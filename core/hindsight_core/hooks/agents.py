@@ -13,7 +13,7 @@ from typing import Any
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks import run, toml_table
-from hindsight_core.hooks.files import Edit, json_like, parse_json, read_text, refusal
+from hindsight_core.hooks.files import FileEdit, json_like, parse_json, read_text, refusal
 
 AGENTS = ("claude-code", "cursor", "codex", "copilot")
 
@@ -28,7 +28,7 @@ Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Setup:
+class AgentSetup:
     store: Path
     bank_id: str
     recall: bool = True
@@ -45,10 +45,10 @@ class Setup:
         return f"{line} 2>/dev/null || true" if actions else None
 
 
-def plan(agent: str, project: Path, setup: Setup | None) -> list[Edit]:
+def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
     """The edits that leave the agent with this setup, or with None, with nothing of ours."""
 
-    def servers(path: Path, *keys: str, **more: Any) -> Edit:
+    def servers(path: Path, *keys: str, **more: Any) -> FileEdit:
         entry = setup.server(type="stdio", **more) if setup else None
         return _json_edit(
             path, lambda settings: _put_server(settings, keys or _copilot_keys(settings), entry)
@@ -92,17 +92,19 @@ def _copilot_keys(settings: Settings) -> tuple[str, ...]:
     return () if is_bare and "mcpServers" not in settings else ("mcpServers",)
 
 
-def _json_edit(path: Path, change: Callable[[Settings], list[str]]) -> Edit:
+def _json_edit(path: Path, change: Callable[[Settings], list[str]]) -> FileEdit:
     before = read_text(path)
     settings = parse_json(path, before)
     try:
         changes = change(settings)
     except InvalidInputError as error:
         raise refusal(path, error) from None
-    return Edit(path, before, json_like(before, settings) if settings or path.is_symlink() else None, changes)
+    return FileEdit(
+        path, before, json_like(before, settings) if settings or path.is_symlink() else None, changes
+    )
 
 
-def _codex_edit(path: Path, entry: Settings | None) -> Edit:
+def _codex_edit(path: Path, entry: Settings | None) -> FileEdit:
     before = read_text(path)
     text = before or ""
     try:
@@ -110,13 +112,13 @@ def _codex_edit(path: Path, entry: Settings | None) -> Edit:
         with _inside(deepcopy(settings), ["mcp_servers"]) as servers:
             table = ("mcp_servers", _name_among(servers) if entry else next(iter(_ours(servers)), _NAMES[0]))
         if not (changes := _put_server(settings, ["mcp_servers"], entry)):
-            return Edit(path, before, before, [])
+            return FileEdit(path, before, before, [])
         text = toml_table.with_values(text, table, entry) if entry else toml_table.without_table(text, table)
     except ValueError as error:
         raise refusal(path, error) from None
     if not _means(text, settings):
         raise refusal(path, "each of mcp_servers must be a table with a [header] of its own")
-    return Edit(path, before, text if text or path.is_symlink() else None, changes)
+    return FileEdit(path, before, text if text or path.is_symlink() else None, changes)
 
 
 def _means(text: str, settings: Settings) -> bool:
@@ -176,7 +178,7 @@ def _server_line(sign: str, name: str, entry: Settings) -> str:
     )
 
 
-def _put_hooks(settings: Settings, setup: Setup | None) -> list[str]:
+def _put_hooks(settings: Settings, setup: AgentSetup | None) -> list[str]:
     changes = []
     with _inside(settings, ["hooks"]) as events:
         for event in (run.PROMPT, run.REPLY):

@@ -16,7 +16,7 @@ _MARK = "\ufeff"
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileEdit:
     """A file's text before and after, None where there is no file, and what the difference means."""
 
     path: Path

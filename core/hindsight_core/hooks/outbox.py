@@ -12,15 +12,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hindsight_core.adapters.binding import Binding
+from hindsight_core.chat.policy import shortened
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks.files import write_atomically
-from hindsight_core.models.block import without_blocks
 from hindsight_core.text.redaction import Redactor
 
 log = logging.getLogger("hindsight_memory")
 
-# More than this is a pasted log or file, which would take minutes to embed and crowd out the rest.
+# Lower than the turn policy's own limit, since a coding agent's user often pastes logs and files.
 _MOST_CHARS = 20_000
 
 
@@ -31,12 +31,8 @@ class Outbox:
         self.folder.mkdir(0o700, exist_ok=True)
 
     def add(self, bank_id: str, session_id: str, role: str, text: str) -> None:
-        # Now, since the file is on disk before the bank's own settings can be read.
-        text = Redactor().text(without_blocks(text)[: 2 * _MOST_CHARS])
-        if len(text) > _MOST_CHARS:
-            # At a line's end where there is one: half an address would escape the bank's redaction.
-            head = text[:_MOST_CHARS]
-            text = head.rpartition("\n")[0] or head.rpartition(" ")[0] or head
+        # Redacted now, since the file is on disk before the bank's own settings can be read.
+        text = Redactor().text(shortened(text, _MOST_CHARS, Redactor().text))
         if not text.strip():
             return
         # The store skips an id that it has seen, so a repeated hook or delivery adds nothing.

@@ -89,9 +89,9 @@ class _Hook:
                 if not is_alone:
                     return
                 with Hindsight(self._store, reranker=None) as client:
-                    client._runtime.engine.embedder.embed_query("warm")
+                    client._upkeep.load_embedder()
                     self._outbox.deliver(client)
-                    client._runtime.worker.flush(_LLM_SECONDS, local_only=client._runtime.engine.llm is None)
+                    client._upkeep.finish_jobs(llm_seconds=_LLM_SECONDS)
             if not self._outbox.waiting():
                 return
 

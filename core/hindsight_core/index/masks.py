@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 from hindsight_core.index.table import STATUSES, TYPES, BankTable
 from hindsight_core.models.requests import Filters
 from hindsight_core.models.times import to_micros
+from hindsight_core.models.visibility import SHOWN_STATUSES, View
 from hindsight_core.text.names import name_key
+
+_IS_SHOWN = np.array([status in SHOWN_STATUSES for status in STATUSES])
 
 
 def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.bool_]:
-    mask: NDArray[np.bool_] = table.alive & (table.status <= STATUSES.index("superseded"))
-    mask &= table.expires > to_micros(now)
-    if table.retention is not None:
-        mask &= table.said > to_micros(now) - table.retention
+    """The rows that `View.shows` would admit, and that pass the other filters too."""
+    mask: NDArray[np.bool_] = table.alive & _IS_SHOWN[table.status]
+    mask &= View(now, table.retention).within_time(table.said, table.expires)
     admitted = [
-        filters.admits(json.loads(x), owner, json.loads(labels)) for x, labels, owner in table.scopes.values
+        filters.admits(json.loads(tags), owner, json.loads(labels))
+        for tags, labels, owner in table.scopes.values
     ]
     if not all(admitted):
         mask &= np.array(admitted)[table.scope]

@@ -16,12 +16,12 @@ from hindsight_core.index.keywords import Postings
 from hindsight_core.index.kin import Kin
 from hindsight_core.models.entry import Form
 from hindsight_core.models.values import MemoryType, Status
+from hindsight_core.models.visibility import NEVER
 from hindsight_core.text.names import name_key
 
 TYPES: tuple[str, ...] = get_args(MemoryType)
 FORMS: tuple[str, ...] = get_args(Form)
 STATUSES: tuple[str, ...] = get_args(Status)
-NEVER = int(np.iinfo(np.int64).max)
 
 T = TypeVar("T", bound=Hashable)
 

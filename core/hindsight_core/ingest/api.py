@@ -42,7 +42,7 @@ def ingest_files(
     """
     # The parsers are loaded only by those who ingest.
     from hindsight_core.ingest.finding import existing
-    from hindsight_core.ingest.pipeline import Run
+    from hindsight_core.ingest.pipeline import IngestRun
     from hindsight_core.ingest.store import Store
 
     if not isinstance(client, Hindsight):
@@ -55,7 +55,9 @@ def ingest_files(
     # Checked apart, so that a bad argument isn't blamed on each record.
     given = RetainItem.of({"content": "", "speaker": speaker, "timestamp": timestamp, "tags": tags})
     defaults = {name: value for name in ("speaker", "timestamp", "tags") if (value := getattr(given, name))}
-    run = Run(Store(client, bank_id), defaults, _codec(encoding), date_order, progress or (lambda *_: None))
+    run = IngestRun(
+        Store(client, bank_id), defaults, _codec(encoding), date_order, progress or (lambda *_: None)
+    )
     if commits is None:
         return run.files(existing(paths))
     return run.commits(existing(paths), None if commits == "all" else commits)

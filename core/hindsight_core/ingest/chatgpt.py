@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from hindsight_core.ingest.exported import arguments_of, branch, members, where
 from hindsight_core.ingest.report import Tally
-from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, Record
+from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord
 
 _UNSAID = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # The app draws citations and cards in place of these markers.
@@ -20,7 +20,7 @@ def fits(value: object) -> TypeGuard[dict[str, Any]]:
     return "current_node" in value or any("message" in members(x) for x in members(value["mapping"]).values())
 
 
-def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[Record]:
+def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
     when = conversation.get("create_time")
     key = conversation.get("conversation_id") or conversation.get("id")
     arguments = arguments_of("chatgpt", key, conversation.get("title"), when)
@@ -47,7 +47,7 @@ def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[Reco
             when = message.get("create_time") or when
             text = _text(members(message.get("content")))
             text = _MARKER.sub(_shown, text) if role == "assistant" else text
-            yield Record(line, {"id": name, "role": role, "content": text, "timestamp": when}, arguments)
+            yield FileRecord(line, {"id": name, "role": role, "content": text, "timestamp": when}, arguments)
 
 
 def _leaf(nodes: dict[str, dict[str, Any]], current: object) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 
 from hindsight_core.ingest.exported import arguments_of, branch, members, where
 from hindsight_core.ingest.report import Tally
-from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, Record, digest
+from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord, digest
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
@@ -17,7 +17,7 @@ def fits(value: object) -> TypeGuard[dict[str, Any]]:
     return isinstance(value, dict) and "chat_messages" in value and "uuid" in value
 
 
-def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[Record]:
+def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
     when = conversation.get("created_at")
     arguments = arguments_of("claude", conversation["uuid"], conversation.get("name"), when)
     listed = conversation["chat_messages"] or []
@@ -40,12 +40,12 @@ def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[Reco
         else:
             when = message.get("created_at") or when
             said = {"id": name, "role": _ROLES[sender], "content": _text(message), "timestamp": when}
-            yield Record(line, said, arguments)
+            yield FileRecord(line, said, arguments)
             for title, text in _attachments(message):
                 # Whoever wrote an attached file, it isn't the user speaking.
                 context = " > ".join(filter(None, (arguments["context"], title))) or None
                 attached = {"id": f"{name}:{digest(title, text)}", "content": text, "timestamp": when}
-                yield Record(line, attached, {**arguments, "context": context, "trust": "tool"})
+                yield FileRecord(line, attached, {**arguments, "context": context, "trust": "tool"})
 
 
 def _path(messages: dict[str, dict[str, Any]], leaf: object) -> list[str]:

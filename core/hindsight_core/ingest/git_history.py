@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.ingest.source import Record, UnreadableError
+from hindsight_core.ingest.source import FileRecord, UnreadableError
 
 _PATHS_IN_TEXT, _PATHS_IN_METADATA = 12, 50
 # A repository's own configuration could otherwise start a program, or change what is printed.
@@ -36,7 +36,7 @@ class History:
         except UnreadableError as error:
             raise InvalidInputError(f"{path}: {error}") from None
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[FileRecord]:
         """A commit is a document known by its hash, so that another clone adds nothing."""
         fields = self._git(*_LOG, *self._range)
         next(fields, None)
@@ -52,7 +52,7 @@ class History:
             said = {"id": commit, "name": author or None, "timestamp": date or None}
             arguments = {"document_id": f"git:{commit}", "session_id": None, "source": "git"}
             arguments["context"] = f"commit {commit[:10]}"
-            yield Record(
+            yield FileRecord(
                 None,
                 {**said, "content": (message.strip() + changed).strip()},
                 {**arguments, "metadata": {"commit": commit, "paths": paths}},

@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from hindsight_core.ingest.decoding import BAD_BYTES, UNDECODABLE
-from hindsight_core.ingest.ids import Ids
 from hindsight_core.ingest.report import Tally
-from hindsight_core.ingest.source import NO_TEXT, NOT_SHOWN, Record
+from hindsight_core.ingest.source import NO_TEXT, NOT_SHOWN, FileRecord, digest
 from hindsight_core.models.requests import RetainItem
-from hindsight_core.retain.messages import turns_of
+from hindsight_core.retain.utterances import utterances_of
+from hindsight_core.storage.sqlite.counter import SpillingCounter
 
 ReadTime = Callable[[object], datetime]
 
@@ -22,14 +22,14 @@ class Checked(NamedTuple):
 
 
 def items_of(
-    records: Iterable[Record], defaults: Mapping[str, Any], read_time: ReadTime, tally: Tally
+    records: Iterable[FileRecord], defaults: Mapping[str, Any], read_time: ReadTime, tally: Tally
 ) -> Iterator[Checked]:
     """A bad record is reported and left out."""
     held: Checked | None = None
-    with closing(Ids()) as ids:
+    with closing(SpillingCounter()) as repeats:
         for record in records:
             try:
-                own, says_something = _checked(record, defaults, read_time, ids)
+                own, says_something = _checked(record, defaults, read_time, repeats)
             except ValueError as error:
                 # A commit or an exported conversation is found by its id sooner than by a line.
                 name = record.arguments.get("document_id") if "id" in record.message else None
@@ -52,7 +52,7 @@ def items_of(
 
 
 def _checked(
-    record: Record, defaults: Mapping[str, Any], read_time: ReadTime, ids: Ids
+    record: FileRecord, defaults: Mapping[str, Any], read_time: ReadTime, repeats: SpillingCounter
 ) -> tuple[Checked, bool]:
     message, arguments = dict(record.message), dict(record.arguments)
     written = json.dumps([message, arguments], ensure_ascii=False)
@@ -67,7 +67,9 @@ def _checked(
             message.get(x) for x in ("content", "role", "name", "tool_calls", "tool_call_id", "timestamp")
         ]
         place = [record.own_id, arguments.get("session_id"), arguments.get("document_id")]
-        message["id"] = ids.next(json.dumps([*said, *place], sort_keys=True, default=datetime.timestamp))
+        # Stores remember these ids: if they were made another way, every file would be ingested afresh.
+        key = digest(json.dumps([*said, *place], sort_keys=True, default=datetime.timestamp))
+        message["id"] = f"{key}-{repeats.add(key)}"
     item = {**defaults, **arguments, "update_mode": "append", "content": [message]}
     if "trust" in arguments and "id" in record.message:
         item.pop("speaker", None)  # an attachment
@@ -75,7 +77,7 @@ def _checked(
     if "tags" in defaults:
         item["tags"] = list(dict.fromkeys([*checked.tags, *defaults["tags"]]))
         checked = RetainItem.of(item)
-    return Checked(item, len(written)), bool(turns_of(checked))
+    return Checked(item, len(written)), bool(utterances_of(checked))
 
 
 def _has(message: Mapping[str, Any], kind: str) -> bool:

@@ -6,12 +6,12 @@ from contextlib import closing
 from hindsight_core.ingest import chatgpt, claude
 from hindsight_core.ingest.json_stream import values_in, with_lines
 from hindsight_core.ingest.messages import Walk
-from hindsight_core.ingest.source import ForeignError, Record, Source
+from hindsight_core.ingest.source import FileRecord, ForeignError, Source
 
 _BANK_HEADER = ("header", "hindsight-memory")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: Source) -> Iterator[FileRecord]:
     with closing(Walk(source)) as walk:
         for value in values_in(source.chunks(), source.tally.problem):
             if _opens_a_bank(value.parsed):
@@ -35,7 +35,7 @@ def _opens_a_bank(value: object) -> bool:
     return isinstance(value, dict) and (value.get("record"), value.get("format")) == _BANK_HEADER
 
 
-def _exported(source: Source, conversation: object, line: int) -> Iterator[Record]:
+def _exported(source: Source, conversation: object, line: int) -> Iterator[FileRecord]:
     if chatgpt.fits(conversation):
         yield from chatgpt.read(conversation, line, source.tally)
     elif claude.fits(conversation):

@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _LONGEST_TOKEN = 16
 
 
-class Value(NamedTuple):
+class JsonValue(NamedTuple):
     line: int
     parsed: Any
     text: str
@@ -33,7 +33,7 @@ class Located(dict[str, Any]):
     line = 0
 
 
-def values_in(chunks: Iterable[str], problem: Callable[[int, str], None]) -> Iterator[Value]:
+def values_in(chunks: Iterable[str], problem: Callable[[int, str], None]) -> Iterator[JsonValue]:
     """The values that follow one another, with the members of a list in place of the list."""
     text, in_list = _Buffer(iter(chunks)), False
     while text.skip_to(_START):
@@ -51,7 +51,7 @@ def values_in(chunks: Iterable[str], problem: Callable[[int, str], None]) -> Ite
             if not _recover(text, error, in_list, problem):
                 return
             continue
-        yield Value(line, parsed, text.text[text.at : end])
+        yield JsonValue(line, parsed, text.text[text.at : end])
         text.advance(end)
     if in_list:
         problem(text.line, "the list is never closed; the file may have been cut short")
@@ -153,7 +153,7 @@ class _Buffer:
                     return parsed, end
 
 
-def with_lines(value: Value) -> Any:
+def with_lines(value: JsonValue) -> Any:
     """The value again, with every object in it `Located`. This is slow, so it is done only if it helps."""
     if "\n" not in value.text or value.text.count("{") < 2:
         return value.parsed

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from hindsight_core.ingest.ids import Ids
-from hindsight_core.ingest.source import ForeignError, Record, Source
+from hindsight_core.ingest.source import FileRecord, ForeignError, Source, digest
 from hindsight_core.models.requests import RetainItem
+from hindsight_core.storage.sqlite.counter import SpillingCounter
 
 # Keys as `plain` leaves them. Of several that a record has, the first counts.
 TEXT_KEYS = (
@@ -78,7 +78,7 @@ class Walk:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._ids = Ids()
+        self._repeats = SpillingCounter()
         # Until a message is found, what isn't one is held back: the file may be about something else.
         self._strays: list[tuple[int, str]] | None = []
 
@@ -88,7 +88,7 @@ class Walk:
             raise ForeignError(f"no messages were found: {problem}", line)
 
     def close(self) -> None:
-        self._ids.close()
+        self._repeats.close()
 
     def _stray(self, line: int, problem: str) -> None:
         if self._strays is None:
@@ -98,7 +98,7 @@ class Walk:
         if len(self._strays) == _STRAYS_HELD:
             self.finish()
 
-    def records(self, node: object, line: int, outer: dict[str, Any]) -> Iterator[Record]:
+    def records(self, node: object, line: int, outer: dict[str, Any]) -> Iterator[FileRecord]:
         """`outer` holds what the enclosing conversation says for all its messages."""
         if isinstance(node, list):
             for child in node:
@@ -124,12 +124,13 @@ class Walk:
         if "session_id" in given or not messages:
             return given
         opening = _fields(messages[0]) if isinstance(messages[0], Mapping) else {}
-        key = self._ids.next(_canonical(name or [_first(opening, TEXT_KEYS), _when(opening)]))
+        key = digest(_canonical(name or [_first(opening, TEXT_KEYS), _when(opening)]))
+        key = f"{key}-{self._repeats.add(key)}"
         return {**given, "session_id": f"{self._source.document_id}#{key}"}
 
     def _record(
         self, line: int, keys: Iterable[str], fields: dict[str, Any], given: dict[str, Any]
-    ) -> Iterator[Record]:
+    ) -> Iterator[FileRecord]:
         if not any(key in fields for key in (*TEXT_KEYS, "toolcalls")):
             has = ", ".join(list(keys)[:8]) or "no keys"
             self._stray(line, f"a record needs content, text or message, or a list of messages; it has {has}")
@@ -154,7 +155,7 @@ class Walk:
             "status": fields.get("status"),
             "is_error": fields.get("iserror"),
         }
-        yield Record(line, message, arguments, _name(fields.get("id")))
+        yield FileRecord(line, message, arguments, _name(fields.get("id")))
 
 
 @lru_cache(maxsize=256)

@@ -11,23 +11,23 @@ from typing import IO, Any
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.ingest import json_file, notes, table
-from hindsight_core.ingest.decoding import BinaryError, EncodingError, encoding_of
+from hindsight_core.ingest.decoding import BinaryError, encoding_of
 from hindsight_core.ingest.finding import BINARY, UNKNOWN, File, Finder
 from hindsight_core.ingest.git_history import History
 from hindsight_core.ingest.items import items_of
 from hindsight_core.ingest.report import IngestReport, Tally
-from hindsight_core.ingest.source import ForeignError, Record, Source, UnreadableError
+from hindsight_core.ingest.source import FileRecord, ForeignError, Source, UnreadableError
 from hindsight_core.ingest.store import Store
 from hindsight_core.ingest.timestamps import Column, read_time
 
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"')
-_READERS: dict[str, Callable[[Source], Iterator[Record]]] = {"json": json_file.read, "table": table.read}
+_READERS: dict[str, Callable[[Source], Iterator[FileRecord]]] = {"json": json_file.read, "table": table.read}
 # An archive's faults show only as it is read. Other faults, such as a full disk, are not the file's.
-_OF_THE_FILE = (EncodingError, UnreadableError, zipfile.BadZipFile, zlib.error, EOFError)
+_OF_THE_FILE = (BinaryError, UnreadableError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
 @dataclass
-class Run:
+class IngestRun:
     """`defaults` are arguments of retain, for the records that don't give their own."""
 
     store: Store
@@ -86,6 +86,7 @@ class Run:
                 raise UnreadableError(f"it can't be read: {getattr(error, 'strerror', error)}") from None
 
         source = Source(file.document_id, open_, encoding_of(open_, self.encoding), tally)
+        tally.file.encoding = source.encoding
         names = {"document_id": file.document_id, "session_id": file.document_id}
         defaults = {**names, "source": Path(file.label).name, **self.defaults}
         format_ = file.format if file.format not in (None, "text") else _format_of(source)
@@ -115,7 +116,7 @@ def _format_of(source: Source) -> str:
     return "json" if _LOOKS_LIKE_JSON.match(head) else "table" if table.looks_like_one(head) else "text"
 
 
-def _until_fault(records: Iterator[Record], tally: Tally) -> Iterator[Record]:
+def _until_fault(records: Iterator[FileRecord], tally: Tally) -> Iterator[FileRecord]:
     """So that what was read before a fault is still stored."""
     try:
         yield from records

@@ -26,6 +26,7 @@ class FileReport:
     memories_removed: int = 0
     problem_count: int = 0
     ignored_columns: list[str] = field(default_factory=list)
+    encoding: str | None = None
 
 
 @dataclass

@@ -16,8 +16,8 @@ from hindsight_core.models.block import without_blocks
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.values import mend
 from hindsight_core.ports import BankReader
-from hindsight_core.retain.admission import redactor_for
 from hindsight_core.text.chunks import split_passages, split_sentences
+from hindsight_core.text.redaction import redactor_for
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Passage:
 
 
 @dataclass
-class Revision:
+class NoteChanges:
     """`marks` are stored together with the removal of `outdated`."""
 
     new: list[Passage] = field(default_factory=list)
@@ -41,13 +41,13 @@ class Revision:
     marks: list[str] = field(default_factory=list)
 
 
-def revise(reader: BankReader, document_id: str, note: Note) -> Revision:
+def revise(reader: BankReader, document_id: str, note: Note) -> NoteChanges:
     wanted = list(_passages(reader, note))
     stored = [entry for entry in reader.of_documents([document_id]) if entry.form == "passage"]
     live = Counter(key for entry in stored for key in _keys(_original(entry)))
     in_file = {key for passage in wanted for key in _keys(passage.text)}
     added, dropped = (_Marks(reader, document_id, sign, in_file | live.keys()) for sign in "+-")
-    revision = Revision()
+    revision = NoteChanges()
     for key in in_file:  # an interrupted run may have stored a passage and not its marks
         revision.marks += added.next([key] * (live[key] + dropped.counts[key] - added.counts[key]))
     erased = added.counts - dropped.counts - live

@@ -63,7 +63,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Record:
+class FileRecord:
     """One chat message, with the other arguments of retain that go with it.
 
     Its time is still as the file spells it. One with no `id` is given an id from what it says, and `own_id`.

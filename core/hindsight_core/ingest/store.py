@@ -1,6 +1,6 @@
 """Writes to the bank in batches, so that memory is bounded and an interrupted run keeps what it has done."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,7 @@ from hindsight_core.ingest.notes import Note
 from hindsight_core.ingest.report import Tally
 from hindsight_core.ingest.revision import revise
 from hindsight_core.ingest.source import KNOWN
-from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.requests import RetainItem
-from hindsight_core.ports import BankReader
 
 _ITEMS_AT_ONCE, _CHARS_AT_ONCE = 64, 1 << 18
 
@@ -41,7 +39,7 @@ class Store:
         shared |= {"timestamp": note.date} if note.date else {}
         RetainItem.of({**shared, "content": ""})
         name = defaults["document_id"]
-        with self.client._runtime.engine.ledger.read(self.bank_id) as reader:
+        with self.client._ingest.read(self.bank_id) as reader:
             revision = revise(reader, name, note)
         tally.file.records = revision.known + len(revision.new)
         tally.skip(KNOWN, revision.known)
@@ -51,17 +49,21 @@ class Store:
                 {**shared, "context": x.context, "content": [{"id": x.id, "content": x.text}]} for x in batch
             ]
             self._retain(items, tally)
-            self._mark(name, [mark for passage in batch for mark in passage.marks])
+            self.client._ingest.mark(
+                self.bank_id, name, [mark for passage in batch for mark in passage.marks], ()
+            )
             for passage in batch:
                 tally.redacted(passage.redacted)
             tick((start + len(batch)) / len(revision.new))
         if revision.marks:
-            tally.file.memories_removed = self._mark(name, revision.marks, revision.outdated)
+            tally.file.memories_removed = self.client._ingest.mark(
+                self.bank_id, name, revision.marks, revision.outdated
+            )
 
     def _retain(self, items: list[dict[str, Any]], tally: Tally) -> None:
         # Retain would skip these too, but only after analysing them.
         keys = [(item["document_id"], item["content"][-1]["id"]) for item in items]
-        with self.client._runtime.engine.ledger.read(self.bank_id) as reader:
+        with self.client._ingest.read(self.bank_id) as reader:
             seen = reader.seen(keys)
         fresh = [item for item, key in zip(items, keys, strict=True) if key not in seen]
         results = self.client.retain_batch(self.bank_id, fresh) if fresh else []
@@ -70,17 +72,3 @@ class Store:
         for result in stored:
             tally.file.memories_added += len(result.memory_ids)
             tally.redacted(result.redacted)
-
-    def _mark(self, document_id: str, marks: list[str], outdated: Sequence[str] = ()) -> int:
-        removed: set[str] = set()
-
-        def plan(reader: BankReader) -> ChangeSet:
-            removed.update(reader.entries(outdated))
-            changes = ChangeSet(seen={(document_id, mark) for mark in marks}, removed=set(removed))
-            left = (x for x in reader.of_documents([document_id] if removed else []) if x.form == "passage")
-            if removed and all(entry.id in removed for entry in left):
-                changes.removed_documents.add(document_id)
-            return changes
-
-        self.client._runtime.engine.write(self.bank_id, plan)
-        return len(removed)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from hindsight_core.config import limit
 from hindsight_core.ingest.messages import KEYS, TEXT_KEYS, Walk, plain
-from hindsight_core.ingest.source import ForeignError, Record, Source, UnreadableError
+from hindsight_core.ingest.source import FileRecord, ForeignError, Source, UnreadableError
 
 _SEPARATORS = ",;\t|，"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
@@ -38,7 +38,7 @@ def looks_like_one(head: str) -> bool:
     return bool(_SEP_LINE.match(lines[0]) or (header and header.known >= max(2, header.width / 2)))
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: Source) -> Iterator[FileRecord]:
     lines = source.lines()
     top = list(islice(lines, _TITLE_LINES))
     if not "".join(top).strip():

@@ -7,8 +7,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain
 
-from sqlalchemy import Select, delete, func, select
-
 from hindsight_core.models.changes import CONSOLIDATE, REVIEW, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, new_id
 from hindsight_core.models.health import Finding, FindingKind, Health
@@ -20,10 +18,8 @@ from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.commit import commit, renew_epoch
 from hindsight_core.storage.tables.jobs import JobQueue, enqueue
-from hindsight_core.storage.tables.look_ups import LOOK_UPS
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 from hindsight_core.storage.tables.references import present_among, referred_to
-from hindsight_core.storage.tables.schema import jobs, links, memories
 
 _EXAMPLES = 5
 _STALE_AFTER = timedelta(days=180)
@@ -81,11 +77,12 @@ def repair(database: Database, bank_id: str, findings: list[Finding], now: datet
             # Beliefs made meanwhile went by the wrong look-ups. But consolidating would drop a belief
             # whose source is lost, and with it the last copy of those words.
             if sources_are_whole:
-                sources = connection.scalars(_ids(reader).where(memories.c.form.in_(("passage", "fact"))))
-                enqueue(connection, reader.state.pk, jobs_for(CONSOLIDATE, new_id(), sources.all()))
+                enqueue(
+                    connection, reader.state.pk, jobs_for(CONSOLIDATE, new_id(), integrity.source_ids(reader))
+                )
         if "stale_mental_models" in kinds:
             stored.queue_once(reader, REVIEW)
-        failed = connection.scalars(_failed(reader)).all()
+        failed = integrity.failed_operations(reader)
     for operation_id in failed:
         JobQueue(database).retry(bank_id, operation_id)
 
@@ -104,43 +101,15 @@ def _refile(reader: Reader, now: datetime) -> bool:
             whole &= all(link.other in present for link in kept)
             changes.change(replace(entry, links=kept))
         commit(reader, changes, to_micros(now))  # which writes their look-ups anew
-    for table in LOOK_UPS:
-        reader.connection.execute(delete(table).where(*integrity.of_no_memory(reader, table)))
+    integrity.drop_stray_look_ups(reader)
     return whole
 
 
 def _others(reader: Reader, indexed_up_to: int, now: datetime) -> Iterator[tuple[FindingKind, str]]:
-    column, current = memories.c, _ids(reader).where(memories.c.status == "current")
-    beliefs = current.where(column.form == "belief")
-    disputed = select(links.c.memory).where(links.c.bank == reader.state.pk, links.c.kind == "disputes")
-    confirmed = func.coalesce(column.last_confirmed_at, column.mentioned_at)
-    # The same words about another day are another event.
-    same = ("text", "form", "type", "speaker", "tags", "agent_id", "visibility", "occurred_start")
-    place = func.row_number().over(partition_by=[column[name] for name in same], order_by=column.pk)
-    copies = current.add_columns(place.label("place")).subquery()
-    statements: dict[FindingKind, Select[str]] = {
-        "failed_jobs": _failed(reader),
-        "index_lag": _ids(reader).where(column.pk > indexed_up_to, column.form != "belief"),
-        "duplicates": select(copies.c.id).where(copies.c.place > 1),
-        "conflicts": beliefs.where(column.id.in_(disputed)),
-        "stale_beliefs": beliefs.where(
-            confirmed < to_micros(now) - _STALE_AFTER // timedelta(microseconds=1)
-        ),
-    }
-    for kind, statement in statements.items():
-        yield from ((kind, key) for key in reader.connection.scalars(statement))
-    changed = reader.connection.scalar(select(func.max(column.seq)).where(column.bank == reader.state.pk))
+    yield from integrity.notices(reader, indexed_up_to, now - _STALE_AFTER)
+    changed = integrity.last_change(reader)
     for model in stored.find(reader):
         # Whether a newer memory bears on it takes the embedder to say, so it counts until a review has.
         with suppress(ValueError, TypeError):  # it cites a memory that is reported as unreadable
-            if (changed or 0) > model.checked_seq or standing_of(reader, model, now).basis_changed:
+            if changed > model.checked_seq or standing_of(reader, model, now).basis_changed:
                 yield "stale_mental_models", model.request.id
-
-
-def _ids(reader: Reader) -> Select[str]:
-    return select(memories.c.id).where(memories.c.bank == reader.state.pk).order_by(memories.c.pk)
-
-
-def _failed(reader: Reader) -> Select[str]:
-    failed = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk, jobs.c.status == "failed")
-    return failed.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk))

@@ -51,6 +51,10 @@ class Memory(Record):
     confidence: float
     evidence: list[Evidence]
 
+    @property
+    def _private_to(self) -> str | None:
+        return self.agent_id if self.visibility == "private" else None
+
 
 class Bank(Record):
     """One user's or agent's memory. Nothing crosses from one bank to another."""

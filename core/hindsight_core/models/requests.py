@@ -86,6 +86,10 @@ class Scope(Request):
         test = any if self.tags_match.startswith("any") else all
         return test(tag in tags or tag in labels for tag in self.tags)
 
+    def in_shared_bank(self) -> Self:
+        """The same, but admitting untagged memories: a handbook doesn't carry its readers' tags."""
+        return self.model_copy(update={"tags_match": self.tags_match.removesuffix("_strict")})
+
 
 class Filters(Scope):
     types: Types | None = None
@@ -152,6 +156,33 @@ class ContextRequest(Scope):
     turns: Annotated[int, Field(ge=0, le=1000)] = 8
     max_tokens: Count = 2048
     budget: Budget = "mid"
+
+
+class ChatOptions(Scope):
+    """The options of `Binding`, which every adapter, wrapper and hook hands on to it."""
+
+    speaker: Id | None = None
+    types: Types | None = None
+    limit: Count | None = None
+    max_tokens: Count = 1024
+    budget: Budget = "mid"
+    # None for the floor of automatic recall.
+    min_score: Fraction | None = None
+    reflect: bool = False
+    shared_banks: Strings = ()
+
+
+class BlockRequest(ChatOptions):
+    """What the prompt block is made for."""
+
+    query: Text
+    # The role and text of each earlier message that the prompt shows anyway.
+    history: tuple[tuple[str | None, Text], ...] = ()
+    session_id: Id | None = None
+    # How many of that conversation's last passages to add, for a caller that keeps no history itself.
+    turns: Count = 0
+    # Whether `max_tokens` bounds the directives and pinned pages too.
+    bounds_all: bool = False
 
 
 class Page(Request):

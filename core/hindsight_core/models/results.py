@@ -1,7 +1,7 @@
 """What the verbs return."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, overload
 
@@ -65,10 +65,15 @@ class RecallResult:
 
     results: list[RecalledMemory]
     trace: RecallTrace | None = None
+    # By id, the ledger's row number, which orders memories that have one timestamp.
+    _arrivals: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
 
     def to_prompt_string(self) -> str:
         """A delimited timeline that fits `max_tokens`; empty when nothing was recalled."""
-        return block_of(self.results)
+        return block_of(self._as_said(self.results))
+
+    def _as_said(self, memories: Iterable[Memory]) -> list[Memory]:
+        return sorted(memories, key=lambda memory: (memory.mentioned_at, self._arrivals.get(memory.id, 0)))
 
     def __iter__(self) -> Iterator[RecalledMemory]:
         return iter(self.results)

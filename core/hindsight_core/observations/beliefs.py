@@ -5,11 +5,11 @@ from typing import Any
 
 from hindsight_core.models.entry import Entry, Link, confidence
 from hindsight_core.models.values import TRUSTS
-from hindsight_core.observations.replay import Run
+from hindsight_core.observations.replay import Streak
 from hindsight_core.retain.passages import analyse
 
 
-def belief_of(run: Run, belief_id: str, successor_id: str | None) -> Entry:
+def belief_of(run: Streak, belief_id: str, successor_id: str | None) -> Entry:
     """It keeps the words of its first statement, so that a look into the past shows no later wording."""
     first, sources = run.statements[0], [statement.source for statement in run.statements]
     links, turns = [], set()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.observations.beliefs import belief_of
-from hindsight_core.observations.replay import NEIGHBOURS, Ending, Run, replay
+from hindsight_core.observations.replay import NEIGHBOURS, Ending, Streak, replay
 from hindsight_core.observations.statements import VERDICTS, Key, Sources, Statement, has_verdict
 from hindsight_core.ports import BankReader
 
@@ -90,7 +90,7 @@ def _ended_outside(
 
 
 def _differences(
-    reader: BankReader, runs: list[Run], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
+    reader: BankReader, runs: list[Streak], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
 ) -> ChangeSet:
     was_in = {statement.key: belief_id for belief_id, group in members.items() for statement in group}
     unclaimed, ids = set(beliefs), {}
@@ -102,7 +102,7 @@ def _differences(
     for run in runs:
         by = run.ending.by if run.ending else None
         belief, before = (
-            belief_of(run, ids[run], ids[by] if isinstance(by, Run) else by),
+            belief_of(run, ids[run], ids[by] if isinstance(by, Streak) else by),
             beliefs.get(ids[run]),
         )
         if before is None or (before.text, before.links[0], before.scope) != (

@@ -22,11 +22,11 @@ NEIGHBOURS = 48
 class Ending(NamedTuple):
     at: datetime
     # A run of this replay, or the id of a belief outside it.
-    by: Run | str
+    by: Streak | str
 
 
 @dataclass(eq=False)
-class Run:
+class Streak:
     """Statements that say the same, up to the one that ends them."""
 
     statements: list[Statement]
@@ -41,11 +41,11 @@ class Run:
 
 def replay(
     statements: Iterable[Statement], verdicts: Mapping[Key, Mapping[Key, str]], ended: Mapping[Key, Ending]
-) -> list[Run]:
+) -> list[Streak]:
     """`verdicts` are an LLM's or the user's; `ended` holds what beliefs outside the replay have ended."""
-    runs: list[Run] = []
-    run_of: dict[Key, Run] = {}
-    by_topic: dict[str, dict[Run, None]] = defaultdict(dict)
+    runs: list[Streak] = []
+    run_of: dict[Key, Streak] = {}
+    by_topic: dict[str, dict[Streak, None]] = defaultdict(dict)
     for statement in sorted(statements, key=lambda statement: statement.order):
         near = (run for topic in statement.topics for run in list(by_topic[topic])[-NEIGHBOURS:])
         relations = {
@@ -56,7 +56,7 @@ def replay(
                 relations[run] = "repeats" if verdict == "repeats" else "changes"
         home = next((run for run, relation in relations.items() if relation == "repeats"), None)
         if home is None:
-            runs.append(home := Run([], ended.get(statement.key)))
+            runs.append(home := Streak([], ended.get(statement.key)))
         home.statements.append(statement)
         home.trust = max(home.trust, trust_rank(statement.source.trust))
         run_of[statement.key] = home
@@ -68,7 +68,7 @@ def replay(
     return runs
 
 
-def _by_rule(run: Run, later: Statement) -> str:
+def _by_rule(run: Streak, later: Statement) -> str:
     for earlier in dict.fromkeys((run.statements[0], run.statements[-1])):
         if earlier.claim is None or later.claim is None:
             relation = "repeats" if earlier.text.casefold() == later.text.casefold() else "unrelated"
@@ -87,7 +87,7 @@ def _one_breath(earlier: Statement, later: Statement) -> bool:
     return one.speaker is None and (one.document_id, one.mentioned_at) == (two.document_id, two.mentioned_at)
 
 
-def _challenge(run: Run, statement: Statement, by: Run) -> None:
+def _challenge(run: Streak, statement: Statement, by: Streak) -> None:
     if trust_rank(statement.source.trust) >= run.trust:
         run.ending = Ending(statement.said_at, by)
     else:

@@ -10,7 +10,7 @@ import numpy as np
 from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import BankSearch, Hits, Rows
-from hindsight_core.recall.evidence import Evidence, best
+from hindsight_core.recall.evidence import Clues, best
 from hindsight_core.recall.graph import Hop, walk
 
 DAY = 86_400_000_000
@@ -35,7 +35,7 @@ class Nominations:
         self.seconds[arm] = time.perf_counter() - started
 
 
-def nominate(bank: BankSearch, evidence: Evidence, depth: int) -> Nominations:
+def nominate(bank: BankSearch, evidence: Clues, depth: int) -> Nominations:
     found = Nominations()
     with found.timing("semantic"):
         found.hits["semantic"] = _by_meaning(bank, evidence, depth)
@@ -48,7 +48,7 @@ def nominate(bank: BankSearch, evidence: Evidence, depth: int) -> Nominations:
     return found
 
 
-def _by_meaning(bank: BankSearch, evidence: Evidence, depth: int) -> Hits:
+def _by_meaning(bank: BankSearch, evidence: Clues, depth: int) -> Hits:
     """A fact nominates its passage."""
     table, mask = evidence.table, evidence.mask
     if not table.first_fact.any():
@@ -59,7 +59,7 @@ def _by_meaning(bank: BankSearch, evidence: Evidence, depth: int) -> Hits:
     return Hits(np.array(list(dict.fromkeys(rows.tolist())), np.intp), hits.served_by)
 
 
-def _by_keyword(evidence: Evidence, depth: int) -> Hits:
+def _by_keyword(evidence: Clues, depth: int) -> Hits:
     scores = evidence.keywords.scores
     rows = np.flatnonzero(scores)
     # Many rows share the commoner words, and those of the speaker in question go first.
@@ -68,7 +68,7 @@ def _by_keyword(evidence: Evidence, depth: int) -> Hits:
     return Hits(rows, {"bm25": len(rows)})
 
 
-def _by_time(evidence: Evidence, depth: int) -> Hits:
+def _by_time(evidence: Clues, depth: int) -> Hits:
     if evidence.question.window is None:
         return Hits(np.zeros(0, np.intp), {"window": 0})
     table = evidence.table

@@ -7,8 +7,8 @@ import numpy as np
 
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
-from hindsight_core.recall.context import Context
-from hindsight_core.recall.evidence import Evidence
+from hindsight_core.recall.context import Neighbourhood
+from hindsight_core.recall.evidence import Clues
 from hindsight_core.recall.weights import Weights
 from hindsight_core.text.shape import Shape
 
@@ -23,7 +23,7 @@ _PLAIN_MATCH_BEARING = 0.15
 _IDENTIFIER_BEARING = 0.9
 
 
-def signs_of_bearing(evidence: Evidence, context: Context, order: Rows) -> dict[str, float]:
+def signs_of_bearing(evidence: Clues, context: Neighbourhood, order: Rows) -> dict[str, float]:
     """Measures that mean the same for every question. `order` puts the candidates best first."""
     question, keywords = evidence.question, evidence.keywords
     rows, own = context.candidates[order[:_LEADERS]], context.own[order[:_LEADERS]]
@@ -79,7 +79,7 @@ def scores(relevance: Floats, chance: float, further: "Floats | float" = 0) -> l
     return result
 
 
-def _in_window(evidence: Evidence, rows: Rows) -> bool:
+def _in_window(evidence: Clues, rows: Rows) -> bool:
     if evidence.question.window is None:
         return False
     first, last = map(to_micros, evidence.question.window)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from hindsight_core.ports import Floats, Rows
-from hindsight_core.recall.evidence import Evidence
+from hindsight_core.recall.evidence import Clues
 
 REACH = 4
 
 
-class Context:
+class Neighbourhood:
     """`around[REACH + n]` is the place in `rows` of each candidate's nth next turn.
 
     Place 0 is nobody. It has no evidence, and stands in for every row that the filters hide.
     """
 
-    def __init__(self, evidence: Evidence, nominated: Rows) -> None:
+    def __init__(self, evidence: Clues, nominated: Rows) -> None:
         table, mask = evidence.table, evidence.mask
         # An answer often shares no word with the question, while the turn beside it does.
         beside = np.unique(np.concatenate([nominated, table.previous[nominated], table.next[nominated]]))

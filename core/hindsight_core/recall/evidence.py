@@ -13,7 +13,7 @@ from hindsight_core.recall.subjects import Subjects, find_subjects
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Clues:
     table: BankTable
     question: Question
     vector: Floats
@@ -23,7 +23,7 @@ class Evidence:
     meaning: Meaning
 
     @classmethod
-    def gather(cls, table: BankTable, question: Question, vector: Floats, mask: Mask) -> "Evidence":
+    def gather(cls, table: BankTable, question: Question, vector: Floats, mask: Mask) -> "Clues":
         """At least one row must pass the mask."""
         subjects = find_subjects(table, question, mask)
         keywords = Keywords(table, question, mask, subjects.speaker_terms | question.window_terms)

@@ -10,8 +10,8 @@ from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.arms import DAY, Nominations
-from hindsight_core.recall.context import REACH, Context
-from hindsight_core.recall.evidence import Evidence
+from hindsight_core.recall.context import REACH, Neighbourhood
+from hindsight_core.recall.evidence import Clues
 from hindsight_core.text.shape import Shape
 
 # A column that would be all zeros for this question may be left out.
@@ -23,7 +23,7 @@ _ASKS_WHY = re.compile(
 )
 
 
-def features(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+def features(evidence: Clues, context: Neighbourhood, nominations: Nominations) -> Columns:
     columns = {
         **_match(evidence, context),
         **_neighbours(evidence, context),
@@ -38,7 +38,7 @@ def features(evidence: Evidence, context: Context, nominations: Nominations) -> 
     return columns | _trust(evidence, columns)
 
 
-def _match(evidence: Evidence, context: Context) -> Columns:
+def _match(evidence: Clues, context: Neighbourhood) -> Columns:
     own, rows = context.own, context.candidates
     keyword, cosine, topic = context.keyword[own], context.cosine[own], context.topic[own]
     # A note has no neighbours to speak for it, so its own evidence counts for more.
@@ -63,7 +63,7 @@ def _match(evidence: Evidence, context: Context) -> Columns:
     return columns
 
 
-def _neighbours(evidence: Evidence, context: Context) -> Columns:
+def _neighbours(evidence: Clues, context: Neighbourhood) -> Columns:
     table, shares = evidence.table, _shares(evidence)
     keyword_before = context.keyword[context.at(-1)]
     before = context.rows[context.at(-1)]
@@ -85,7 +85,7 @@ def _neighbours(evidence: Evidence, context: Context) -> Columns:
     }
 
 
-def _conversation(evidence: Evidence, context: Context) -> Columns:
+def _conversation(evidence: Clues, context: Neighbourhood) -> Columns:
     table, own = evidence.table, context.own
     groups, group = np.unique(table.conversation[context.candidates], return_inverse=True)
     counts = evidence.keywords.counts_by(table.conversation, groups)
@@ -95,7 +95,7 @@ def _conversation(evidence: Evidence, context: Context) -> Columns:
     return {"conversation_keyword": np.where(has_one, keyword[group], context.held[own] @ shares)}
 
 
-def _shape(evidence: Evidence, context: Context) -> Columns:
+def _shape(evidence: Clues, context: Neighbourhood) -> Columns:
     table, rows = evidence.table, context.candidates
     shape = table.shape[rows]
     columns: Columns = {
@@ -119,7 +119,7 @@ def _shape(evidence: Evidence, context: Context) -> Columns:
     return columns
 
 
-def _novelty(evidence: Evidence, rows: Rows) -> Floats:
+def _novelty(evidence: Clues, rows: Rows) -> Floats:
     """How many of a row's words were new to the bank; a guess, where that would tell of hidden rows."""
     table = evidence.table
     if (table.alive & ~evidence.mask & (table.form == FORMS.index("passage"))).any():
@@ -127,7 +127,7 @@ def _novelty(evidence: Evidence, rows: Rows) -> Floats:
     return table.novelty[rows]
 
 
-def _people(evidence: Evidence, context: Context) -> Columns:
+def _people(evidence: Clues, context: Neighbourhood) -> Columns:
     table, rows, asked = evidence.table, context.candidates, evidence.question.shape
     spoke, assistant = evidence.subjects.spoke[rows], table.is_assistant[rows]
     first_person = table.shape[rows] & Shape.FIRST_PERSON.value > 0
@@ -145,7 +145,7 @@ def _people(evidence: Evidence, context: Context) -> Columns:
     return columns
 
 
-def _time(evidence: Evidence, context: Context) -> Columns:
+def _time(evidence: Clues, context: Neighbourhood) -> Columns:
     if evidence.question.window is None:
         return {}
     table, rows = evidence.table, context.candidates
@@ -164,7 +164,7 @@ def _time(evidence: Evidence, context: Context) -> Columns:
     }
 
 
-def _graph(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+def _graph(evidence: Clues, context: Neighbourhood, nominations: Nominations) -> Columns:
     if not nominations.hops:
         return {}
     shares = _shares(evidence)
@@ -188,7 +188,7 @@ def _graph(evidence: Evidence, context: Context, nominations: Nominations) -> Co
     }
 
 
-def _reasons(evidence: Evidence, context: Context, nominations: Nominations) -> Columns:
+def _reasons(evidence: Clues, context: Neighbourhood, nominations: Nominations) -> Columns:
     """Its weight is fixed, as the banks that the others are fitted on have no causal edges."""
     hops = [hop for hop in nominations.hops if hop.explains]
     if not hops or not _ASKS_WHY.search(evidence.question.text):
@@ -199,7 +199,7 @@ def _reasons(evidence: Evidence, context: Context, nominations: Nominations) -> 
     return {"gives_reason": explains[context.own]}
 
 
-def _kinship(evidence: Evidence, context: Context) -> Columns:
+def _kinship(evidence: Clues, context: Neighbourhood) -> Columns:
     """Likeness to the rows that hold a term, which finds the same thing under other words."""
     topics, held = context.topics[context.own], context.held[context.own]
     centres = context.held.T @ context.topics
@@ -211,7 +211,7 @@ def _kinship(evidence: Evidence, context: Context) -> Columns:
     return columns
 
 
-def _trust(evidence: Evidence, columns: Columns) -> Columns:
+def _trust(evidence: Clues, columns: Columns) -> Columns:
     """Keywords count for more when the question has many, and when the bank knows them all."""
     keywords = evidence.keywords
     many = np.log1p(min(int(keywords.known.sum()), 10)) - 1.4
@@ -223,12 +223,12 @@ def _trust(evidence: Evidence, columns: Columns) -> Columns:
     }
 
 
-def _rarity(evidence: Evidence) -> Floats:
+def _rarity(evidence: Clues) -> Floats:
     """Scaled so that a term of one row alone counts the same in a bank of any size."""
     return evidence.keywords.rarity * (7 / evidence.keywords.greatest_rarity)
 
 
-def _shares(evidence: Evidence) -> Floats:
+def _shares(evidence: Clues) -> Floats:
     """Each term's part in what the bank could match of the question."""
     rarity = evidence.keywords.rarity * evidence.keywords.known
     shares: Floats = rarity / max(float(rarity.sum()), 1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hindsight_core.index.edges import Edge
 from hindsight_core.ports import BankSearch, Floats, Hits, Rows
-from hindsight_core.recall.evidence import Evidence, best, best_places
+from hindsight_core.recall.evidence import Clues, best, best_places
 
 _SEEDS = 6
 # An entity in more memories than this connects everything to everything.
@@ -28,7 +28,7 @@ class Hop:
     explains: bool = False
 
 
-def walk(bank: BankSearch, evidence: Evidence, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
+def walk(bank: BankSearch, evidence: Clues, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
     """Two queries at most: out of the seeds and named entities, then out of the seeds' other entities."""
     named = [code for code in evidence.subjects.entities if not _is_hub(evidence, code)]
     strength = _seeds(evidence, first_hits)
@@ -69,7 +69,7 @@ def walk(bank: BankSearch, evidence: Evidence, first_hits: Rows, depth: int) -> 
     return Hits(best(reached, evidence.rough(reached) + 6 * pull, depth), dict(served_by)), hops
 
 
-def _seeds(evidence: Evidence, rows: Rows) -> dict[int, float]:
+def _seeds(evidence: Clues, rows: Rows) -> dict[int, float]:
     """A seed is the likelier for holding the words that describe someone: "sister", in "Ana's sister"."""
     rough: Floats = evidence.rough(rows)
     keywords = evidence.keywords
@@ -81,7 +81,7 @@ def _seeds(evidence: Evidence, rows: Rows) -> dict[int, float]:
     return dict(zip(rows[places].tolist(), strengths.tolist(), strict=True))
 
 
-def _is_hub(evidence: Evidence, code: int) -> bool:
+def _is_hub(evidence: Clues, code: int) -> bool:
     rows = evidence.table.mentions[code]
     if len(rows) <= _HUB or len(rows) > 50 * _HUB:
         return len(rows) > _HUB

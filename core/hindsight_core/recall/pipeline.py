@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -30,21 +30,22 @@ def recall(
     embedder: Embedder,
     reranker: Reranker | None,
     now: datetime,
+    shared: Collection[str] = (),
 ) -> RecallResult:
-    """`banks` are those that hold anything."""
+    """The best memories of all the banks. `shared` has the ids of those that belong to no one caller."""
     started = time.perf_counter()
     question = parse(request.query, request.query_timestamp or request.as_of or now)
     if not banks or not question.text.strip():
         return RecallResult([], trace_of(question, [], {}, 0) if request.trace else None)
     vector = embedder.embed_query(question.text)
-    search = _Search(request, question, vector, weights_for(embedder.name), reranker, now)
+    search = _Search(request, question, vector, weights_for(embedder.name), reranker, now, shared)
     candidates = heapq.merge(*map(search.candidates, banks), key=lambda found: -found.score)
-    results = pack(candidates, request)
+    results, arrivals = pack(candidates, request)
     if not request.trace:
-        return RecallResult(results)
+        return RecallResult(results, _arrivals=arrivals)
     seconds = time.perf_counter() - started
     ranked_as = {memory.id: search.ranked_as[memory.id] for memory in results}
-    return RecallResult(results, trace_of(question, search.rankings, ranked_as, seconds))
+    return RecallResult(results, trace_of(question, search.rankings, ranked_as, seconds), arrivals)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class _Search:
     weights: Weights
     reranker: Reranker | None
     now: datetime
+    shared: Collection[str]
     rankings: list[Ranking] = field(default_factory=list)
     # For each result, the candidate that earned it its place.
     ranked_as: dict[str, str] = field(default_factory=dict)
@@ -82,7 +84,8 @@ class _Search:
 
     def _rank(self, bank: SearchableBank, depth: int) -> tuple[Ranking, dict[str, Slot]] | None:
         with bank.search() as search:
-            mask = passing(search.table, self.request, self.now)
+            filters = self.request.in_shared_bank() if bank.id in self.shared else self.request
+            mask = passing(search.table, filters, self.now)
             if not mask.any():
                 return None
             ranking = rank(

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from hindsight_core.index.table import FORMS, NEVER, BankTable
+from hindsight_core.index.table import FORMS, BankTable
 from hindsight_core.models.entry import Entry, confidence
 from hindsight_core.models.times import from_micros, to_micros
+from hindsight_core.models.visibility import NEVER
 from hindsight_core.ports import Mask, Rows
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.select import Scored, Texts

@@ -9,8 +9,8 @@ from hindsight_core.ports import BankSearch, Floats, Mask, Rows
 from hindsight_core.recall.adjust import adjustments
 from hindsight_core.recall.arms import Nominations, nominate
 from hindsight_core.recall.calibrate import signs_of_bearing
-from hindsight_core.recall.context import Context
-from hindsight_core.recall.evidence import Evidence, best_places
+from hindsight_core.recall.context import Neighbourhood
+from hindsight_core.recall.evidence import Clues, best_places
 from hindsight_core.recall.features import Columns, features
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.weights import Weights
@@ -64,9 +64,9 @@ def rank(
     bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
 ) -> Ranking:
     """At least one row must pass the mask."""
-    evidence = Evidence.gather(bank.table, question, vector, mask)
+    evidence = Clues.gather(bank.table, question, vector, mask)
     nominations = nominate(bank, evidence, depth)
-    context = Context(evidence, nominations.rows())
+    context = Neighbourhood(evidence, nominations.rows())
     columns = features(evidence, context, nominations)
     passing = int(np.count_nonzero(mask))
     smallness = weights.smallness(passing, question.foreign)

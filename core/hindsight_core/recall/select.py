@@ -38,8 +38,10 @@ class Texts:
         return {memory_id: entry for memory_id in ids if (entry := self._known[memory_id])}
 
 
-def pack(candidates: Iterable[Scored], request: RecallRequest) -> list[RecalledMemory]:
+def pack(candidates: Iterable[Scored], request: RecallRequest) -> tuple[list[RecalledMemory], dict[str, int]]:
+    """The results, and by id the order in which they arrived in the ledger."""
     results: list[RecalledMemory] = []
+    arrivals = {}
     room = request.max_tokens - count_tokens(f"{OPENING}\n{CLOSING}")
     said: set[Hashable] = set()
     skipped = 0
@@ -60,9 +62,10 @@ def pack(candidates: Iterable[Scored], request: RecallRequest) -> list[RecalledM
             continue
         room -= cost
         results.append(memory)
+        arrivals[memory.id] = candidate.entry.arrival
         if len(results) == request.limit:
             break
-    return results
+    return results, arrivals
 
 
 def _statement(entry: Entry) -> Hashable:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from hindsight_core.errors import InvalidInputError, ReplyCutOffError
 from hindsight_core.ports import Asker
-from hindsight_core.reflect.material import Item, fitting
+from hindsight_core.reflect.material import Exhibit, fitting
 from hindsight_core.reflect.prompt import Stance, messages
 from hindsight_core.text.tokens import count_tokens
 
@@ -24,14 +24,14 @@ class Inquiry:
     material_tokens: int
     reply_tokens: int
     # What the latest prompt held, and what any did.
-    last_shown: list[Item] = field(default_factory=list)
-    shown: dict[Item, None] = field(default_factory=dict)
+    last_shown: list[Exhibit] = field(default_factory=list)
+    shown: dict[Exhibit, None] = field(default_factory=dict)
 
     def ask(
         self,
         task: str,
         question: str,
-        items: Sequence[Item],
+        items: Sequence[Exhibit],
         schema: Mapping[str, Any],
         parse: Callable[[Any], T],
     ) -> T:
@@ -46,7 +46,7 @@ class Inquiry:
                 "shorten the directives, reflect_mission or response_schema, or raise its prompt_tokens"
             )
 
-        def attempt(some: list[Item], task: str) -> T:
+        def attempt(some: list[Exhibit], task: str) -> T:
             self.last_shown = some
             self.shown |= dict.fromkeys(some)
             prompt = messages(self.stance, task, some, question)

@@ -9,6 +9,7 @@ from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.reflection import MentalModel, MentalModelRequest
 from hindsight_core.models.requests import RecallRequest, Scope
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
+from hindsight_core.recall.run import recall
 from hindsight_core.reflect.relevance import Topic
 from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.mental_models import Basis, StoredModel, StoredPage
@@ -92,7 +93,7 @@ def present(bank_id: str, standing: Standing, stale: bool) -> MentalModel:
 def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
     limit = max(_LEAST_CANDIDATES, model.max_tokens // _TOKENS_A_LINE)
     search = {"query": model.source_query, "budget": "low", "limit": limit, "max_tokens": 400 * limit}
-    recalled = engine.recall([bank_id], RecallRequest.of(dict(model.sees) | search))
+    recalled = recall(engine, [bank_id], RecallRequest.of(dict(model.sees) | search))
     scores = {memory.id: memory.score for memory in recalled}
     with engine.ledger.read(bank_id) as reader:
         live = visible(reader, scores, model.sees, engine.now())
@@ -115,13 +116,8 @@ def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
 
 def visible(reader: Reader, ids: Collection[str], scope: Scope, now: datetime) -> dict[str, Entry]:
     """Those of the memories that a recall in the scope could return."""
-    return {
-        key: entry
-        for key, entry in reader.entries(ids).items()
-        if entry.status in ("current", "superseded")
-        and (entry.expires_at is None or entry.expires_at > now)
-        and scope.admits(entry.tags + entry.labels, entry.private_to)
-    }
+    view = reader.view(now, scope)
+    return {memory_id: entry for memory_id, entry in reader.entries(ids).items() if view.shows(entry)}
 
 
 def lineage(reader: Reader, entries: Iterable[Entry]) -> dict[str, Entry]:

@@ -9,12 +9,11 @@ from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.reflection import ReflectRequest
 from hindsight_core.models.values import Trust, trust_rank
 from hindsight_core.reflect.freshness import Standing, visible
-from hindsight_core.reflect.pipeline import Outcome
+from hindsight_core.reflect.pipeline import Conclusion
 from hindsight_core.retain.passages import analyse
 from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.codec import digest, to_json
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.storage.tables.schema import memories
 
 _QUESTION_CHARS = 500
 
@@ -24,7 +23,11 @@ class NotSavedError(Exception):
 
 
 def save(
-    engine: Engine, bank_id: str, request: ReflectRequest, outcome: Outcome, standings: Mapping[str, Standing]
+    engine: Engine,
+    bank_id: str,
+    request: ReflectRequest,
+    outcome: Conclusion,
+    standings: Mapping[str, Standing],
 ) -> str:
     if not outcome.generated or not outcome.cited:
         raise NotSavedError("only an answer that an LLM wrote, and backed with a quote, is saved")
@@ -52,9 +55,7 @@ def save(
         intact = len(sources) == len(links) and all(sources[key].text == text for key, text in texts.items())
         if not intact or not all(_page_remains(reader, model) for model in models):
             raise NotSavedError("a memory in its prompt was erased or changed meanwhile")
-        earlier = reader.entries_where(
-            memories.c.form == "insight", memories.c.topics == to_json(insight.topics)
-        )
+        earlier = reader.everything(form="insight", topics=to_json(insight.topics))
         changes = ChangeSet(removed={entry.id for entry in earlier})
         changes.add(_bounded_by(insight, sources.values()))
         return changes
@@ -63,7 +64,7 @@ def save(
     return insight.id
 
 
-def _quotes(outcome: Outcome, standings: Mapping[str, Standing]) -> dict[str, str]:
+def _quotes(outcome: Conclusion, standings: Mapping[str, Standing]) -> dict[str, str]:
     """A mental model is no memory, so citing one cites what its page does."""
     quotes = {x.citation.id: x.quote for x in outcome.cited if x.citation.type != "mental_model"}
     for citation, _ in outcome.cited:

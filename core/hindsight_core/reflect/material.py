@@ -20,7 +20,7 @@ _GAP = "[…]"
 
 
 @dataclass(frozen=True)
-class Item:
+class Exhibit:
     citation: Citation
     line: str
     # The part of the line that is the item's own text.
@@ -37,17 +37,17 @@ class Quoted(NamedTuple):
     quote: str
 
 
-def item_of(memory: Memory) -> Item:
+def item_of(memory: Memory) -> Exhibit:
     line = line_of(memory) + _ORIGINS.get(memory.trust, "")
-    return Item(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
+    return Exhibit(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
 
 
-def prompt_items(memories: Iterable[Memory]) -> list[Item]:
+def prompt_items(memories: Iterable[Memory]) -> list[Exhibit]:
     """Lines that each hold wholly or not at all, as a model overlooks a note at the end of one."""
     return [item for memory in memories for item in _parts(memory)]
 
 
-def _parts(memory: Memory) -> list[Item]:
+def _parts(memory: Memory) -> list[Exhibit]:
     if memory.status == "superseded":
         return [_marked(item_of(memory))]
     ended = [quote for quote in dict.fromkeys(getattr(memory, "outdated", ())) if quote in memory.text]
@@ -55,7 +55,7 @@ def _parts(memory: Memory) -> list[Item]:
     if not ended:
         return [whole]
 
-    def part(text: str) -> Item:
+    def part(text: str) -> Exhibit:
         # The facts noted beside a passage may restate its outdated part.
         shown = memory.model_copy(update={"text": text, "outdated": [], "facts": []})
         return replace(item_of(shown), citation=whole.citation)
@@ -67,19 +67,19 @@ def _parts(memory: Memory) -> list[Item]:
     return [*([part(rest)] if terms(rest) else []), *(_marked(part(quote)) for quote in ended)]
 
 
-def _marked(item: Item) -> Item:
+def _marked(item: Exhibit) -> Exhibit:
     return replace(item, line=item.line.replace("] ", f"] ({_OUTDATED}) ", 1), outdated=True)
 
 
-def item_of_model(model: MentalModel, max_tokens: int) -> Item:
+def item_of_model(model: MentalModel, max_tokens: int) -> Exhibit:
     body = truncate_tokens(one_line(model.content), max_tokens)
     day = f"[{model.refreshed_at.date()}] " if model.refreshed_at else ""
     note = " (stale: newer memories may overrule it)" if model.is_stale else ""
     line = f"- {day}{one_line(model.name[:80])}{note}: {body}"
-    return Item(Citation(id=model.id, text=model.content, type="mental_model"), line, body)
+    return Exhibit(Citation(id=model.id, text=model.content, type="mental_model"), line, body)
 
 
-def fitting(items: Iterable[Item], room: int) -> list[Item]:
+def fitting(items: Iterable[Exhibit], room: int) -> list[Exhibit]:
     """As many as fit, in the order given; a long one leaves its room to shorter ones."""
     kept = []
     for item in dict.fromkeys(items):
@@ -89,7 +89,7 @@ def fitting(items: Iterable[Item], room: int) -> list[Item]:
     return kept
 
 
-def cite(quotes: Iterable[str], items: Sequence[Item]) -> tuple[list[Quoted], int]:
+def cite(quotes: Iterable[str], items: Sequence[Exhibit]) -> tuple[list[Quoted], int]:
     """The items that the quotes were copied from, and how many quotes were copied from none.
 
     The match is exact but for white space, as a near match is how a swapped name would get through.
@@ -101,11 +101,11 @@ def cite(quotes: Iterable[str], items: Sequence[Item]) -> tuple[list[Quoted], in
     return [Quoted(*pair) for pair in found.items()], sources.count(None)
 
 
-def quoted_items(quotes: Iterable[str], items: Sequence[Item]) -> list[Item]:
+def quoted_items(quotes: Iterable[str], items: Sequence[Exhibit]) -> list[Exhibit]:
     return list(dict.fromkeys(found[0] for quote in quotes if (found := _source(quote, items))))
 
 
-def _source(quote: str, items: Sequence[Item]) -> tuple[Item, str] | None:
+def _source(quote: str, items: Sequence[Exhibit]) -> tuple[Exhibit, str] | None:
     quote = _tidy(quote).strip(_WRAPPING)
     # A model may close a clause with a full stop of its own.
     forms = (quote, quote.rstrip(".。"))
@@ -119,7 +119,7 @@ def _source(quote: str, items: Sequence[Item]) -> tuple[Item, str] | None:
     )
 
 
-def _copied(quote: str, item: Item) -> str:
+def _copied(quote: str, item: Exhibit) -> str:
     """What of the item's text the quote holds. It may run into the line's date, speaker and notes."""
     line, body = _tidy(item.line), _tidy(item.body)
     opens = line.rfind(body)

@@ -13,7 +13,7 @@ from hindsight_core.reflect.freshness import Standing
 from hindsight_core.reflect.prompt import Stance
 from hindsight_core.storage.tables import directives, jobs
 from hindsight_core.storage.tables import mental_models as stored
-from hindsight_core.storage.tables.jobs import Claim
+from hindsight_core.storage.tables.jobs import JobClaim
 from hindsight_core.storage.tables.reader import Reader
 
 REFRESH = "refresh"
@@ -50,7 +50,7 @@ class Refresher:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def run_review(self, claim: Claim) -> None:
+    def run_review(self, claim: JobClaim) -> None:
         """Find the stale models. Digests are made here; what needs the LLM is queued."""
         for standing in self._standings(claim.bank_id):
             if freshness.is_stale(self._engine, claim.bank_id, standing):
@@ -61,7 +61,7 @@ class Refresher:
                         stored.mark_checked(reader, standing.model.pk, standing.seq)
         self._engine.queue.finish(claim)
 
-    def run_refresh(self, claim: Claim) -> None:
+    def run_refresh(self, claim: JobClaim) -> None:
         """No second job is queued for a model while one runs, so this one follows up on what it missed."""
         bank_id = claim.bank_id
         standings = [standing for pk in claim.ids for standing in self._standings(bank_id, pk=int(pk))]

@@ -9,7 +9,7 @@ from hindsight_core.models.reflection import Citation, MentalModelRequest
 from hindsight_core.ports import Asker
 from hindsight_core.reflect import prompt
 from hindsight_core.reflect.asking import Inquiry
-from hindsight_core.reflect.material import Item, cite, fitting, item_of, prompt_items
+from hindsight_core.reflect.material import Exhibit, cite, fitting, item_of, prompt_items
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 _QUOTE_TOKENS = 24
@@ -27,7 +27,7 @@ class Draft:
     generated: bool
 
 
-def cited_line(item: Item) -> str:
+def cited_line(item: Exhibit) -> str:
     return f"{item.line} [{one_line(item.id)}]"
 
 
@@ -62,7 +62,7 @@ def write(
     return Draft(content, [x.citation for x in cited], shown, True)
 
 
-def _shortened(item: Item, max_tokens: int) -> Item:
+def _shortened(item: Exhibit, max_tokens: int) -> Exhibit:
     """The text gives way, and not the note that it is outdated."""
     if (excess := count_tokens(item.line) - max_tokens) <= 0:
         return item

@@ -13,7 +13,7 @@ from hindsight_core.ports import Asker
 from hindsight_core.reflect import prompt
 from hindsight_core.reflect.asking import Inquiry
 from hindsight_core.reflect.material import (
-    Item,
+    Exhibit,
     Quoted,
     cite,
     fitting,
@@ -36,7 +36,7 @@ _QUERY_CHARS = 2000
 
 
 @dataclass(frozen=True)
-class Effort:
+class ReflectEffort:
     steps: int
     # How many memories of each kind a search gives, and how many tokens all of them may fill.
     results: int
@@ -45,14 +45,14 @@ class Effort:
 
 
 EFFORTS = {
-    "low": Effort(2, 12, 2048, 800),
-    "mid": Effort(3, 25, 4096, 1000),
-    "high": Effort(5, 50, 8192, 1500),
+    "low": ReflectEffort(2, 12, 2048, 800),
+    "mid": ReflectEffort(3, 25, 4096, 1000),
+    "high": ReflectEffort(5, 50, 8192, 1500),
 }
 
 
 @dataclass(frozen=True)
-class Sources:
+class Searches:
     """Searches that are already bound to one bank and one scope. Each gives what is relevant, best first."""
 
     models: Callable[[str], Sequence[MentalModel]]
@@ -62,26 +62,26 @@ class Sources:
 
 
 @dataclass
-class Outcome:
+class Conclusion:
     searches: list[str]
     text: str = UNKNOWN
     generated: bool = False
     cited: list[Quoted] = field(default_factory=list)
-    shown: list[Item] = field(default_factory=list)
+    shown: list[Exhibit] = field(default_factory=list)
     dropped: int = 0
     structured: Any = None
 
 
 def reflect(
     request: ReflectRequest,
-    sources: Sources,
+    sources: Searches,
     stance: prompt.Stance,
     asker: Asker | None,
     structure: Structure | None,
-) -> Outcome:
+) -> Conclusion:
     effort = EFFORTS[request.budget]
     room = min(effort.material_tokens, asker.prompt_tokens // 2) if asker else effort.material_tokens
-    outcome = Outcome([request.query])
+    outcome = Conclusion([request.query])
     models, memories = sources.models(request.query), _memories(sources, request.query)
     if not models and not memories:
         return outcome
@@ -108,7 +108,7 @@ def reflect(
         items = used + _interleave(new, items)
 
     outcome.generated = True
-    corrections: list[Item] = []
+    corrections: list[Exhibit] = []
     if reply.answer:
         outcome.text, outcome.cited = reply.answer, cited
         if not _is_about_past(request.query, stance.now):
@@ -125,7 +125,7 @@ def reflect(
     return outcome
 
 
-def _material(sources: Sources, memories: Sequence[Memory]) -> list[Item]:
+def _material(sources: Searches, memories: Sequence[Memory]) -> list[Exhibit]:
     """What replaced a statement gets its room before the statement, though the search may have missed it."""
     items = prompt_items(memories)
     outdated = [item.id for item in items if item.outdated]
@@ -141,7 +141,7 @@ def _is_about_past(query: str, now: datetime) -> bool:
     return asks_about_past(query) or (bool(times) and all(time.end < now for time in times))
 
 
-def _overlooked(sources: Sources, quoted: Sequence[Item]) -> list[Item]:
+def _overlooked(sources: Searches, quoted: Sequence[Exhibit]) -> list[Exhibit]:
     """What replaced the outdated lines among those quoted, unless it is quoted too."""
     outdated = [item.id for item in quoted if item.outdated]
     current = [item for item in quoted if not item.outdated]
@@ -152,7 +152,7 @@ def _overlooked(sources: Sources, quoted: Sequence[Item]) -> list[Item]:
     ]
 
 
-def _memories(sources: Sources, query: str) -> list[Memory]:
+def _memories(sources: Searches, query: str) -> list[Memory]:
     """Observations and raw memories by turns, less those that the observations quote in full."""
     observations = sources.memories(query, ("observation",))
     quotes = [evidence for observation in observations for evidence in observation.evidence]
@@ -171,7 +171,7 @@ def _says_more(memory: Memory, quotes: Sequence[Evidence]) -> bool:
     return bool(terms(rest))
 
 
-def _search(sources: Sources, wanted: Sequence[str], done: list[str]) -> list[Item]:
+def _search(sources: Searches, wanted: Sequence[str], done: list[str]) -> list[Exhibit]:
     found = []
     for query in (truncate_tokens(query, _SEARCH_TOKENS) for query in wanted):
         if query not in done:
@@ -180,13 +180,13 @@ def _search(sources: Sources, wanted: Sequence[str], done: list[str]) -> list[It
     return _interleave(*found)
 
 
-def _interleave(*lists: Sequence[Item]) -> list[Item]:
+def _interleave(*lists: Sequence[Exhibit]) -> list[Exhibit]:
     return list(dict.fromkeys(item for item in chain(*zip_longest(*lists)) if item is not None))
 
 
 def _briefing(
-    outcome: Outcome, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
-) -> Outcome:
+    outcome: Conclusion, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
+) -> Conclusion:
     written = [model for model in models if model.generated]
     if not memories and not written:
         # A digest only repeats memories, so it is worth its lines only when the search found none.

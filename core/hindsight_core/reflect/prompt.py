@@ -10,7 +10,7 @@ from hindsight_core.models.block import CLOSING, OPENING, one_line
 from hindsight_core.models.reflection import Directive
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.values import mend
-from hindsight_core.reflect.material import Item
+from hindsight_core.reflect.material import Exhibit
 
 _GROUND_RULES = """\
 You answer from an agent's long-term memory, and from nothing else.
@@ -124,7 +124,7 @@ def question_text(query: str, context: str | None) -> str:
     return (f"Context: {one_line(context)}\n" if context else "") + f"Question: {one_line(query)}"
 
 
-def messages(stance: Stance, task: str, items: Sequence[Item], question: str) -> list[dict[str, str]]:
+def messages(stance: Stance, task: str, items: Sequence[Exhibit], question: str) -> list[dict[str, str]]:
     sections: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), _SAID, _HISTORY)}
     for item in items:
         sections[_HISTORY if item.outdated else _HEADINGS.get(item.citation.type, _SAID)].append(item.line)

@@ -1,6 +1,6 @@
 """Reflect on one bank: bind the searches to the caller's scope, run the pipeline, and save the insight."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hindsight_core.models.requests import RecallRequest, Scope
 from hindsight_core.models.values import MemoryType
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.present import slots_for
+from hindsight_core.recall.run import recall
 from hindsight_core.reflect import freshness, insights, pipeline
 from hindsight_core.reflect.freshness import Standing
 from hindsight_core.reflect.mental_models import read
@@ -25,15 +26,23 @@ _MOST_MODELS = 3
 _QUERY_CHARS = 2000
 
 
-def reflect(engine: Engine, bank_id: str, request: ReflectRequest) -> ReflectResult:
+def reflect(
+    engine: Engine,
+    bank_id: str,
+    request: ReflectRequest,
+    *,
+    shared_banks: Sequence[str] = (),
+    types: Collection[MemoryType] | None = None,
+) -> ReflectResult:
+    """An answer from the bank and any shared ones, and with `types` only from memories of those."""
     texts = {"query": request.query, "context": request.context}
     request = request.model_copy(update={k: engine.redact([bank_id], x) for k, x in texts.items() if x})
     structure = None if request.response_schema is None else structure_of(request.response_schema)
     with engine.ledger.read(bank_id) as reader:
         stance = Stance(reader.settings, directives.in_force(reader, request.tags), engine.now())
     asker = engine.asker(bank_id) if engine.llm is not None else None
-    searches = _Searches(engine, bank_id, request)
-    sources = pipeline.Sources(searches.models, searches.memories, searches.replacements)
+    searches = _BankSearches(engine, bank_id, request, shared_banks, types)
+    sources = pipeline.Searches(searches.models, searches.memories, searches.replacements)
     outcome = pipeline.reflect(request, sources, stance, asker, structure)
     saved_id = not_saved = None
     if request.save:
@@ -58,12 +67,23 @@ def reflect(engine: Engine, bank_id: str, request: ReflectRequest) -> ReflectRes
     )
 
 
-class _Searches:
-    def __init__(self, engine: Engine, bank_id: str, request: ReflectRequest) -> None:
+class _BankSearches:
+    def __init__(
+        self,
+        engine: Engine,
+        bank_id: str,
+        request: ReflectRequest,
+        shared_banks: Sequence[str],
+        types: Collection[MemoryType] | None,
+    ) -> None:
+        self._shared_banks, self._types = shared_banks, types
         self._engine, self._bank_id, self._request = engine, bank_id, request
         self.standings: dict[str, Standing] = {}
 
     def memories(self, query: str, types: tuple[MemoryType, ...]) -> list[Memory]:
+        types = tuple(kind for kind in types if self._types is None or kind in self._types)
+        if not types:
+            return []
         effort = pipeline.EFFORTS[self._request.budget]
         search = {name: getattr(self._request, name) for name in (*Scope.model_fields, "budget")}
         search |= {
@@ -74,7 +94,9 @@ class _Searches:
         }
         # "What do you know about me?" has no topic for a memory to miss.
         search["min_score"] = AUTOMATIC_FLOOR if telling_terms(query[:_QUERY_CHARS]) else 0.0
-        found: list[Memory] = [*self._engine.recall([self._bank_id], RecallRequest.of(search))]
+        found: list[Memory] = [
+            *recall(self._engine, [self._bank_id], RecallRequest.of(search), self._shared_banks)
+        ]
         if not self._request.save:
             return found
         # An insight rests on evidence: not on other insights, and least of all on the one it replaces.

@@ -9,6 +9,7 @@ from typing import Any
 
 from hindsight_core.config import store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError
+from hindsight_core.forget.run import delete_bank
 from hindsight_core.maintenance import health
 from hindsight_core.maintenance.transfer.export import records_of
 from hindsight_core.maintenance.transfer.files import Place, write_records
@@ -21,6 +22,7 @@ from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
 from hindsight_core.resources.base import Resource, page
+from hindsight_core.resources.ports import UpkeepPort
 from hindsight_core.storage.sqlite import files as sqlite_store
 from hindsight_core.storage.tables import catalog
 from hindsight_core.storage.tables.commit import store_settings
@@ -80,12 +82,12 @@ class Banks(Resource):
     def stats(self, bank_id: str) -> BankStats:
         """What the bank holds, and what LLM work it has taken."""
         with self._read(bank_id) as reader:
-            return catalog.stats(existing(reader))
+            return catalog.stats(existing(reader), self._view(reader))
 
     def delete(self, bank_id: str) -> bool:
         """Erase the bank and everything in it. False if there was none."""
         self._runtime.deferred.wait(check_id(bank_id))
-        return self._engine.delete_bank(bank_id)
+        return delete_bank(self._engine, bank_id)
 
     def reindex(
         self,
@@ -128,14 +130,16 @@ class Banks(Resource):
         """Copy the whole store into a new or empty folder, which then opens as a store. Writers go on."""
         if not isinstance(folder, str | os.PathLike) or (target := store_folder(folder)) is None:
             raise InvalidInputError(f"folder must be the path of a new or empty folder, not {folder!r:.60}")
-        sqlite_store.back_up(self._engine, target)
+        sqlite_store.back_up(self._engine.ledger.database, self._engine.checkpoints, target)
 
     def health(self, bank_id: str, *, repair: bool = False) -> Health:
         """Check a bank. With `repair`, first make the repairs that lose nothing."""
         before = self._examine(bank_id) if repair else []
         if before:
             health.repair(self._engine.ledger.database, bank_id, before, self._engine.now())
-            self._catch_up(bank_id)
+            upkeep = UpkeepPort(self._runtime)
+            upkeep.finish_jobs()
+            upkeep.index(bank_id)
         return health.report(bank_id, self._examine(bank_id), before)
 
     @property
@@ -149,23 +153,6 @@ class Banks(Resource):
         mark = self._engine.indexes.chroma.indexed_up_to(state)
         with self._read(bank_id) as reader:
             return health.examine(existing(reader), mark, self._engine.now())
-
-    def _catch_up(self, bank_id: str) -> None:
-        """Finish the jobs that need no LLM, and the bank's indexes."""
-        self._runtime.worker.flush(None, local_only=True)
-        self._index(bank_id)
-
-    def _index(self, bank_id: str) -> bool:
-        """Says whether Chroma then holds all of the bank's vectors."""
-        indexes = self._engine.indexes
-        indexes.chroma.want(bank_id)
-        while indexes.tend(urgent=True):
-            pass
-        with self._read(bank_id) as reader:
-            state = reader.state
-        mark = indexes.chroma.indexed_up_to(state)
-        with self._read(bank_id) as reader:
-            return not reader.vectors_after(mark, 1)
 
 
 def existing(reader: Reader) -> Reader:

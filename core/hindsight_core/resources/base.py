@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import NotFoundError
-from hindsight_core.models.requests import Page
+from hindsight_core.models.requests import Page, Scope
 from hindsight_core.models.values import check_id
+from hindsight_core.models.visibility import View
 from hindsight_core.runtime.life_cycle import Runtime
 from hindsight_core.storage.tables.reader import Reader
 
@@ -20,6 +21,9 @@ class Resource:
     @property
     def _engine(self) -> Engine:
         return self._runtime.engine
+
+    def _view(self, reader: Reader, scope: Scope | None = None) -> View:
+        return reader.view(self._engine.now(), scope)
 
     def _read(self, bank_id: str) -> AbstractContextManager[Reader]:
         return self._engine.ledger.read(check_id(bank_id))

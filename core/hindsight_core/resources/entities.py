@@ -14,7 +14,7 @@ from hindsight_core.models.records import Entity, Neighbor
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, only, page
 from hindsight_core.storage.tables import entities
-from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.reader import Reader, lasting
 from hindsight_core.text.names import name_key
 
 
@@ -25,17 +25,17 @@ class Entities(Resource):
         """Most mentioned first."""
         wanted = page(limit, offset)
         with self._read(bank_id) as reader:
-            return [*entities.entities_of(reader).values()][wanted.offset :][: wanted.limit]
+            return [*self._known(reader).values()][wanted.offset :][: wanted.limit]
 
     def get(self, bank_id: str, entity: str) -> Entity:
         with self._read(bank_id) as reader:
-            return _one(entities.entities_of(reader), entity, bank_id)
+            return _one(self._known(reader), entity, bank_id)
 
     def merge(self, bank_id: str, entity: str, into: str) -> Entity:
         """Say that two entities are one. The first name becomes an alias, for later memories too."""
 
         def plan(reader: Reader) -> ChangeSet:
-            known = entities.entities_of(reader)
+            known = self._known(reader)
             alias, main = _one(known, entity, bank_id), _one(known, into, bank_id)
             if alias != main:
                 entities.merge(reader, alias.name, main.name)
@@ -48,13 +48,14 @@ class Entities(Resource):
         """The entities that are named together with this one, most often first."""
         most = page(limit).limit
         with self._read(bank_id) as reader:
-            known = entities.entities_of(reader)
+            known, view = self._known(reader), self._view(reader)
         start = _one(known, entity, bank_id)
         bank = self._engine.bank(bank_id)
         shared = defaultdict(builtins.list)
         with bank.search() as search:
             table, code = search.table, search.table.entity_code(name_key(start.name))
             rows = search.edges_from(np.array([-code])).found[:, 2]
+            rows = rows[view.within_time(table.said[rows], table.expires[rows])]
             rows = rows[table.alive[rows] & (table.form[rows] != FORMS.index("belief"))]
             for row, kind, end in search.edges_from(rows).found:
                 if kind == Edge.MENTIONS and end != -code:
@@ -74,6 +75,9 @@ class Entities(Resource):
         return [
             Neighbor(**dict(known[key]), memory_ids=shared[key], relations=relations(key)) for key in closest
         ]
+
+    def _known(self, reader: Reader) -> dict[str, Entity]:
+        return entities.entities_of(reader, lasting(self._view(reader)))
 
 
 def _one(known: dict[str, Entity], entity: str, bank_id: str) -> Entity:

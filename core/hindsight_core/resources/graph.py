@@ -9,6 +9,7 @@ from hindsight_core.resources.banks import existing
 from hindsight_core.resources.base import Resource
 from hindsight_core.storage.search.kuzu import export
 from hindsight_core.storage.tables import entities
+from hindsight_core.storage.tables.reader import lasting
 
 
 class Graph(Resource):
@@ -20,8 +21,11 @@ class Graph(Resource):
         if target.exists():
             raise InvalidInputError(f"{target} exists already; give the path of a new file")
         with self._read(bank_id) as reader:
-            memories = existing(reader).entries_where()
-            known, main_key = entities.entities_of(reader), entities.aliases_of(reader).main_key
+            memories = list(filter(self._view(reader).lasts, existing(reader).everything()))
+            known, main_key = (
+                entities.entities_of(reader, lasting(self._view(reader))),
+                entities.aliases_of(reader).main_key,
+            )
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:

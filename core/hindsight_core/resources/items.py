@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hindsight_core.config import limit as limit_on
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.forget.run import delete_document
 from hindsight_core.models.block import without_blocks
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.item_values import exact_copy, phrases, with_lists
@@ -19,6 +20,7 @@ from hindsight_core.models.where import Where
 from hindsight_core.ports import SearchableBank
 from hindsight_core.recall.pipeline import recall
 from hindsight_core.resources.base import Resource, page
+from hindsight_core.retain.run import retain
 from hindsight_core.storage.tables import items as stored
 from hindsight_core.storage.tables.codec import digest, namespace_key
 from hindsight_core.storage.tables.items import StoredItem
@@ -90,7 +92,7 @@ class Items(Resource):
     def delete(self, namespace: Namespace, key: str, *, bank_for: BankFor = None) -> bool:
         """Erase the item and its memories. False if there was none."""
         namespace = _labels(namespace)
-        return self._engine.delete_document(_bank(namespace, bank_for), _document(namespace, key))
+        return delete_document(self._engine, _bank(namespace, bank_for), _document(namespace, key))
 
     def search(
         self,
@@ -166,7 +168,7 @@ class Items(Resource):
     def _commit(self, write: _Write) -> None:
         engine, item, name = self._engine, write.item, write.document_id
         if item is None:
-            engine.delete_document(write.bank_id, name)
+            delete_document(engine, write.bank_id, name)
         elif write.text is None:
 
             def without_text(reader: Reader) -> ChangeSet:
@@ -179,7 +181,7 @@ class Items(Resource):
             end = None if lifetime is None else engine.now() + timedelta(microseconds=lifetime)
             # Set even when None, so that the same text put again loses an earlier expiry.
             said = write.text.model_copy(update={"expires_at": end})
-            engine.retain(write.bank_id, [said], also=lambda changes: changes.items.append(item))
+            retain(engine, write.bank_id, [said], also=lambda changes: changes.items.append(item))
 
     def _ranks(
         self,

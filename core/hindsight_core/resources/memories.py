@@ -9,7 +9,7 @@ from hindsight_core.forget.pipeline import bring_back
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.models.records import Memory, Revision
-from hindsight_core.models.requests import Edit, Listing
+from hindsight_core.models.requests import Edit, Listing, Scope
 from hindsight_core.models.results import Moment, Timeline
 from hindsight_core.models.values import Kind, MemoryType, Status, check_id
 from hindsight_core.observations.correct import corrected, plan_correction, regrade
@@ -17,7 +17,6 @@ from hindsight_core.observations.history import history
 from hindsight_core.resources.base import Resource, only, page
 from hindsight_core.storage.tables import catalog
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.stream.select import is_visible
 from hindsight_core.stream.timeline import related
 from hindsight_core.text.indexing import embedding_text
 
@@ -41,29 +40,25 @@ class Memories(Resource):
         with self._read(bank_id) as reader:
             return [
                 entry.as_memory(bank_id)
-                for entry in catalog.list_entries(reader, listing, self._engine.now())
+                for entry in catalog.list_entries(reader, listing, self._view(reader))
             ]
 
     def get(self, bank_id: str, memory_id: str) -> Memory:
         with self._read(bank_id) as reader:
-            return _entry(reader, memory_id).as_memory(bank_id)
+            return self._entry(reader, memory_id).as_memory(bank_id)
 
     def history(self, bank_id: str, memory_id: str) -> builtins.list[Revision]:
         """Oldest first: when it was formed, strengthened, weakened, corrected and superseded, and by what."""
         with self._read(bank_id) as reader:
-            return history(reader, _entry(reader, memory_id))
+            return history(reader, self._entry(reader, memory_id))
 
     def timeline(
         self, bank_id: str, memory_id: str, *, around: int = 2, agent_id: str | None = None
     ) -> Timeline:
         """Look back from a memory: where it was said, its causes and revisions, and the turns around each."""
-        now, count = self._engine.now(), page(around).limit or 0
-
-        def may_see(entry: Entry) -> bool:
-            return is_visible(replace(entry, status="current") if entry.summarised else entry, agent_id, now)
-
+        count, scope = page(around).limit or 0, Scope.of({"agent_id": agent_id})
         with self._read(bank_id) as reader:
-            found = related(reader, _entry(reader, memory_id), count, may_see)
+            found = related(reader, self._entry(reader, memory_id), count, self._view(reader, scope))
         return Timeline(
             Moment.model_validate(x.public_fields(bank_id) | {"relation": how}) for how, x in found
         )
@@ -86,7 +81,7 @@ class Memories(Resource):
             memory_id = self._correct(check_id(bank_id), memory_id, edit.text).id
         if values := edit.model_dump(exclude_unset=True, exclude={"text"}):
             self._engine.write(
-                check_id(bank_id), lambda reader: regrade(reader, _entry(reader, memory_id), values)
+                check_id(bank_id), lambda reader: regrade(reader, self._entry(reader, memory_id), values)
             )
         return self.get(bank_id, memory_id)
 
@@ -94,14 +89,14 @@ class Memories(Resource):
         engine = self._engine
         wording = engine.redact([bank_id], text)
         with self._read(bank_id) as reader:
-            before = _entry(reader, memory_id)
+            before = self._entry(reader, memory_id)
         if wording == before.text:
             return self.get(bank_id, memory_id)
         draft = corrected(before, wording, engine.now())
         vector = engine.embedder.embed_passages([embedding_text(draft)])[0]
 
         def plan(reader: Reader) -> ChangeSet:
-            current = _entry(reader, memory_id)
+            current = self._entry(reader, memory_id)
             after = replace(corrected(current, wording, engine.now()), id=draft.id, vector=vector)
             if current.form == "passage" and reader.items_among([current.document_id or ""]):
                 raise InvalidInputError(
@@ -128,7 +123,7 @@ class Memories(Resource):
 
     def _bring_back(self, bank_id: str, memory_id: str, status: str) -> Memory:
         def plan(reader: Reader) -> ChangeSet:
-            changes = bring_back(reader, _entry(reader, memory_id), status)
+            changes = bring_back(reader, self._entry(reader, memory_id), status)
             unread = [x.id for x in changes.changed.values() if x.form == "passage" and not x.extracted]
             changes.jobs += jobs_for(EXTRACT, new_id(), unread if self._engine.llm else [])
             return changes
@@ -136,7 +131,6 @@ class Memories(Resource):
         self._engine.write(check_id(bank_id), plan)
         return self.get(bank_id, memory_id)
 
-
-def _entry(reader: Reader, memory_id: str) -> Entry:
-    found = reader.entries([check_id(memory_id, "memory_id")])
-    return only([*found.values()], "memory", memory_id, reader.bank_id)
+    def _entry(self, reader: Reader, memory_id: str) -> Entry:
+        found = reader.entries([check_id(memory_id, "memory_id")]).values()
+        return only([*filter(self._view(reader).lasts, found)], "memory", memory_id, reader.bank_id)

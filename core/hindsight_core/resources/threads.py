@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.forget.run import delete_threads
 from hindsight_core.models.values import check_id
 from hindsight_core.resources.base import Resource, page
 
@@ -22,7 +23,7 @@ class Threads(Resource):
 
     def delete(self, thread_id: str) -> bool:
         """Erase the thread. The memories made from it stay. False if there was none."""
-        return self._engine.delete_threads(thread_id=_checked(thread_id))
+        return delete_threads(self._engine, thread_id=_checked(thread_id))
 
     def connect(self) -> AbstractContextManager[Any]:
         """For a checkpointer: a sqlite3 or psycopg connection of its own, until the block ends and commits.

@@ -1,4 +1,4 @@
-"""From a turn to its passages, each with speaker, time, names and dates."""
+"""From an utterance to its passages, each with speaker, time, names and dates."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import ROLES, mend
-from hindsight_core.retain.messages import Turn
+from hindsight_core.retain.utterances import Utterance
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.dates import find_times, has_time_phrase
 from hindsight_core.text.importance import importance_of
@@ -18,18 +18,19 @@ from hindsight_core.text.shape import Shape, shape_of
 _ONE_EVENT = timedelta(days=45)
 
 
-def passages_of(item: RetainItem, turn: Turn, now: datetime) -> tuple[list[Entry], str]:
+def passages_of(item: RetainItem, utterance: Utterance, now: datetime) -> tuple[list[Entry], str]:
     """The passages, and the white space that follows the last."""
     entries, done = [], 0
-    for start, end in split_passages(turn.text):
+    is_tool_use = utterance.message is not None and utterance.message.call is not None
+    for start, end in split_passages(utterance.text):
         entry = Entry(
-            text=turn.text[start:end],
-            lead=turn.text[done:start],
-            type="experience" if turn.role == "assistant" else "world",
-            speaker=turn.speaker,
-            role=turn.role,
-            trust=turn.trust,
-            mentioned_at=turn.timestamp or now,
+            text=utterance.text[start:end],
+            lead=utterance.text[done:start],
+            type="experience" if utterance.role == "assistant" else "world",
+            speaker=utterance.speaker,
+            role=utterance.role,
+            trust=utterance.trust,
+            mentioned_at=utterance.timestamp or now,
             session_id=item.session_id,
             document_id=item.document_id,
             context=item.context,
@@ -41,18 +42,18 @@ def passages_of(item: RetainItem, turn: Turn, now: datetime) -> tuple[list[Entry
             importance=item.importance
             if item.importance is not None
             else importance_of(
-                turn.text[start:end],
-                by_user=turn.trust == "user",
-                is_tool_result=turn.is_tool_use or turn.role == "tool",
+                utterance.text[start:end],
+                by_user=utterance.trust == "user",
+                is_tool_result=is_tool_use or utterance.role == "tool",
             ),
-            kind=item.kind or ("procedural" if turn.is_tool_use else "episodic"),
+            kind=item.kind or ("procedural" if is_tool_use else "episodic"),
             expires_at=item.expires_at,
         )
         entries.append(analyse(entry, item.entities))
         done = end
-    if entries and turn.is_message:
-        entries[0].lead = f"{turn.speaker}: {entries[0].lead}"
-    return entries, turn.text[done:]
+    if entries and utterance.message and utterance.speaker:
+        entries[0].lead = f"{utterance.speaker}: {entries[0].lead}"
+    return entries, utterance.text[done:]
 
 
 def analyse(entry: Entry, given_names: Iterable[str] = ()) -> Entry:

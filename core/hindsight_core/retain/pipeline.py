@@ -8,14 +8,16 @@ from datetime import datetime
 
 from hindsight_core.models.changes import ChangeSet, DocumentHead
 from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.messages import Message
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.results import RetainResult
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import BankReader, Embedder
-from hindsight_core.retain.admission import needs_review, redacted, redactor_for
-from hindsight_core.retain.messages import Turn, turns_of
+from hindsight_core.retain.admission import needs_review, redacted
 from hindsight_core.retain.passages import passages_of
+from hindsight_core.retain.utterances import Utterance, utterances_of
 from hindsight_core.text.indexing import embedding_text
+from hindsight_core.text.redaction import redactor_for
 
 # What a repeated retain may change about a document without replacing it.
 _TAKEN_OVER = (
@@ -33,26 +35,31 @@ _EMBED_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
-class _Piece:
-    turn: Turn
+class _SplitUtterance:
+    utterance: Utterance
     passages: list[Entry]
     trail: str
 
 
-class Retention:
+class RetainBatch:
     """One call's items, split and ready to be planned against a bank, as if retained one after another."""
 
     def __init__(self, items: Sequence[RetainItem], settings: BankSettings, now: datetime) -> None:
         self._named = {item.document_id for item in items if item.document_id}
-        turns = [self._turns(item, position, len(items)) for position, item in enumerate(items)]
+        utterances = [self._utterances(item, position, len(items)) for position, item in enumerate(items)]
         self._items: list[RetainItem] = []
-        self._pieces: list[list[_Piece]] = []
+        self._pieces: list[list[_SplitUtterance]] = []
         self._redactors = [redactor_for(settings) for _ in items]
-        for given, given_turns, redactor in zip(items, turns, self._redactors, strict=True):
-            item, its_turns = redacted(given, given_turns, redactor)
+        for given, given_utterances, redactor in zip(items, utterances, self._redactors, strict=True):
+            item, its_utterances = redacted(given, given_utterances, redactor)
             item = item if item.document_id else item.model_copy(update={"document_id": new_id()})
             self._items.append(item)
-            self._pieces.append([_Piece(turn, *passages_of(item, turn, now)) for turn in its_turns])
+            self._pieces.append(
+                [
+                    _SplitUtterance(utterance, *passages_of(item, utterance, now))
+                    for utterance in its_utterances
+                ]
+            )
         self._passages = {x.id: x for pieces in self._pieces for piece in pieces for x in piece.passages}
         for passage in self._passages.values():
             passage.status = "pending" if needs_review(passage, settings) else "current"
@@ -95,9 +102,9 @@ class Retention:
         return changes
 
     @staticmethod
-    def _turns(item: RetainItem, position: int, count: int) -> list[Turn]:
+    def _utterances(item: RetainItem, position: int, count: int) -> list[Utterance]:
         try:
-            return turns_of(item)
+            return utterances_of(item)
         except ValueError as error:
             if count > 1:
                 error.args = (f"items[{position}]: {error}",)
@@ -108,7 +115,11 @@ class _Documents:
     """The documents that a call touches, as they stand after the items applied so far."""
 
     def __init__(
-        self, reader: BankReader, items: list[RetainItem], pieces: list[list[_Piece]], named: set[str]
+        self,
+        reader: BankReader,
+        items: list[RetainItem],
+        pieces: list[list[_SplitUtterance]],
+        named: set[str],
     ) -> None:
         self.changes = ChangeSet()
         self._heads = reader.documents(named)
@@ -118,14 +129,15 @@ class _Documents:
             self._entries[entry.document_id or ""][entry.id] = entry
         self._seen = reader.seen(
             {
-                (item.document_id or "", piece.turn.message_id)
+                (item.document_id or "", key)
                 for item, its_pieces in zip(items, pieces, strict=True)
                 for piece in its_pieces
-                if piece.turn.message_id and item.update_mode == "append"
+                if item.update_mode == "append" and (message := piece.utterance.message)
+                for key in (*_marks(message), *message.former_keys)
             }
         )
 
-    def apply(self, item: RetainItem, pieces: list[_Piece]) -> list[str]:
+    def apply(self, item: RetainItem, pieces: list[_SplitUtterance]) -> list[str]:
         name = item.document_id or ""
         head = self._heads.get(name)
         if item.update_mode == "append" or not pieces:
@@ -140,14 +152,14 @@ class _Documents:
                 known -= {pair for pair in known if pair[0] == name}
         return self._append(item, DocumentHead(id=name), pieces)
 
-    def _append(self, item: RetainItem, head: DocumentHead, pieces: list[_Piece]) -> list[str]:
+    def _append(self, item: RetainItem, head: DocumentHead, pieces: list[_SplitUtterance]) -> list[str]:
         added = []
         for piece in pieces:
-            if piece.turn.message_id:
-                if item.update_mode == "append" and (head.id, piece.turn.message_id) in self._seen:
+            if message := piece.utterance.message:
+                if item.update_mode == "append" and self._has_seen(head.id, message):
                     continue
-                self._seen.add((head.id, piece.turn.message_id))
-                self.changes.seen.add((head.id, piece.turn.message_id))
+                for known in (self._seen, self.changes.seen):
+                    known.update((head.id, mark) for mark in _marks(message))
             first, *rest = piece.passages
             gap = head.trail or ("\n" if head.fingerprint else "")
             for entry in (replace(first, lead=gap + first.lead), *rest):
@@ -158,6 +170,12 @@ class _Documents:
         if added:
             self._keep(item, head)
         return added
+
+    def _has_seen(self, document_id: str, message: Message) -> bool:
+        """By its id alone, unless that id was kept with its words: then other words are an edit."""
+        by_words = message.keys and (document_id, _with_words(message.id)) in self._seen
+        wanted = (*message.keys, *message.former_keys, None if by_words else message.id)
+        return any((document_id, key) in self._seen for key in wanted)
 
     def _take_over(self, item: RetainItem, head: DocumentHead) -> list[str]:
         given = {name: getattr(item, name) for name in _TAKEN_OVER if name in item.model_fields_set}
@@ -176,10 +194,26 @@ class _Documents:
         self._heads[head.id] = self.changes.documents[head.id] = replace(head, **given)
 
 
-def _fingerprint(so_far: str, pieces: list[_Piece]) -> str:
-    """A chain, so that a document built by appending equals the same turns given at once."""
+def _marks(message: Message) -> list[str]:
+    """What the ledger keeps to know the message again, even after it is erased."""
+    own = [message.id, *([_with_words(message.id)] if message.keys else [])] if message.id else []
+    return [*own, *message.keys]
+
+
+def _with_words(message_id: str | None) -> str:
+    return f"\0kept with its words:{message_id}"
+
+
+def _fingerprint(so_far: str, pieces: list[_SplitUtterance]) -> str:
+    """A chain, so that a document built by appending equals the same utterances given at once."""
     for piece in pieces:
-        turn = piece.turn
-        said = (so_far, turn.role, turn.speaker, turn.timestamp and turn.timestamp.isoformat(), turn.text)
+        utterance = piece.utterance
+        said = (
+            so_far,
+            utterance.role,
+            utterance.speaker,
+            utterance.timestamp and utterance.timestamp.isoformat(),
+            utterance.text,
+        )
         so_far = hashlib.blake2b(ascii(said).encode(), digest_size=16).hexdigest()
     return so_far

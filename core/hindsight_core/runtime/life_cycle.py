@@ -16,7 +16,12 @@ from typing import TypeVar
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
 from hindsight_core.models.changes import CONSOLIDATE
+from hindsight_core.models.records import Memory
+from hindsight_core.models.requests import RetainItem
+from hindsight_core.models.results import RetainResult
+from hindsight_core.retain.run import retain
 from hindsight_core.runtime.pools import DaemonPool, Deferred
+from hindsight_core.runtime.triggers import Triggers
 from hindsight_core.runtime.wiring import Setup, wire
 from hindsight_core.runtime.worker import Worker
 from hindsight_core.storage.database import CLOSED
@@ -69,6 +74,7 @@ class _Running:
 class Runtime:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self.triggers = Triggers()
         self._start()
 
     @property
@@ -82,6 +88,19 @@ class Runtime:
     @property
     def deferred(self) -> Deferred:
         return self._current().deferred
+
+    def retain(self, bank_id: str, items: list[RetainItem]) -> list[RetainResult]:
+        """A result for each item, after the triggers have seen the new memories."""
+        engine = self.engine
+        results = retain(engine, bank_id, items)
+
+        def new() -> list[Memory]:
+            ids = [memory_id for result in results if result.operation_id for memory_id in result.memory_ids]
+            stored = engine.bank(bank_id).entries(ids)
+            return [stored[new_id].as_memory(bank_id) for new_id in dict.fromkeys(ids) if new_id in stored]
+
+        self.triggers.fire("retain", new)
+        return results
 
     def flush(self, timeout: float | None) -> bool:
         started = time.monotonic()

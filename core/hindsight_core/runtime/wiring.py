@@ -15,9 +15,11 @@ from hindsight_core.config import Location
 from hindsight_core.engine import Engine
 from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
 from hindsight_core.extract.job import Extraction
-from hindsight_core.forget import expiry
+from hindsight_core.forget import job as forgetting
 from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
+from hindsight_core.observations import job as consolidation
+from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.ports import Embedder, Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
 from hindsight_core.providers.llm import Gateway, resolve_llm
@@ -34,8 +36,14 @@ from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
 from hindsight_core.storage.sqlite.database import SqliteDatabase
 from hindsight_core.storage.tables import usage
-from hindsight_core.storage.tables.items import sweep_expired
-from hindsight_core.storage.tables.jobs import COMPACT, SCRUB, Batching, Claim, JobQueue, most_proofs_of_late
+from hindsight_core.storage.tables.jobs import (
+    COMPACT,
+    SCRUB,
+    Batching,
+    JobClaim,
+    JobQueue,
+    most_proofs_of_late,
+)
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream import job as summaries
 
@@ -65,7 +73,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     database = open_database(setup.location)
     try:
         space = VectorSpace(database, given, _embedder_by_name)
-        ledger, queue = Ledger(database, space, now), JobQueue(database)
+        ledger, queue = Ledger(database, space, now, aftermath), JobQueue(database)
         indexes = Indexes(ledger, space, _chroma(setup.location, ledger))
     except BaseException:
         database.close()
@@ -81,7 +89,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         nonlocal sweep_at
         if (started := time.monotonic()) < sweep_at and not urgent:
             return False
-        more = sweep_expired(ledger, now()) | expiry.sweep(ledger, now())
+        more = forgetting.sweep(engine)
         sweep_at = started + (0 if more else min(20 * (time.monotonic() - started), _LONGEST_REST))
         return more
 
@@ -143,13 +151,15 @@ def _checkpoints(location: Location, database: Database) -> Checkpoints:
 def _lanes(engine: Engine) -> list[Lane]:
     refresher = Refresher(engine)
     local = {
-        SCRUB: Handler(engine.run_scrub, Batching(size=200, seconds=0.5)),
+        SCRUB: Handler(partial(forgetting.scrub, engine), Batching(size=200, seconds=0.5)),
         # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
         COMPACT: Handler(
-            engine.run_compact, Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2)
+            partial(forgetting.compact, engine),
+            Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2),
         ),
         CONSOLIDATE: Handler(
-            engine.run_consolidate, Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=most_proofs_of_late)
+            partial(consolidation.run, engine),
+            Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=most_proofs_of_late),
         ),
         REVIEW: Handler(_if_embedder(refresher.run_review), Batching(size=200, seconds=2)),
     }
@@ -170,10 +180,10 @@ def _lanes(engine: Engine) -> list[Lane]:
     ]
 
 
-def _if_embedder(run: Callable[[Claim], None]) -> Callable[[Claim], None]:
+def _if_embedder(run: Callable[[JobClaim], None]) -> Callable[[JobClaim], None]:
     """A process that lacks the store's embedder, or can't reach it, leaves the job to one that can."""
 
-    def guarded(claim: Claim) -> None:
+    def guarded(claim: JobClaim) -> None:
         try:
             run(claim)
         except (EmbedderMismatchError, ModelError) as error:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from hindsight_core.errors import HindsightError, StorageError, TryLaterError
 from hindsight_core.storage.database import UnavailableError
-from hindsight_core.storage.tables.jobs import LEASE_SECONDS, Batching, Claim, JobQueue, LeaseLostError
+from hindsight_core.storage.tables.jobs import LEASE_SECONDS, Batching, JobClaim, JobQueue, LeaseLostError
 
 log = logging.getLogger("hindsight_memory")
 
@@ -25,7 +25,7 @@ _QUIET_SECONDS = 3600.0
 class Handler:
     """`run` does the work and finishes the claim in the transaction that commits it."""
 
-    run: Callable[[Claim], None]
+    run: Callable[[JobClaim], None]
     batching: Batching
 
 
@@ -54,10 +54,10 @@ class Worker:
         self._stalls = 0
         self._warned_at: dict[str, float] = {}
         # Claims that couldn't be given back, as on a full disk. Left to expire, each would cost an attempt.
-        self._owed: set[Claim] = set()
+        self._owed: set[JobClaim] = set()
         self._changes = 0
         self._flushing = 0
-        self._held: set[Claim] = set()
+        self._held: set[JobClaim] = set()
         self._stopping = threading.Event()
         self._last_act: Callable[[], None] | None = None
         self._joinable: list[threading.Thread] = []
@@ -150,7 +150,7 @@ class Worker:
             raise
         return True
 
-    def _claim(self, kinds: Mapping[str, Batching]) -> Claim | None:
+    def _claim(self, kinds: Mapping[str, Batching]) -> JobClaim | None:
         """Under a lock, so that `stop` sees every claim that was made."""
         with self._claiming:
             if self._stopping.is_set():
@@ -162,7 +162,7 @@ class Worker:
                 self._held.add(claim)
             return claim
 
-    def _run(self, handler: Handler, claim: Claim) -> None:
+    def _run(self, handler: Handler, claim: JobClaim) -> None:
         try:
             handler.run(claim)
         except LeaseLostError:

@@ -53,13 +53,14 @@ class Grant:
             raise AccessDeniedError("this call covers the whole bank; use a key with no agent_id and no tags")
 
     def admits(self, memory: Memory) -> bool:
-        private_to = memory.agent_id if memory.visibility == "private" else None
-        return self.sees(memory.bank_id) and self.covers(memory.tags, private_to)
+        """Whether the memory lies within the grant's banks and scope."""
+        return self.sees(memory.bank_id) and self.covers(memory.tags, memory._private_to)
 
     def covers(self, tags: Iterable[str], private_to: str | None = None) -> bool:
         """Whether something with these tags, private to this agent if any, lies within the scope."""
-        is_anothers = None not in (private_to, self.agent_id) and private_to != self.agent_id
-        return not is_anothers and set(self.tags) <= set(tags)
+        # A key that names no agent may act as any.
+        scope = Scope(tags=self.tags, tags_match="all_strict", agent_id=self.agent_id or private_to)
+        return scope.admits(set(tags), private_to)
 
     def scope(
         self, tags: Iterable[str] | None = None, tags_match: str = "any", agent_id: str | None = None

@@ -12,7 +12,7 @@ from hindsight_core.client import Hindsight
 from hindsight_core.server import inspector, statuses
 from hindsight_core.server.access import Keys
 from hindsight_core.server.gate import Gate, Limits, is_mcp
-from hindsight_core.server.mcp import Endpoint
+from hindsight_core.server.mcp import McpEndpoint
 from hindsight_core.server.routes import (
     about,
     banks,
@@ -61,7 +61,7 @@ class _ToMcp:
 
 
 def create_app(client: Hindsight, keys: Keys, hosts: Iterable[str] = ()) -> FastAPI:
-    mcp = Endpoint(client)
+    mcp = McpEndpoint(client)
     app = _App(
         title="hindsight-memory",
         version=version("hindsight-memory"),
@@ -73,7 +73,7 @@ def create_app(client: Hindsight, keys: Keys, hosts: Iterable[str] = ()) -> Fast
         lifespan=lambda _: mcp.lifespan(),
     )
     app.state.client, app.state.started = client, time.monotonic()
-    app.state.turns, app.state.receipts = documents.Turns(), operations.Receipts()
+    app.state.turns, app.state.receipts = documents.DocumentLocks(), operations.Receipts()
     for group in _GROUPS:
         app.include_router(group.router, responses={"4XX": _REFUSAL})
     app.include_router(inspector.router(client), include_in_schema=False)

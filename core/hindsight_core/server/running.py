@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from hindsight_core.client import Hindsight
-from hindsight_core.errors import HindsightError, InvalidInputError
+from hindsight_core.errors import HindsightError, InvalidInputError, how_to_install
 from hindsight_core.server.access import KEY_VARIABLE, Keys
 
 _SECONDS_TO_FINISH = 5
@@ -84,7 +84,7 @@ def serve(
 def require_extra() -> None:
     for module in ("fastapi", "uvicorn", "mcp"):
         if find_spec(module) is None:
-            raise HindsightError(f'the server needs {module}; run: pip install "hindsight-memory[server]"')
+            raise HindsightError(f"the server needs {module}: {how_to_install('server')}")
 
 
 def address_for(host: str, port: int, *, has_keys: bool) -> tuple[socket.AddressFamily, Any]:

@@ -9,7 +9,6 @@ from sqlalchemy import delete
 
 from hindsight_core.models.changes import REVIEW, ChangeSet
 from hindsight_core.models.times import to_micros
-from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.tables import jobs
@@ -22,7 +21,15 @@ from hindsight_core.storage.tables.schema import OF_A_BANK, banks
 
 
 class Ledger:
-    def __init__(self, database: Database, space: VectorSpace, now: Callable[[], datetime]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        space: VectorSpace,
+        now: Callable[[], datetime],
+        aftermath: Callable[[Reader, ChangeSet], Iterator[ChangeSet]],
+    ) -> None:
+        """`aftermath` gives the further change sets that must commit together with each one."""
+        self._aftermath = aftermath
         self.database = database
         self._space = space
         self._now = now
@@ -39,7 +46,7 @@ class Ledger:
             yield Reader(connection, bank_id)
 
     def write(
-        self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.Claim | None = None
+        self, bank_id: str, plan: Callable[[Reader], ChangeSet], claim: jobs.JobClaim | None = None
     ) -> ChangeSet:
         """Run `plan` while the bank's other writers wait, and commit its result with all that follows.
 
@@ -60,7 +67,7 @@ class Ledger:
 
     def _commit_with_aftermath(self, reader: Reader, changes: ChangeSet) -> None:
         now, memories_changed = to_micros(self._now()), False
-        for step in chain([changes], aftermath(reader, changes)):
+        for step in chain([changes], self._aftermath(reader, changes)):
             if step:
                 commit(reader, step, now)
                 withhold(reader, step.withdrawn)

@@ -4,28 +4,21 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import select
-
 from hindsight_core.engine import Engine
 from hindsight_core.errors import InvalidInputError, LLMError, LLMUnavailableError, StorageError
 from hindsight_core.models.changes import SUMMARIZE, ChangeSet
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.query import Terms
-from hindsight_core.models.requests import SummarizeRequest
-from hindsight_core.storage.tables.jobs import Claim
+from hindsight_core.models.requests import Scope, SummarizeRequest
+from hindsight_core.storage.tables.catalog import banks_with_setting
+from hindsight_core.storage.tables.jobs import JobClaim
 from hindsight_core.storage.tables.mental_models import queue_once
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.storage.tables.schema import banks, memories
-from hindsight_core.stream.select import is_visible, matching
+from hindsight_core.stream.select import matching
 from hindsight_core.stream.summary import summary_of
 
 _ATTEMPTS = 3
 _MOST_IN_A_TIMED_SUMMARY = 200
-_OPEN = (
-    memories.c.form == "passage",
-    ~memories.c.summarised,
-    memories.c.status.in_(("current", "superseded")),
-)
 
 
 def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
@@ -34,7 +27,7 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
     terms = Terms(after=request.after, before=request.before, sessions=sessions, last_n=request.last_n)
     for _ in range(_ATTEMPTS):
         with engine.ledger.read(bank_id) as reader:
-            passages = matching(reader, terms, None, engine.now(), only_passages=True)
+            passages = matching(reader, terms, reader.view(engine.now(), Scope()), only_passages=True)
         if not passages:
             raise InvalidInputError(f"bank {bank_id!r} has nothing to summarize there; widen the selection")
         made = [
@@ -45,7 +38,7 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
     raise StorageError("the memories kept changing while they were summarized; try again")
 
 
-def run(engine: Engine, claim: Claim) -> None:
+def run(engine: Engine, claim: JobClaim) -> None:
     """A job with ids replaces a summary that has lost an original; one without follows the schedule."""
     with engine.ledger.read(claim.bank_id) as reader:
         left = sorted(reader.entries(claim.ids).values(), key=lambda x: (x.mentioned_at, x.arrival))
@@ -59,9 +52,7 @@ def run(engine: Engine, claim: Claim) -> None:
 def queue_timed(engine: Engine) -> None:
     """No write marks the moment at which a summary by the hour falls due."""
     with engine.ledger.database.read() as connection:
-        timed = connection.scalars(
-            select(banks.c.id).where(banks.c.settings.contains('"summarize_hours"'))
-        ).all()
+        timed = banks_with_setting(connection, "summarize_hours")
         late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
     for bank_id in late:
         with engine.ledger.edit(bank_id) as reader:
@@ -72,7 +63,7 @@ def due(reader: Reader, engine: Engine) -> list[list[Entry]]:
     every, hours, now = reader.settings.summarize_every, reader.settings.summarize_hours, engine.now()
     if not (every or hours):
         return []
-    waiting = [x for x in reader.entries_where(*_OPEN) if is_visible(x, x.agent_id, now)]
+    waiting = list(filter(reader.view(now).shows, reader.everything(form="passage", summarised=False)))
     size, groups = every or _MOST_IN_A_TIMED_SUMMARY, []
     for scope in _by_scope(sorted(waiting, key=lambda entry: entry.mentioned_at)):
         for group in (scope[start : start + size] for start in range(0, len(scope), size)):
@@ -89,7 +80,7 @@ def _by_scope(passages: list[Entry]) -> list[list[Entry]]:
 
 
 def _store(
-    engine: Engine, bank_id: str, passages: list[Entry], archive: bool, claim: Claim | None = None
+    engine: Engine, bank_id: str, passages: list[Entry], archive: bool, claim: JobClaim | None = None
 ) -> Entry | None:
     """None if a passage changed while the summary was being written."""
     try:

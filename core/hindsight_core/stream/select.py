@@ -1,30 +1,20 @@
 """Running a `Query`: filter, keep the last, sort, and limit."""
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.query import Terms
+from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
 from hindsight_core.text.names import name_key
 
 
-def is_visible(entry: Entry, agent_id: str | None, now: datetime) -> bool:
-    return (
-        entry.status in ("current", "superseded")
-        and entry.private_to in (None, agent_id)
-        and (entry.expires_at is None or entry.expires_at > now)
-    )
-
-
-def matching(
-    reader: BankReader, terms: Terms, agent_id: str | None, now: datetime, *, only_passages: bool = False
-) -> list[Entry]:
+def matching(reader: BankReader, terms: Terms, view: View, *, only_passages: bool = False) -> list[Entry]:
     """Oldest first. It reads no further than `last_n`, or `limit` in order of time, needs."""
-    passes = _test(reader, terms, agent_id, now)
+    passes = _test(reader, terms, view)
     field, descending = terms.sort or ("mentioned_at", False)
     most = terms.last_n if terms.last_n is not None else terms.limit if field == "mentioned_at" else None
     newest_first = terms.last_n is not None or descending
@@ -60,12 +50,12 @@ def _once(reader: BankReader, entries: Iterable[Entry], passes: Callable[[Entry]
                 yield entry
 
 
-def _test(reader: BankReader, terms: Terms, agent_id: str | None, now: datetime) -> Callable[[Entry], bool]:
+def _test(reader: BankReader, terms: Terms, view: View) -> Callable[[Entry], bool]:
     entities = [reader.spellings(name) for name in terms.entities]
 
     def passes(entry: Entry) -> bool:
         return (
-            is_visible(entry, agent_id, now)
+            view.shows(entry)
             and (terms.after is None or (entry.occurred_end or entry.mentioned_at) >= terms.after)
             and (terms.before is None or (entry.occurred_start or entry.mentioned_at) < terms.before)
             and entry.importance >= terms.min_importance

@@ -1,25 +1,24 @@
 """Looking back from a memory: the turns around it, its causes, and how its beliefs were revised."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import takewhile
 
 from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
-from hindsight_core.retain.messages import FAILED
+from hindsight_core.retain.utterances import FAILED
 
 _MOST_STEPS = 8
 _MOST_CALLS = 5
 _MOST_RELATED = 60
 
 
-def related(
-    reader: BankReader, start: Entry, around: int, may_see: Callable[[Entry], bool]
-) -> list[tuple[str, Entry]]:
+def related(reader: BankReader, start: Entry, around: int, view: View) -> list[tuple[str, Entry]]:
     """Passages, oldest first, each with how it bears on `start`."""
     found: dict[str, tuple[str, Entry]] = {}
 
     def note(relation: str, entries: Iterable[Entry]) -> list[Entry]:
-        new = [entry for entry in entries if entry.id not in found and may_see(entry)]
+        new = [entry for entry in entries if entry.id not in found and view.shows(entry, under_summary=True)]
         found.update((entry.id, (relation, entry)) for entry in new)
         return new
 
@@ -39,7 +38,7 @@ def related(
     return sorted(found.values(), key=lambda pair: (pair[1].mentioned_at, pair[1].arrival))
 
 
-def lesson_after(reader: BankReader, passage: Entry) -> list[Entry]:
+def failed_calls_after(reader: BankReader, passage: Entry) -> list[Entry]:
     """The tool calls that followed a passage within its turn, if any of them, or the passage, failed."""
     turn = takewhile(
         lambda entry: entry.role != "user", reader.turns_beside(passage, _MOST_CALLS, later=True)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from hindsight_core.models.settings import BankSettings
+
 
 @dataclass(frozen=True)
 class _Rule:
@@ -206,3 +208,8 @@ class Redactor:
             self.counts["secret"] += 1
             return f"{_MARK}secret]"
         return self.text(value)
+
+
+def redactor_for(settings: BankSettings) -> Redactor:
+    """A redactor that takes out what the bank's settings ask for."""
+    return Redactor(settings.redact_secrets, settings.redact_personal_data)

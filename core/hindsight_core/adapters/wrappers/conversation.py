@@ -1,91 +1,72 @@
 """The memory's side of a wrapped call: recall before it, and retain behind its back."""
 
+import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any
 from uuid import uuid4
 
 from hindsight_core.adapters.binding import Binding
 from hindsight_core.adapters.wrappers.dialects import Arguments, Dialect
 from hindsight_core.adapters.wrappers.said import Said
-from hindsight_core.adapters.wrappers.turns import Request, Turn, Turns
+from hindsight_core.adapters.wrappers.turns import SentMessages, WrappedTurn, WrappedTurns
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.models.values import Budget, check_id
+from hindsight_core.models.values import check_id
 
 # A retry any later recalls afresh, since what was recalled may have been forgotten meanwhile.
 _RETRY_SECONDS = 60.0
 
 
-class Options(TypedDict, total=False):
-    """Those of `Binding`."""
-
-    tags: Iterable[str] | None
-    agent_id: str | None
-    budget: Budget
-    max_tokens: int
-    min_score: float | None
-    on_error: Literal["log", "raise"]
-
-
-class Conversation:
+class WrappedChat:
     """What a wrapper and its copies share."""
 
     def __init__(
-        self,
-        bank_id: str,
-        memory: Hindsight | None,
-        session_id: str | None,
-        speaker: str | None,
-        **options: Unpack[Options],
+        self, bank_id: str, memory: Hindsight | None, session_id: str | None, **options: Any
     ) -> None:
         self.bank_id = check_id(bank_id)
         self._session_id = uuid4().hex if session_id is None else check_id(session_id, "session_id")
         check_id(f"chat:{self._session_id}", "session_id")
-        self._speaker = None if speaker is None else check_id(speaker, "speaker")
-        if unknown := sorted(options.keys() - Options.__optional_keys__):
-            known = ", ".join(sorted(Options.__optional_keys__))
-            raise InvalidInputError(f"{unknown[0]} is not an option of a wrapper; it takes {known}")
+        known = inspect.signature(Binding).parameters.keys() - {"client", "bank_id"}
+        for name in sorted(options.keys() - known):
+            raise InvalidInputError(
+                f"{name} is not an option of a wrapper; it takes {', '.join(sorted(known))}"
+            )
         if memory is not None and not isinstance(memory, Hindsight):
             raise InvalidInputError(f"memory must be a Hindsight, not {type(memory).__name__}")
         self.binding = Binding(Hindsight() if memory is None else memory, **options)
-        self.turns = Turns()
+        self.turns = WrappedTurns()
         self._faults: list[Exception] = []
-        # `store` must see a fault whatever the policy, to know what is still to be stored.
-        labels = {name: self.binding.scope[name] for name in ("tags", "agent_id")}
-        self._writer = Binding(self.binding.client, on_error="raise", **labels)
 
     def catch_up(self) -> None:
         """Wait for earlier calls to be stored. Under `on_error="raise"`, their fault is raised here."""
         with self.binding.guard("retain"):
-            self.binding.client._runtime.deferred.wait(self.bank_id)
+            self.binding.client._calls.await_deferred(self.bank_id)
         if self._faults:
             raise self._faults.pop(0)
 
-    def store(self, turn: Turn, messages: list[dict[str, Any]]) -> None:
+    def store(self, turn: WrappedTurn, messages: list[dict[str, Any]]) -> None:
         def write() -> None:
             try:
                 with self.binding.guard("retain"):
                     # The store would skip them too, but only after reading a long turn's every result again.
-                    new = [x for x in messages if x["id"] not in turn.stored and _has_something(x)]
-                    self._writer.remember(
-                        self.bank_id, new, session_id=self._session_id, speaker=self._speaker
-                    )
-                    turn.stored.update(x["id"] for x in new)
+                    new = [message for message in messages if message["id"] not in turn.stored]
+                    self.binding._remember(self.bank_id, new, self._session_id)
+                    turn.stored.update(message["id"] for message in filter(_has_something, new))
             except Exception as error:
                 self._faults.append(error)
 
-        self.binding.client._runtime.deferred.add(self.bank_id, write)
+        self.binding.client._calls.defer(self.bank_id, write)
 
 
 def _has_something(message: dict[str, Any]) -> bool:
     return message["role"] == "tool" or "tool_calls" in message or bool(message["content"].strip())
 
 
-class Call:
+class ModelCall:
     """One request to a model, from its arguments to the end of its reply."""
 
-    def __init__(self, conversation: Conversation, dialect: Dialect, arguments: Arguments) -> None:
+    def __init__(self, conversation: WrappedChat, dialect: Dialect, arguments: Arguments) -> None:
         self._conversation = conversation
         self._dialect = dialect
         self.guard = conversation.binding.guard
@@ -93,7 +74,7 @@ class Call:
         if isinstance(given, Iterable) and not isinstance(given, str | dict):
             arguments = {**arguments, dialect.messages_key: list(given)}
         self._arguments = arguments
-        self._open: tuple[Turn, Request] | None = None
+        self._open: tuple[WrappedTurn, SentMessages] | None = None
 
     def prepare(self) -> Arguments:
         """The arguments to send."""
@@ -127,7 +108,7 @@ class Call:
     def _recall(self) -> str:
         conversation = self._conversation
         previous = str(self._arguments.get("previous_response_id") or "")
-        request = Request.of(self._dialect.messages(self._arguments), previous)
+        request = SentMessages.of(self._dialect.messages(self._arguments), previous)
         if not (request.asked or request.since):
             return ""
         turn = conversation.turns.find(
@@ -164,7 +145,7 @@ class Call:
                 self._open = turn, request
 
 
-def _own_words(turn: Turn, request: Request) -> Iterator[dict[str, str]]:
+def _own_words(turn: WrappedTurn, request: SentMessages) -> Iterator[dict[str, str]]:
     """A turn that is tried again must not recall itself. With no role, these don't shape the query."""
     for said in (*request.asked, *([turn.reply] if turn.reply else ())):
         yield {"content": said.text}

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from hindsight_core.adapters.wrappers.said import Said, get, listed, read
+from hindsight_core.adapters.wrappers.said import Said, listed, read
+from hindsight_core.models.messages import field_of
 
 Arguments = dict[str, Any]
 
@@ -41,7 +42,7 @@ class Chat(Dialect):
 
     def with_block(self, arguments: Arguments, block: str) -> Arguments:
         first, *rest = arguments["messages"]
-        if get(first, "role") not in ("system", "developer"):
+        if field_of(first, "role") not in ("system", "developer"):
             return {**arguments, "messages": [{"role": "system", "content": block}, first, *rest]}
         # The chat templates of many open models refuse a second system message.
         fields = first if isinstance(first, Mapping) else first.model_dump(exclude_none=True)
@@ -49,14 +50,16 @@ class Chat(Dialect):
         return {**arguments, "messages": [joined, *rest]}
 
     def reply(self, response: Any) -> Said | None:
-        choices = listed(get(response, "choices"))
-        return Said("assistant", get(get(choices[0], "message"), "content") or "") if choices else None
+        choices = listed(field_of(response, "choices"))
+        return (
+            Said("assistant", field_of(field_of(choices[0], "message"), "content") or "") if choices else None
+        )
 
     def feed(self, event: Any) -> Said | None:
-        for choice in listed(get(event, "choices")):
-            if not get(choice, "index"):
-                self._pieces.append(get(get(choice, "delta"), "content") or "")
-                if get(choice, "finish_reason"):
+        for choice in listed(field_of(event, "choices")):
+            if not field_of(choice, "index"):
+                self._pieces.append(field_of(field_of(choice, "delta"), "content") or "")
+                if field_of(choice, "finish_reason"):
                     return self.at_end()
         return None
 
@@ -77,15 +80,15 @@ class Responses(Dialect):
         return {**arguments, "instructions": _followed_by(arguments.get("instructions"), block)}
 
     def reply(self, response: Any) -> Said | None:
-        if get(response, "status") in ("queued", "in_progress", "failed", "cancelled"):
+        if field_of(response, "status") in ("queued", "in_progress", "failed", "cancelled"):
             return None
-        said = next(iter(read(listed(get(response, "output")))), Said("assistant"))
-        said.response_id = get(response, "id")
+        said = next(iter(read(listed(field_of(response, "output")))), Said("assistant"))
+        said.response_id = field_of(response, "id")
         return said
 
     def feed(self, event: Any) -> Said | None:
-        done = get(event, "type") in ("response.completed", "response.incomplete")
-        return self.reply(get(event, "response")) if done else None
+        done = field_of(event, "type") in ("response.completed", "response.incomplete")
+        return self.reply(field_of(event, "response")) if done else None
 
 
 class Messages(Dialect):
@@ -95,21 +98,21 @@ class Messages(Dialect):
         return {**arguments, "system": _followed_by(arguments.get("system"), block)}
 
     def reply(self, response: Any) -> Said | None:
-        return Said("assistant", "".join(map(_piece, listed(get(response, "content")))))
+        return Said("assistant", "".join(map(_piece, listed(field_of(response, "content")))))
 
     def feed(self, event: Any) -> Said | None:
-        kind, delta = get(event, "type"), get(event, "delta")
+        kind, delta = field_of(event, "type"), field_of(event, "delta")
         if kind == "content_block_start":
-            self._pieces.append(_piece(get(event, "content_block")))
-        elif get(delta, "type") == "text_delta":
-            self._pieces.append(get(delta, "text"))
-        elif kind == "message_stop" or get(delta, "stop_reason"):
+            self._pieces.append(_piece(field_of(event, "content_block")))
+        elif field_of(delta, "type") == "text_delta":
+            self._pieces.append(field_of(delta, "text"))
+        elif kind == "message_stop" or field_of(delta, "stop_reason"):
             return Said("assistant", "".join(self._pieces))
         return None
 
 
 def _piece(block: object) -> str:
-    return (get(block, "text") or "") if get(block, "type") == "text" else "\n"
+    return (field_of(block, "text") or "") if field_of(block, "type") == "text" else "\n"
 
 
 def _followed_by(prompt: Any, block: str) -> Any:

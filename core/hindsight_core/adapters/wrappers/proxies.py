@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any
 
-from hindsight_core.adapters.wrappers.conversation import Call
+from hindsight_core.adapters.wrappers.conversation import ModelCall
 
 
 class Proxy:
@@ -54,9 +54,9 @@ class Proxy:
 
 
 class _Watched(Proxy):
-    _call: Call
+    _call: ModelCall
 
-    def __init__(self, stream: object, call: Call) -> None:
+    def __init__(self, stream: object, call: ModelCall) -> None:
         super().__init__(stream)
         vars(self)["_call"] = call
 
@@ -99,7 +99,7 @@ class _EitherStream(_SyncStream, _AsyncStream):
     """litellm's can be read both ways. Web frameworks look at which ways a stream offers."""
 
 
-def observed(result: Any, call: Call) -> Any:
+def observed(result: Any, call: ModelCall) -> Any:
     """What the caller gets for an SDK's result: a whole reply as it is, and a stream watched."""
     is_sync, is_async = isinstance(result, Iterator), isinstance(result, AsyncIterator)
     if not (is_sync or is_async):
@@ -112,7 +112,7 @@ def observed(result: Any, call: Call) -> Any:
 class StreamManager:
     """What `.stream()` returns. Recall waits for the `with`, where an async client can await it."""
 
-    def __init__(self, start: Callable[..., Any], call: Call) -> None:
+    def __init__(self, start: Callable[..., Any], call: ModelCall) -> None:
         self._start = start
         self._call = call
         self._manager: Any = None

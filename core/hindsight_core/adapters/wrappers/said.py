@@ -1,8 +1,10 @@
 """One plain form for the messages of every API, whether they come as dicts or as an SDK's objects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from hindsight_core.models.messages import call_of, field_of
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _FILE_FIELDS = ("source", "image_url", "input_audio", "file", "file_id", "file_url", "file_data")
@@ -21,10 +23,6 @@ class Said:
     # Never stored: it tells "Describe this" about one picture from the same words about another.
     files: str = ""
     response_id: str | None = None
-
-
-def get(item: object, name: str) -> Any:
-    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 
 def listed(value: object) -> Sequence[Any]:
@@ -46,35 +44,40 @@ def read(items: Sequence[object]) -> list[Said]:
 
 
 def _read_one(item: object) -> Iterator[Said]:
-    kind, role, content = get(item, "type"), get(item, "role"), get(item, "content")
+    kind, role, content = field_of(item, "type"), field_of(item, "role"), field_of(item, "content")
     parts = listed(content)
     if kind in ("function_call", "custom_tool_call"):
-        yield Said("assistant", calls={str(get(item, "call_id")): _call(item)})
+        yield Said("assistant", calls=_by_id([item]))
     elif kind in ("function_call_output", "custom_tool_call_output"):
-        yield Said("tool", _text(get(item, "output")), call_id=str(get(item, "call_id")))
+        yield Said("tool", _text(field_of(item, "output")), call_id=str(field_of(item, "call_id")))
     elif role in ("tool", "function"):
-        yield Said("tool", _text(content), call_id=str(get(item, "tool_call_id")))
-    elif role == "assistant":
-        calls = [*listed(get(item, "tool_calls")), *(x for x in parts if get(x, "type") == "tool_use")]
-        yield Said("assistant", _text(content), calls={str(get(x, "id")): _call(x) for x in calls})
-    elif role == "user":
-        results = [x for x in parts if get(x, "type") == "tool_result"]
+        yield Said("tool", _text(content), call_id=str(field_of(item, "tool_call_id")))
+    elif role in ("assistant", "ai", "model"):
+        calls = [
+            *listed(field_of(item, "tool_calls")),
+            *(x for x in parts if field_of(x, "type") == "tool_use"),
+        ]
+        yield Said("assistant", _text(content), calls=_by_id(calls))
+    elif role in ("user", "human"):
+        results = [x for x in parts if field_of(x, "type") == "tool_result"]
         for x in results:
-            failed = bool(get(x, "is_error"))
-            yield Said("tool", _text(get(x, "content")), call_id=str(get(x, "tool_use_id")), failed=failed)
+            failed = bool(field_of(x, "is_error"))
+            yield Said(
+                "tool", _text(field_of(x, "content")), call_id=str(field_of(x, "tool_use_id")), failed=failed
+            )
         if _text(content) or not results:
-            files = "".join(str(found) for x in parts for name in _FILE_FIELDS if (found := get(x, name)))
-            yield Said("user", _text(content), name=get(item, "name") or None, files=files)
+            files = "".join(
+                str(found) for x in parts for name in _FILE_FIELDS if (found := field_of(x, name))
+            )
+            yield Said("user", _text(content), name=field_of(item, "name") or None, files=files)
 
 
-def _call(call: object) -> dict[str, Any]:
-    function = get(call, "function") or get(call, "custom") or call
-    arguments = get(function, "arguments") or get(function, "input") or ""
-    return {"name": get(function, "name"), "arguments": arguments}
+def _by_id(calls: Sequence[object]) -> dict[str, dict[str, Any]]:
+    return {call.id: call._asdict() for call in map(call_of, calls)}
 
 
 def _text(content: object) -> str:
     if isinstance(content, str):
         return content
-    texts = (get(part, "text") for part in listed(content) if get(part, "type") in _TEXT_PARTS)
+    texts = (field_of(part, "text") for part in listed(content) if field_of(part, "type") in _TEXT_PARTS)
     return "\n".join(text for text in texts if isinstance(text, str))

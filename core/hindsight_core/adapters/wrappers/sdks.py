@@ -3,9 +3,9 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, TypeVar, cast
 
-from hindsight_core.adapters.wrappers.conversation import Call, Conversation, Options
+from hindsight_core.adapters.wrappers.conversation import ModelCall, WrappedChat
 from hindsight_core.adapters.wrappers.dialects import Chat, Dialect, Messages, Responses
 from hindsight_core.adapters.wrappers.proxies import Proxy, StreamManager, observed
 from hindsight_core.client import Hindsight
@@ -23,7 +23,7 @@ def wrap_openai(
     memory: Hindsight | None = None,
     session_id: str | None = None,
     speaker: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Client:
     """An `OpenAI` or `AsyncOpenAI` whose chat completions and responses recall and retain.
 
@@ -33,10 +33,10 @@ def wrap_openai(
         memory: By default, the store that `Hindsight()` opens.
         session_id: The conversation; by default a new one for each wrapper.
         speaker: The user's name, for messages that have none.
-        options: `tags`, `agent_id`, `budget`, `max_tokens`, `min_score` and `on_error`, as in `Binding`.
+        options: Those of `Binding`.
     """
     _check_client(client, "chat", "OpenAI()")
-    conversation = Conversation(bank_id, memory, session_id, speaker, **options)
+    conversation = WrappedChat(bank_id, memory, session_id, speaker=speaker, **options)
     completions = _resource(conversation, Chat)
     resources: dict[str, Replace] = {
         "chat": lambda chat: Proxy(chat, {"completions": completions}),
@@ -52,14 +52,14 @@ def wrap_anthropic(
     memory: Hindsight | None = None,
     session_id: str | None = None,
     speaker: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Client:
     """An `Anthropic` or `AsyncAnthropic` whose messages recall and retain. Arguments as in `wrap_openai`.
 
     >>> client = wrap_anthropic(Anthropic(), bank_id="alice")
     """
     _check_client(client, "messages", "Anthropic()")
-    conversation = Conversation(bank_id, memory, session_id, speaker, **options)
+    conversation = WrappedChat(bank_id, memory, session_id, speaker=speaker, **options)
     return cast(Client, _client(client, {"messages": _resource(conversation, Messages)}))
 
 
@@ -70,7 +70,7 @@ def wrap_litellm(
     memory: Hindsight | None = None,
     session_id: str | None = None,
     speaker: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Function:
     """litellm's `completion` or `acompletion`, made to recall and retain. Arguments as in `wrap_openai`.
 
@@ -80,7 +80,7 @@ def wrap_litellm(
         raise InvalidInputError(
             f"completion must be litellm.completion or litellm.acompletion, not {type(completion).__name__}"
         )
-    conversation = Conversation(bank_id, memory, session_id, speaker, **options)
+    conversation = WrappedChat(bank_id, memory, session_id, speaker=speaker, **options)
     return cast(Function, _method(completion, conversation, Chat))
 
 
@@ -99,33 +99,35 @@ def _client(client: object, resources: dict[str, Replace]) -> Proxy:
     return Proxy(client, {**resources, **dict.fromkeys(("with_options", "copy", "with_middleware"), copier)})
 
 
-def _resource(conversation: Conversation, dialect: type[Dialect]) -> Replace:
+def _resource(conversation: WrappedChat, dialect: type[Dialect]) -> Replace:
     def method(send: Callable[..., Any]) -> Callable[..., Any]:
         return _method(send, conversation, dialect)
 
     def helper(start: Callable[..., Any]) -> Callable[..., StreamManager]:
         return functools.wraps(start)(
-            lambda **arguments: StreamManager(start, Call(conversation, dialect(), arguments))
+            lambda **arguments: StreamManager(start, ModelCall(conversation, dialect(), arguments))
         )
 
     return lambda resource: Proxy(resource, {"create": method, "parse": method, "stream": helper})
 
 
 def _method(
-    send: Callable[..., Any], conversation: Conversation, dialect: type[Dialect]
+    send: Callable[..., Any], conversation: WrappedChat, dialect: type[Dialect]
 ) -> Callable[..., Any]:
-    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Callable[[dict[str, Any]], Any]]:
+    def begin(
+        args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[ModelCall, Callable[[dict[str, Any]], Any]]:
         if len(args) < 2 or "messages" in kwargs:
-            return Call(conversation, dialect(), kwargs), lambda sent: send(*args, **sent)
+            return ModelCall(conversation, dialect(), kwargs), lambda sent: send(*args, **sent)
 
         # litellm also takes the messages by position, after the model.
         def by_position(sent: dict[str, Any]) -> Any:
             named = {name: value for name, value in sent.items() if name != "messages"}
             return send(args[0], sent["messages"], *args[2:], **named)
 
-        return Call(conversation, dialect(), {**kwargs, "messages": args[1]}), by_position
+        return ModelCall(conversation, dialect(), {**kwargs, "messages": args[1]}), by_position
 
-    async def finish(pending: Awaitable[Any], call: Call) -> Any:
+    async def finish(pending: Awaitable[Any], call: ModelCall) -> Any:
         return observed(await pending, call)
 
     def blocking(*args: Any, **kwargs: Any) -> Any:

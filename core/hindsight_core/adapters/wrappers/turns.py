@@ -14,7 +14,7 @@ _RECENT_TURNS = 128
 
 
 @dataclass
-class Request:
+class SentMessages:
     """A call's messages, cut around the newest thing that the user said."""
 
     history: list[Said]
@@ -26,7 +26,7 @@ class Request:
     digests: list[str]
 
     @classmethod
-    def of(cls, messages: list[Said], previous_response_id: str) -> "Request":
+    def of(cls, messages: list[Said], previous_response_id: str) -> "SentMessages":
         prefill = ""
         if messages and messages[-1].role == "assistant" and not messages[-1].calls:
             messages, prefill = messages[:-1], messages[-1].text
@@ -45,7 +45,7 @@ class Request:
 
 
 @dataclass(eq=False)
-class Turn:
+class WrappedTurn:
     """From what the user said to the final reply, with any rounds of tool calls between."""
 
     digests: list[str]
@@ -58,7 +58,7 @@ class Turn:
     calls: dict[str, dict[str, Any]] = field(default_factory=dict)
     stored: set[str] = field(default_factory=set)
 
-    def sent(self, request: Request) -> Iterator[dict[str, Any]]:
+    def sent(self, request: SentMessages) -> Iterator[dict[str, Any]]:
         """What a request holds of this turn, as messages to retain, with ids that a resending repeats."""
         calls = dict(self.calls)
         # A user who speaks while tools run has their results sent along with the new message.
@@ -85,7 +85,7 @@ class Turn:
     def _result(self, said: Said, calls: dict[str, dict[str, Any]], place: str) -> Iterator[dict[str, Any]]:
         own = {"id": self._id(f"tool:{place}:{said.call_id}")}
         if said.call_id in calls:
-            yield {**own, "role": "assistant", "tool_calls": [{"id": said.call_id, **calls[said.call_id]}]}
+            yield {**own, "role": "assistant", "tool_calls": [calls[said.call_id]]}
         yield {
             **own,
             "role": "tool",
@@ -98,15 +98,15 @@ class Turn:
         return hashlib.sha256(ascii((self.digests, self.occasion, place)).encode()).hexdigest()[:32]
 
 
-class Turns:
+class WrappedTurns:
     """A wrapper's recent turns, newest first. Several conversations may be under way in it at once."""
 
     def __init__(self) -> None:
-        self._recent: deque[Turn] = deque(maxlen=_RECENT_TURNS)
+        self._recent: deque[WrappedTurn] = deque(maxlen=_RECENT_TURNS)
         self._lock = threading.Lock()
         self._repeats = 0
 
-    def find(self, request: Request, *, has_past: bool, server_appends: bool) -> Turn:
+    def find(self, request: SentMessages, *, has_past: bool, server_appends: bool) -> WrappedTurn:
         """The turn that a request continues or tries again, or else a new one."""
         with self._lock:
             if request.since and (turn := self._continued(request)):
@@ -123,7 +123,7 @@ class Turns:
                     return alike
                 else:
                     occasion = alike.occasion
-            self._recent.appendleft(Turn(request.digests, request.question, occasion))
+            self._recent.appendleft(WrappedTurn(request.digests, request.question, occasion))
             return self._recent[0]
 
     def answered_by(self, response_id: str) -> list[Said]:
@@ -134,7 +134,7 @@ class Turns:
                     return [Said("user", turn.question), turn.reply]
         return []
 
-    def _continued(self, request: Request) -> Turn | None:
+    def _continued(self, request: SentMessages) -> WrappedTurn | None:
         if not request.asked:
             return next((x for x in self._recent if request.since[-1].call_id in x.calls), None)
         same = [x for x in self._recent if x.question == request.question]

@@ -4,17 +4,16 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from itertools import islice
 from typing import Any
-
-from sqlalchemy import ColumnElement, Row, Table, select
 
 from hindsight_core.maintenance.transfer.format import CONTENT, FORMAT, VERSION, encoded
 from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.times import from_micros
 from hindsight_core.reflect.mental_models import REFRESH
 from hindsight_core.storage.search.recorded_embedder import is_sound_blob, recorded_embedder
+from hindsight_core.storage.tables import bulk
 from hindsight_core.storage.tables import mental_models as stored
-from hindsight_core.storage.tables import schema
 from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, entry_of, namespace_of
 from hindsight_core.storage.tables.look_ups import BY_THE_USER
 from hindsight_core.storage.tables.reader import Reader
@@ -76,20 +75,12 @@ def _time(micros: int | None) -> datetime | None:
     return None if micros is None else from_micros(micros)
 
 
-def _rows(
-    reader: Reader, table: Table, *conditions: ColumnElement[bool], order: str = "pk", at_once: int = _AT_ONCE
-) -> Iterator[Row[Any]]:
-    statement = select(table).where(table.c.bank == reader.state.pk, *conditions)
-    statement = statement.order_by(*(table.c[name] for name in order.split()))
-    yield from reader.connection.execute(statement.execution_options(yield_per=at_once))
-
-
-def _named(row: Row[Any], *names: str) -> Fields:
+def _named(row: Any, *names: str) -> Fields:
     return {name: row._mapping[name] for name in names}
 
 
 def _documents(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.documents, order="id"):
+    for row in bulk.rows(reader, "documents", order="id"):
         yield {
             "id": row.id,
             "tags": json.loads(row.tags),
@@ -103,9 +94,8 @@ def _documents(reader: Reader) -> Iterator[Fields]:
 
 
 def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
-    table = schema.memories
-    everything = select(table).where(table.c.bank == reader.state.pk).order_by(table.c.pk)
-    for rows in reader.connection.execute(everything.execution_options(yield_per=_AT_ONCE)).partitions():
+    everything = bulk.rows(reader, "memories")
+    while rows := list(islice(everything, _AT_ONCE)):
         columns: list[Any] = [_named(row, *ENTRY_COLUMNS, "utc_offset", "pk") for row in rows]
         entries = [entry_of(values) for values in columns]
         present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
@@ -132,22 +122,21 @@ def _memory(entry: Entry, present: set[str]) -> Fields:
 
 
 def _merges(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.aliases, schema.aliases.c.memory == BY_THE_USER, order="key"):
+    for row in bulk.rows(reader, "aliases", memory=[BY_THE_USER], order="key"):
         yield _named(row, "name", "stands_for")
 
 
 def _directives(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.directives):
+    for row in bulk.rows(reader, "directives"):
         fields = _named(row, "id", "name", "content", "priority", "is_active")
         yield fields | {"tags": json.loads(row.tags), "created_at": _time(row.created_at)}
 
 
 def _mental_models(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.mental_models):
+    for row in bulk.rows(reader, "mental_models"):
         pages = stored.history(reader, row.pk)[::-1]
-        its_pages = schema.page_sources.c.page.in_([page.pk for page in pages])
         sources = defaultdict(list)
-        for source in _rows(reader, schema.page_sources, its_pages, order="memory"):
+        for source in bulk.rows(reader, "page_sources", page=[page.pk for page in pages], order="memory"):
             sources[source.page].append(source.memory)
         yield _named(row, "id", "name", "source_query", "agent_id", "max_tokens", "pinned") | {
             "tags": json.loads(row.tags),
@@ -182,7 +171,7 @@ def _version(page: stored.StoredPage, sources: list[str]) -> Fields:
 
 def _items(reader: Reader) -> Iterator[Fields]:
     # One at a time, as each may be megabytes.
-    for row in _rows(reader, schema.items, at_once=1):
+    for row in bulk.rows(reader, "items", at_once=1):
         yield {
             "namespace": namespace_of(row.namespace),
             "key": row.key,
@@ -196,23 +185,23 @@ def _items(reader: Reader) -> Iterator[Fields]:
 
 
 def _messages(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.transcripts, order="session_id pk", at_once=1):
+    for row in bulk.rows(reader, "transcripts", order="session_id pk", at_once=1):
         yield {"session_id": row.session_id, "message": json.loads(row.message)}
 
 
 def _seen(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.seen, order="document message"):
+    for row in bulk.rows(reader, "seen", order="document message"):
         yield {"document_digest": row.document, "message_digest": row.message}
 
 
 def _usage(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.usage, order="day"):
+    for row in bulk.rows(reader, "usage", order="day"):
         spent = _named(row, "calls", "input_tokens", "output_tokens", "cost")
         yield {"day": FIRST_DAY + timedelta(row.day)} | spent
 
 
 def _jobs(reader: Reader) -> Iterator[Fields]:
-    for row in _rows(reader, schema.jobs, schema.jobs.c.status.in_(("pending", "running", "failed"))):
+    for row in bulk.rows(reader, "jobs", status=("pending", "running", "failed")):
         job = {"operation_id": row.operation_id, "task": row.kind}
         if row.kind != REFRESH:
             yield job | {"memory_ids": row.ids.split()}

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-
-from sqlalchemy import delete, insert, select, update
-from sqlalchemy.exc import IntegrityError
+from itertools import islice
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.maintenance.transfer.checks import Export
@@ -13,32 +11,33 @@ from hindsight_core.maintenance.transfer.format import JobLine, MentalModelLine
 from hindsight_core.maintenance.transfer.rows import Staged
 from hindsight_core.models.changes import NewJob
 from hindsight_core.models.times import to_micros
-from hindsight_core.storage.tables import jobs, schema
+from hindsight_core.storage.tables import bulk, jobs
 from hindsight_core.storage.tables import mental_models as stored
-from hindsight_core.storage.tables.commit import renew_epoch, store_settings
-from hindsight_core.storage.tables.reader import NO_BANK, Reader
+from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.storage.tables.references import present_among
-from hindsight_core.storage.tables.schema import banks, memories, tables
 
-# All that a bank may have and still be empty: traces of what it once held.
-_TRACES = (schema.jobs, schema.removals)
 _NOUNS = {"memories": "memory", "documents": "document"}
 
 
 def require_empty(reader: Reader) -> None:
-    for table in schema.OF_A_BANK:
-        anything = select(table.c.bank).where(table.c.bank == reader.state.pk).limit(1)
-        if table not in _TRACES and reader.connection.scalar(anything) is not None:
-            raise InvalidInputError(
-                f"bank {reader.bank_id!r} is not empty; import under another id, or delete the bank first"
-            )
+    """Raises InvalidInputError if the bank holds anything."""
+    if not bulk.is_empty(reader):
+        raise InvalidInputError(
+            f"bank {reader.bank_id!r} is not empty; import under another id, or delete the bank first"
+        )
 
 
 def load(reader: Reader, export: Export, batches: Iterable[list[Staged]]) -> None:
     """`batches` is read twice."""
-    _start_bank(reader, export)
+    require_empty(reader)
+    bulk.start_bank(reader, export.settings, to_micros(export.bank.created_at), export.bank.commit)
     for batch in batches:
-        _write(reader, batch)
+        _write(
+            reader, [line for line in batch if line.record not in (MentalModelLine.record, JobLine.record)]
+        )
+        for line in batch:
+            if line.record == MentalModelLine.record:
+                _write_model(reader, line)
     for batch in batches:
         _check_needs(reader, batch)
         for line in batch:
@@ -47,62 +46,34 @@ def load(reader: Reader, export: Export, batches: Iterable[list[Staged]]) -> Non
     _inherit_terms(reader)
 
 
-def _start_bank(reader: Reader, export: Export) -> None:
-    require_empty(reader)
-    connection, created_at = reader.connection, to_micros(export.bank.created_at)
-    if reader.state is not NO_BANK:
-        # Its commits are numbered anew, so no index of it may go on from its mark.
-        renew_epoch(connection, reader.state.epoch)
-        for table in _TRACES:
-            connection.execute(delete(table).where(table.c.bank == reader.state.pk))
-    store_settings(reader, export.settings, created_at)
-    ours = update(banks).where(banks.c.pk == reader.state.pk)
-    connection.execute(ours.values(seq=export.bank.commit, created_at=created_at))
-
-
 def _write(reader: Reader, lines: list[Staged]) -> None:
-    try:
-        with reader.connection.begin_nested():
-            _insert(reader, lines)
-    except IntegrityError:
+    by_table = defaultdict(list)
+    for line in lines:
+        for table, row in line.rows:
+            by_table[table].append(row)
+    if not bulk.add_all(reader, by_table):
         if len(lines) == 1:
-            raise bad_line(lines[0].number, f"an earlier line has the same {lines[0].record}") from None
+            raise bad_line(lines[0].number, f"an earlier line has the same {lines[0].record}")
         for line in lines:  # to find out which
             _write(reader, [line])
 
 
-def _insert(reader: Reader, lines: list[Staged]) -> None:
-    by_table = defaultdict(list)
-    for line in lines:
-        if line.record == MentalModelLine.record:
-            _insert_model(reader, line)
-        elif line.record != JobLine.record:
-            for table, row in line.rows:
-                by_table[table].append(row | {"bank": reader.state.pk})
-    for table, rows in by_table.items():
-        reader.connection.execute(insert(tables.tables[table]), rows)
-
-
-def _insert_model(reader: Reader, line: Staged) -> None:
-    ours = {"bank": reader.state.pk}
-
-    def add(name: str, row: dict[str, object]) -> int:
-        table = tables.tables[name]
-        columns = {key: value for key, value in (row | ours).items() if key in table.c}
-        pk: int = reader.connection.execute(insert(table).values(columns).returning(table.c.pk)).scalar_one()
-        return pk
-
-    model = add(*line.rows[0])
+def _write_model(reader: Reader, line: Staged) -> None:
+    if stored.find(reader, id=line.rows[0][1]["id"]):
+        raise bad_line(line.number, f"an earlier line has the same {line.record}")
+    model = bulk.add_one(reader, *line.rows[0])
     for table, row in line.rows[1:]:
-        page = add(table, row | {"model": model})
-        if sources := [ours | {"memory": memory, "page": page} for memory in row["sources"]]:
-            reader.connection.execute(insert(schema.page_sources), sources)
+        page = bulk.add_one(reader, table, row | {"model": model})
+        if row["sources"]:
+            bulk.add_all(
+                reader, {"page_sources": [{"memory": source, "page": page} for source in row["sources"]]}
+            )
 
 
 def _check_needs(reader: Reader, lines: list[Staged]) -> None:
     for table, noun in _NOUNS.items():
         needed = [(line, key) for line in lines for name, key in line.needs if name == table]
-        present = present_among(reader, {key for _, key in needed}, tables.tables[table])
+        present = present_among(reader, {key for _, key in needed}, table)
         for line, key in needed:
             if key not in present:
                 raise bad_line(line.number, f"it refers to the {noun} {key!r}, which is not in the file")
@@ -121,12 +92,10 @@ def _queue(reader: Reader, line: Staged) -> None:
 
 def _inherit_terms(reader: Reader) -> None:
     """A belief in the very words of a fact is found by that fact's terms, which include its context."""
-    last = 0
-    while beliefs := reader.entries_where(memories.c.form == "belief", memories.c.pk > last, limit=500):
-        sources = reader.entries({belief.links[0].other for belief in beliefs})
-        for belief in beliefs:
+    beliefs = reader.everything(form="belief")
+    while batch := list(islice(beliefs, 500)):
+        sources = reader.entries({belief.links[0].other for belief in batch})
+        for belief in batch:
             fact = sources[belief.links[0].other]
             if fact.form == "fact" and fact.text == belief.text and fact.terms != belief.terms:
-                change = update(memories).where(memories.c.pk == belief.arrival)
-                reader.connection.execute(change.values(terms=fact.terms))
-        last = beliefs[-1].arrival
+                bulk.set_terms(reader, belief.arrival, fact.terms)

@@ -34,7 +34,7 @@ class Gateway:
         self.prompt_tokens = _setting(llm, "prompt_tokens") or limits.PROMPT_TOKENS
         self.max_concurrency = _setting(llm, "max_concurrency") or limits.MAX_CONCURRENCY
         self.daily_token_cap = _setting(llm, "daily_token_cap", least=0)
-        self._slots = limits.Slots(self.max_concurrency)
+        self._slots = limits.CallSlots(self.max_concurrency)
 
     def asker(self, record: Callable[[Usage], None], *, background: bool) -> Asker:
         """`record` is called after every call that spent tokens, also when its reply is then refused."""

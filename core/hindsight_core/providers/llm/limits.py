@@ -18,7 +18,7 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     return value
 
 
-class Slots:
+class CallSlots:
     """A semaphore at which a foreground call takes the next free place, ahead of all background ones."""
 
     def __init__(self, count: int) -> None:

@@ -21,10 +21,10 @@ from hindsight_core.providers.local.recipe import (
     read_recipe,
 )
 from hindsight_core.providers.local.runtime import GRAPH_FILE, TOKENIZER_FILE, Model
-from hindsight_core.providers.local.source import Source
+from hindsight_core.providers.local.source import ModelSource
 
 
-def build(source: Source, published: Path, target: Path) -> tuple[Recipe, str, Floats]:
+def build(source: ModelSource, published: Path, target: Path) -> tuple[Recipe, str, Floats]:
     """Fill `target`. Returns the recipe, the precision chosen, and the probe's exact outputs."""
     config = read_json(published / "config.json")
     names = ("config.json", TOKENIZER_FILE, SAFETENSORS, *ONNX_FILES)
@@ -51,7 +51,7 @@ def build(source: Source, published: Path, target: Path) -> tuple[Recipe, str, F
     return recipe, precision, expected
 
 
-def _exact_outputs(source: Source, model: Model) -> Floats:
+def _exact_outputs(source: ModelSource, model: Model) -> Floats:
     if source.task == "reranker" and model.score("a", "b").size != 1:
         raise ModelError(
             f"{source.name!r} is not a reranker. Use a cross-encoder that gives one score a pair."

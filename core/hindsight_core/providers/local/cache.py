@@ -19,7 +19,7 @@ from hindsight_core.errors import ModelError
 from hindsight_core.providers.local.probe import agrees
 from hindsight_core.providers.local.recipe import Recipe
 from hindsight_core.providers.local.runtime import Model
-from hindsight_core.providers.local.source import Source
+from hindsight_core.providers.local.source import ModelSource
 
 log = logging.getLogger("hindsight_memory")
 
@@ -27,12 +27,12 @@ log = logging.getLogger("hindsight_memory")
 _FORMAT = 1
 _MANIFEST = "manifest.json"
 
-_loaded: dict[Source, Model] = {}
+_loaded: dict[ModelSource, Model] = {}
 # One lock for all models, because loading briefly changes process-wide settings of the libraries.
 _loading = threading.Lock()
 
 
-def shared_model(source: Source) -> Model:
+def shared_model(source: ModelSource) -> Model:
     """The process's one copy of a model, downloaded and built if need be."""
     if source not in _loaded:
         with _loading:
@@ -41,7 +41,7 @@ def shared_model(source: Source) -> Model:
     return _loaded[source]
 
 
-def is_built(source: Source) -> bool:
+def is_built(source: ModelSource) -> bool:
     return (_home(source) / "built" / _MANIFEST).is_file()
 
 
@@ -60,7 +60,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def _load(source: Source) -> Model:
+def _load(source: ModelSource) -> Model:
     home = _home(source)
     try:
         return _open(source, home) or _build_once(source, home)
@@ -73,7 +73,7 @@ def _load(source: Source) -> Model:
         ) from error
 
 
-def _home(source: Source) -> Path:
+def _home(source: ModelSource) -> Path:
     root = os.environ.get("HINDSIGHT_MEMORY_CACHE")
     if not root:
         from platformdirs import user_cache_dir
@@ -84,7 +84,7 @@ def _home(source: Source) -> Path:
     return Path(root).expanduser() / "models" / f"{label}-{digest}"
 
 
-def _open(source: Source, home: Path) -> Model | None:
+def _open(source: ModelSource, home: Path) -> Model | None:
     """The built model, unless it is missing, outdated, damaged or wrong on this processor."""
     built = home / "built"
     try:
@@ -104,7 +104,7 @@ def _open(source: Source, home: Path) -> Model | None:
     return model
 
 
-def _build_once(source: Source, home: Path) -> Model:
+def _build_once(source: ModelSource, home: Path) -> Model:
     from filelock import FileLock
 
     home.mkdir(parents=True, exist_ok=True)
@@ -113,7 +113,7 @@ def _build_once(source: Source, home: Path) -> Model:
         return _open(source, home) or _build(source, home)
 
 
-def _build(source: Source, home: Path) -> Model:
+def _build(source: ModelSource, home: Path) -> Model:
     published = source.folder
     if published is None:
         from hindsight_core.providers.local.hub import fetch
@@ -147,7 +147,7 @@ def _build(source: Source, home: Path) -> Model:
     return Model(built, recipe, precision)
 
 
-def _origin(source: Source) -> dict[str, list[int]]:
+def _origin(source: ModelSource) -> dict[str, list[int]]:
     """Changes when a folder's model does. A hub model stays as first downloaded, as stored vectors need."""
     if (folder := source.folder) is None:
         return {}

@@ -11,7 +11,12 @@ from hindsight_core.errors import InvalidInputError, ModelError
 from hindsight_core.ports import Floats
 from hindsight_core.providers.local.cache import shared_model
 from hindsight_core.providers.local.runtime import run_each
-from hindsight_core.providers.local.source import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Source, parse_source
+from hindsight_core.providers.local.source import (
+    DEFAULT_EMBEDDER,
+    DEFAULT_RERANKER,
+    ModelSource,
+    parse_source,
+)
 
 
 class LocalEmbedder:
@@ -75,7 +80,7 @@ class LocalReranker:
         return _rows(self._source, lambda text: model.score(query, text), texts).ravel()
 
 
-def _rows(source: Source, function: Callable[[str], Floats], texts: Sequence[str]) -> Floats:
+def _rows(source: ModelSource, function: Callable[[str], Floats], texts: Sequence[str]) -> Floats:
     if isinstance(texts, str):
         raise InvalidInputError("Expected a list of texts but got one string. Pass [text].")
     try:

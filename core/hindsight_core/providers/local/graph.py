@@ -18,7 +18,7 @@ from hindsight_core.errors import ModelError
 from hindsight_core.ports import Floats
 from hindsight_core.providers.local.recipe import first_position
 from hindsight_core.providers.local.runtime import GRAPH_FILE
-from hindsight_core.providers.local.source import Source
+from hindsight_core.providers.local.source import ModelSource
 
 _WEIGHTS_FILE = "weights.bin"
 _PAGE = 4096
@@ -43,7 +43,7 @@ def read_weights(path: Path) -> dict[str, Floats]:
 
 
 def write_graph(
-    source: Source, config: dict[str, Any], weights: dict[str, Floats], precision: str, folder: Path
+    source: ModelSource, config: dict[str, Any], weights: dict[str, Floats], precision: str, folder: Path
 ) -> None:
     """Write a graph that gives an embedder's hidden states, or a reranker's logit."""
     reranks = source.task == "reranker"
@@ -71,7 +71,7 @@ def write_graph(
     (folder / GRAPH_FILE).write_bytes(model.SerializeToString())
 
 
-def _head_layers(source: Source, weights: dict[str, Floats]) -> tuple[str, str]:
+def _head_layers(source: ModelSource, weights: dict[str, Floats]) -> tuple[str, str]:
     for hidden, last in (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj")):
         if f"{hidden}.weight" in weights and len(weights.get(f"{last}.weight", ())) == 1:
             return hidden, last

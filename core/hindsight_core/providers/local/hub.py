@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progr
 
 from hindsight_core.errors import ModelError
 from hindsight_core.providers.local.recipe import ONNX_FILES, SAFETENSORS, choose_weights, read_json
-from hindsight_core.providers.local.source import Source
+from hindsight_core.providers.local.source import ModelSource
 
 _SMALL_FILES = (
     "config.json",
@@ -27,7 +27,7 @@ _SMALL_FILES = (
 _TIMEOUT_S = 10
 
 
-def fetch(source: Source, receipt: Path) -> Path:
+def fetch(source: ModelSource, receipt: Path) -> Path:
     """A folder with the model's files. `receipt` remembers it, so that a rebuild needs no network."""
     if receipt.is_file():
         folder = Path(receipt.read_text("utf-8", "replace"))
@@ -53,7 +53,7 @@ def _is_usable(folder: Path) -> bool:
     )
 
 
-def _download(source: Source) -> Path:
+def _download(source: ModelSource) -> Path:
     info = hub.model_info(source.name, timeout=_TIMEOUT_S)
     files = {file.rfilename for file in info.siblings or ()}
 
@@ -98,7 +98,7 @@ def _no_progress_bars() -> Iterator[None]:
         enable_progress_bars()
 
 
-def _unavailable(source: Source, error: Exception) -> ModelError:
+def _unavailable(source: ModelSource, error: Exception) -> ModelError:
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403, 404):
         cause = f"the hub answered {status}. Check the name, and set HF_TOKEN for a private or gated model"

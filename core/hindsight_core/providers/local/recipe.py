@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hindsight_core.errors import ModelError
-from hindsight_core.providers.local.source import Source
+from hindsight_core.providers.local.source import ModelSource
 
 SAFETENSORS = "model.safetensors"
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
@@ -57,7 +57,7 @@ def first_position(config: dict[str, Any]) -> int:
     return 0
 
 
-def choose_weights(source: Source, config: dict[str, Any], files: set[str]) -> str:
+def choose_weights(source: ModelSource, config: dict[str, Any], files: set[str]) -> str:
     """The file to run the model from, among those that it has."""
     if missing := [name for name in ("config.json", "tokenizer.json") if name not in files]:
         raise ModelError(
@@ -73,7 +73,7 @@ def choose_weights(source: Source, config: dict[str, Any], files: set[str]) -> s
     )
 
 
-def read_recipe(source: Source, folder: Path) -> Recipe:
+def read_recipe(source: ModelSource, folder: Path) -> Recipe:
     config = read_json(folder / "config.json")
     settings = read_json(folder / "sentence_bert_config.json")
     wanted = settings.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get(
@@ -87,7 +87,7 @@ def read_recipe(source: Source, folder: Path) -> Recipe:
     return Recipe(max_tokens, _pooling(source, folder), lowercase, *_prefixes(source, folder, config))
 
 
-def _pooling(source: Source, folder: Path) -> str:
+def _pooling(source: ModelSource, folder: Path) -> str:
     modes = ["mean"]
     for module in read_json(folder / "modules.json"):
         kind = module["type"].rpartition(".")[2]
@@ -103,14 +103,14 @@ def _pooling(source: Source, folder: Path) -> str:
     return mode
 
 
-def _unsupported(source: Source, what: str) -> ModelError:
+def _unsupported(source: ModelSource, what: str) -> ModelError:
     return ModelError(
         f"The embedder {source.name!r} needs {what}, which can't be run here. "
         "Load it with sentence-transformers and pass its `encode` method as the embedder."
     )
 
 
-def _prefixes(source: Source, folder: Path, config: dict[str, Any]) -> tuple[str, str]:
+def _prefixes(source: ModelSource, folder: Path, config: dict[str, Any]) -> tuple[str, str]:
     prompts = read_json(folder / "config_sentence_transformers.json").get("prompts") or {}
     query, passage = prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
     if query or passage:

@@ -22,7 +22,7 @@ _USUAL_OWNER = {"embedder": "sentence-transformers", "reranker": "cross-encoder"
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """A model and its use. `name` is a hub name, or a folder's absolute path."""
 
     name: str
@@ -33,7 +33,7 @@ class Source:
         return Path(self.name) if os.path.isabs(self.name) else None
 
 
-def parse_source(model: object, task: Task) -> Source:
+def parse_source(model: object, task: Task) -> ModelSource:
     """Give every spelling of one model the same name."""
     example = DEFAULT_EMBEDDER if task == "embedder" else DEFAULT_RERANKER
     cure = f"Pass a Hugging Face name such as {example!r}, or a folder that holds a model."
@@ -42,10 +42,10 @@ def parse_source(model: object, task: Task) -> Source:
     if model == "multilingual":
         if task == "reranker":
             raise InvalidInputError(f"'multilingual' names an embedder, not a reranker. {cure}")
-        return Source(MULTILINGUAL_EMBEDDER, task)
+        return ModelSource(MULTILINGUAL_EMBEDDER, task)
     path = os.fsdecode(model)
     if "\0" not in path and os.path.isdir(folder := os.path.expanduser(path)):
-        return Source(os.path.realpath(folder), task)
+        return ModelSource(os.path.realpath(folder), task)
     if isinstance(model, str) and _HUB_NAME.fullmatch(model):
-        return Source(model if "/" in model else f"{_USUAL_OWNER[task]}/{model}", task)
+        return ModelSource(model if "/" in model else f"{_USUAL_OWNER[task]}/{model}", task)
     raise InvalidInputError(f"The {task} {path[:200]!r} is neither a folder nor a model's name. {cure}")

@@ -1,5 +1,5 @@
 """The memory tools over the Model Context Protocol. Needs the `server` extra."""
 
-from hindsight_core.server.mcp.transports import Endpoint, stdio
+from hindsight_core.server.mcp.transports import McpEndpoint, stdio
 
-__all__ = ["Endpoint", "stdio"]
+__all__ = ["McpEndpoint", "stdio"]

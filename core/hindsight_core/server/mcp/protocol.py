@@ -61,7 +61,7 @@ def server_for(client: Hindsight, caller_of: Callable[[Context], Caller]) -> Ser
         caller = caller_of(context)
         slow = call.name in _DEFINITIONS and _DEFINITIONS[call.name].may_wait_for_llm
         try:
-            text = await client._runtime.off_loop(
+            text = await client._calls.off_loop(
                 lambda: _run(client, caller, call.name, call.arguments or {}), slow=slow
             )
         except HindsightError as error:

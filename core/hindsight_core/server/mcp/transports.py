@@ -26,7 +26,7 @@ async def stdio(client: Hindsight, bank_id: str | None) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-class Endpoint:
+class McpEndpoint:
     """`/mcp` and `/mcp/{bank_id}`, behind a middleware that puts a `Grant` in `scope["state"]["grant"]`."""
 
     def __init__(self, client: Hindsight) -> None:

@@ -7,7 +7,7 @@ from html import escape
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from hindsight_core.server.routes.base import Json, Reply, group
+from hindsight_core.server.routes.base import Json, JsonReply, group
 
 _FEATURES = {
     **dict.fromkeys(("observations", "mcp", "worker", "bank_config_api", "store_document_text"), True),
@@ -24,27 +24,27 @@ router = group("server", prefix="")
 
 
 @router.get("/health", openapi_extra={"security": []})
-async def health() -> Reply:
+async def health() -> JsonReply:
     """Needs no key, and doesn't touch the store."""
-    return Reply({"status": "healthy"})
+    return JsonReply({"status": "healthy"})
 
 
 @router.get("/health/live")
-async def liveness(request: Request) -> Reply:
+async def liveness(request: Request) -> JsonReply:
     uptime = time.monotonic() - request.app.state.started
-    return Reply({"status": "alive", "version": request.app.version, "uptime_seconds": uptime})
+    return JsonReply({"status": "alive", "version": request.app.version, "uptime_seconds": uptime})
 
 
 @router.get("/health/ready")
-def readiness(request: Request) -> Reply:
+def readiness(request: Request) -> JsonReply:
     """503 if the store can't be read."""
     request.app.state.client.banks.list(limit=1)
-    return Reply({"status": "healthy"})
+    return JsonReply({"status": "healthy"})
 
 
 @router.get("/version")
-async def version(request: Request) -> Reply:
-    return Reply({"api_version": request.app.version, "features": _FEATURES})
+async def version(request: Request) -> JsonReply:
+    return JsonReply({"api_version": request.app.version, "features": _FEATURES})
 
 
 @router.get("/docs", include_in_schema=False)

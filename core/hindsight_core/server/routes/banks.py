@@ -16,11 +16,11 @@ from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
     BANK,
+    BankCall,
     Body,
-    Call,
     Json,
+    JsonReply,
     ReadingAll,
-    Reply,
     Size,
     WritingAll,
     group,
@@ -58,7 +58,7 @@ class ConfigChange(Body):
 
 
 @router.get(BANKS)
-def list_banks(request: Request, q: str | None = None, limit: Size = 100, offset: Size = 0) -> Reply:
+def list_banks(request: Request, q: str | None = None, limit: Size = 100, offset: Size = 0) -> JsonReply:
     """Those that the key may see. `q` is a part of the id."""
     client: Hindsight = request.app.state.client
     grant: Grant = request.state.grant
@@ -73,41 +73,41 @@ def list_banks(request: Request, q: str | None = None, limit: Size = 100, offset
         return _profile(bank) | {"created_at": bank.created_at, "fact_count": count}
 
     found = [bank for bank in client.banks.list() if grant.sees(bank.id) and base.holds(q, bank.id)]
-    return Reply(base.paged(found, limit, offset, listed, "banks"))
+    return JsonReply(base.paged(found, limit, offset, listed, "banks"))
 
 
 @router.put(BANK)
-def create_bank(call: WritingAll, body: Profile) -> Reply:
+def create_bank(call: WritingAll, body: Profile) -> JsonReply:
     """Make the bank if there is none, and change the settings given."""
     changes = body.given(but=("mission", "background"))
     if missions := [x for x in (body.reflect_mission, body.mission, body.background) if x is not None]:
         changes["reflect_mission"] = "\n\n".join(dict.fromkeys(missions))
-    return Reply(_profile(_update(call, changes)))
+    return JsonReply(_profile(_update(call, changes)))
 
 
 @router.patch(BANK)
-def update_bank(call: WritingAll, body: Profile) -> Reply:
+def update_bank(call: WritingAll, body: Profile) -> JsonReply:
     call.client.banks.get(call.bank_id)
     return create_bank(call, body)
 
 
 @router.delete(BANK)
-def delete_bank(call: WritingAll) -> Reply:
+def delete_bank(call: WritingAll) -> JsonReply:
     """Erase the bank and everything in it."""
     existed = call.client.banks.delete(call.bank_id)
-    return Reply({"success": True, "message": "Erased." if existed else "There was no such bank."})
+    return JsonReply({"success": True, "message": "Erased." if existed else "There was no such bank."})
 
 
 @router.get(BANK + "/profile")
-def get_bank_profile(call: ReadingAll) -> Reply:
-    return Reply(_profile(call.client.banks.get(call.bank_id)))
+def get_bank_profile(call: ReadingAll) -> JsonReply:
+    return JsonReply(_profile(call.client.banks.get(call.bank_id)))
 
 
 @router.get(BANK + "/stats")
-def get_bank_stats(call: ReadingAll, refresh: bool = False) -> Reply:
+def get_bank_stats(call: ReadingAll, refresh: bool = False) -> JsonReply:
     """Always fresh. Links are not counted."""
     stats = call.client.banks.stats(call.bank_id)
-    return Reply(
+    return JsonReply(
         {
             "bank_id": call.bank_id,
             "total_nodes": stats.memories,
@@ -123,24 +123,24 @@ def get_bank_stats(call: ReadingAll, refresh: bool = False) -> Reply:
 
 
 @router.get(BANK + "/config")
-def get_bank_config(call: ReadingAll) -> Reply:
+def get_bank_config(call: ReadingAll) -> JsonReply:
     return _config(call.client.banks.get(call.bank_id))
 
 
 @router.patch(BANK + "/config")
-def update_bank_config(call: WritingAll, body: ConfigChange) -> Reply:
+def update_bank_config(call: WritingAll, body: ConfigChange) -> JsonReply:
     """`updates` holds settings by name. A null restores a default."""
     return _config(_update(call, body.updates))
 
 
 @router.delete(BANK + "/config")
-def reset_bank_config(call: WritingAll) -> Reply:
+def reset_bank_config(call: WritingAll) -> JsonReply:
     """Restore the default of every setting but the name."""
     call.client.banks.get(call.bank_id)
     return _config(_update(call, dict.fromkeys(BankSettings.model_fields.keys() - {"name"})))
 
 
-def _update(call: Call, given: Mapping[str, object]) -> Bank:
+def _update(call: BankCall, given: Mapping[str, object]) -> Bank:
     changes = {k: v for k, v in given.items() if not (k in _ALWAYS_ON and v in (True, None))}
     traits = {
         name: field.default if (value := changes.pop(f"disposition_{name}")) is None else value
@@ -174,10 +174,10 @@ def _profile(bank: Bank) -> Json:
     }
 
 
-def _config(bank: Bank) -> Reply:
+def _config(bank: Bank) -> JsonReply:
     config, defaults = _flat(bank.settings), _flat(BankSettings().model_dump(mode="json"))
     overrides = {name: value for name, value in config.items() if value != defaults[name]}
-    return Reply({"bank_id": bank.id, "config": config, "overrides": overrides})
+    return JsonReply({"bank_id": bank.id, "config": config, "overrides": overrides})
 
 
 def _flat(settings: Json) -> Json:

@@ -29,7 +29,7 @@ Size = Annotated[int, Query(ge=0, lt=2**31)]
 TagList = Annotated[list[str] | None, Query()]
 
 
-class Reply(JSONResponse):
+class JsonReply(JSONResponse):
     """Returned as it is, so that FastAPI doesn't walk and copy each result."""
 
     def render(self, content: Any) -> bytes:
@@ -56,7 +56,7 @@ class Body(values.Request):
 
 
 @dataclass(frozen=True)
-class Call:
+class BankCall:
     """A request that the caller's key allows on one bank."""
 
     client: Hindsight
@@ -65,27 +65,27 @@ class Call:
 
     async def slowly(self, work: Callable[[], T]) -> T:
         """On the threads where reflect waits, and not on those of quick calls."""
-        return await self.client._runtime.off_loop(work, slow=True)
+        return await self.client._calls.off_loop(work, slow=True)
 
     def missing(self, noun: str, wanted: str) -> NotFoundError:
         """What lies outside a key's scope reads just as what doesn't exist."""
         return NotFoundError(f"bank {self.bank_id!r} has no {noun} {wanted!r}; list them to see what it has")
 
 
-def _allowed(*, write: bool = False, whole_bank: bool = False) -> Callable[..., Awaitable[Call]]:
-    async def call(request: Request, bank_id: PathId) -> Call:
+def _allowed(*, write: bool = False, whole_bank: bool = False) -> Callable[..., Awaitable[BankCall]]:
+    async def call(request: Request, bank_id: PathId) -> BankCall:
         grant: Grant = request.state.grant
         grant.require(bank_id, write=write, whole_bank=whole_bank)
-        return Call(request.app.state.client, bank_id, grant)
+        return BankCall(request.app.state.client, bank_id, grant)
 
     return call
 
 
 # A route that takes one of the first two must itself keep to the grant's scope.
-Reading = Annotated[Call, Depends(_allowed())]
-Writing = Annotated[Call, Depends(_allowed(write=True))]
-ReadingAll = Annotated[Call, Depends(_allowed(whole_bank=True))]
-WritingAll = Annotated[Call, Depends(_allowed(write=True, whole_bank=True))]
+Reading = Annotated[BankCall, Depends(_allowed())]
+Writing = Annotated[BankCall, Depends(_allowed(write=True))]
+ReadingAll = Annotated[BankCall, Depends(_allowed(whole_bank=True))]
+WritingAll = Annotated[BankCall, Depends(_allowed(write=True, whole_bank=True))]
 
 
 async def _refuse_unknown_options(request: Request) -> None:

@@ -4,7 +4,16 @@ from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.values import Strings, TagsMatch
 from hindsight_core.server.access import Grant
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import Body, PathId, Reading, Reply, Size, TagList, WritingAll, group
+from hindsight_core.server.routes.base import (
+    Body,
+    JsonReply,
+    PathId,
+    Reading,
+    Size,
+    TagList,
+    WritingAll,
+    group,
+)
 
 router = group("directives")
 
@@ -33,7 +42,7 @@ def list_directives(
     active_only: bool = True,
     limit: Size = 100,
     offset: Size = 0,
-) -> Reply:
+) -> JsonReply:
     """Highest priority first. Those without tags are always listed."""
     has_tags = base.tag_filter(tags, tags_match)
     found = [
@@ -41,29 +50,29 @@ def list_directives(
         for x in call.client.directives.list(call.bank_id)
         if binds(x, call.grant) and (not x.tags or has_tags(x.tags)) and (x.is_active or not active_only)
     ]
-    return Reply(base.paged(found, limit, offset, dict))
+    return JsonReply(base.paged(found, limit, offset, dict))
 
 
 @router.post("/directives")
-def create_directive(call: WritingAll, body: NewDirective) -> Reply:
-    return Reply(dict(call.client.directives.create(call.bank_id, **body.given())))
+def create_directive(call: WritingAll, body: NewDirective) -> JsonReply:
+    return JsonReply(dict(call.client.directives.create(call.bank_id, **body.given())))
 
 
 @router.get("/directives/{directive_id}")
-def get_directive(call: Reading, directive_id: PathId) -> Reply:
+def get_directive(call: Reading, directive_id: PathId) -> JsonReply:
     directive = call.client.directives.get(call.bank_id, directive_id)
     if not binds(directive, call.grant):
         raise call.missing("directive", directive_id)
-    return Reply(dict(directive))
+    return JsonReply(dict(directive))
 
 
 @router.patch("/directives/{directive_id}")
-def update_directive(call: WritingAll, directive_id: PathId, body: DirectiveChange) -> Reply:
-    return Reply(dict(call.client.directives.update(call.bank_id, directive_id, **body.given())))
+def update_directive(call: WritingAll, directive_id: PathId, body: DirectiveChange) -> JsonReply:
+    return JsonReply(dict(call.client.directives.update(call.bank_id, directive_id, **body.given())))
 
 
 @router.delete("/directives/{directive_id}")
-def delete_directive(call: WritingAll, directive_id: PathId) -> Reply:
+def delete_directive(call: WritingAll, directive_id: PathId) -> JsonReply:
     if not call.client.directives.delete(call.bank_id, directive_id):
         raise call.missing("directive", directive_id)
-    return Reply({"status": "deleted"})
+    return JsonReply({"status": "deleted"})

@@ -14,11 +14,11 @@ from hindsight_core.models.values import TagsMatch, Time
 from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
-    Call,
+    BankCall,
     Json,
+    JsonReply,
     PathId,
     Reading,
-    Reply,
     Size,
     TagList,
     Writing,
@@ -28,7 +28,7 @@ from hindsight_core.server.routes.base import (
 router = group("documents")
 
 
-class Turns:
+class DocumentLocks:
     """One request at a time for a document, so that it can't change hands between a check and a write."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Turns:
 
 
 @contextmanager
-def changing(request: Request, call: Call, document_ids: set[str]) -> Iterator[None]:
+def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterator[None]:
     """Refuses a scoped key any document that is not wholly its own."""
     with request.app.state.turns.at(call.bank_id, document_ids):
         for document_id in document_ids if call.grant.is_scoped else ():
@@ -75,7 +75,7 @@ def list_documents(
     end_date: Time | None = None,
     limit: Size = 100,
     offset: Size = 0,
-) -> Reply:
+) -> JsonReply:
     """Newest first. `q` is a part of the id or the text."""
     has_tags = base.tag_filter(tags, tags_match)
     found = [
@@ -89,40 +89,40 @@ def list_documents(
         seen = {memory.id for memory in _seen(call)}
         found = [document for document in found if _lies_within(call, document, seen)]
     found.sort(key=lambda document: getattr(document, time_field), reverse=True)
-    return Reply(base.paged(found, limit, offset, _listed))
+    return JsonReply(base.paged(found, limit, offset, _listed))
 
 
 @router.get("/documents/{document_id}")
-def get_document(call: Reading, document_id: PathId) -> Reply:
+def get_document(call: Reading, document_id: PathId) -> JsonReply:
     """With its text, after redaction."""
     document = _get(call, document_id)
-    return Reply(_listed(document) | {"original_text": document.text})
+    return JsonReply(_listed(document) | {"original_text": document.text})
 
 
 @router.delete("/documents/{document_id}")
-def delete_document(call: Writing, document_id: PathId, request: Request) -> Reply:
+def delete_document(call: Writing, document_id: PathId, request: Request) -> JsonReply:
     """Erase the document and everything derived from it."""
     count = len(_get(call, document_id).memory_ids)
     with changing(request, call, {document_id}):
         call.client.documents.delete(call.bank_id, document_id)
-    return Reply(
+    return JsonReply(
         {"success": True, "message": "Erased.", "document_id": document_id, "memory_units_deleted": count}
     )
 
 
-def _get(call: Call, document_id: str) -> Document:
+def _get(call: BankCall, document_id: str) -> Document:
     document = call.client.documents.get(call.bank_id, document_id)
     if call.grant.is_scoped and not _lies_within(call, document, {x.id for x in _seen(call, document_id)}):
         raise call.missing("document", document_id)
     return document
 
 
-def _seen(call: Call, document_id: str | None = None) -> list[Memory]:
+def _seen(call: BankCall, document_id: str | None = None) -> list[Memory]:
     found = call.client.memories.list(call.bank_id, document_id=document_id)
     return [memory for memory in found if call.grant.admits(memory)]
 
 
-def _lies_within(call: Call, document: Document, memory_ids: set[str]) -> bool:
+def _lies_within(call: BankCall, document: Document, memory_ids: set[str]) -> bool:
     """Appending can give a document passages of several scopes, so its own tags don't settle it."""
     is_within = bool(document.memory_ids) and memory_ids.issuperset(document.memory_ids)
     return is_within and call.grant.covers(document.tags)

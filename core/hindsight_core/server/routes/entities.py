@@ -1,20 +1,20 @@
 """Entities. Their aliases and counts come from the whole bank, so a scoped key gets none."""
 
 from hindsight_core.models.records import Entity
-from hindsight_core.server.routes.base import Json, PathId, ReadingAll, Reply, Size, group, paged
+from hindsight_core.server.routes.base import Json, JsonReply, PathId, ReadingAll, Size, group, paged
 from hindsight_core.server.statuses import NotOfferedError
 
 router = group("entities")
 
 
 @router.get("/entities")
-def list_entities(call: ReadingAll, limit: Size = 100, offset: Size = 0) -> Reply:
+def list_entities(call: ReadingAll, limit: Size = 100, offset: Size = 0) -> JsonReply:
     """Most mentioned first."""
-    return Reply(paged(call.client.entities.list(call.bank_id), limit, offset, _listed))
+    return JsonReply(paged(call.client.entities.list(call.bank_id), limit, offset, _listed))
 
 
 @router.get("/entities/{entity_id}")
-def get_entity(call: ReadingAll, entity_id: PathId) -> Reply:
+def get_entity(call: ReadingAll, entity_id: PathId) -> JsonReply:
     """By id, name or alias, with the current observations that name it."""
     if entity_id == "graph":
         raise NotOfferedError("the entity graph", "the inspector at / draws it")
@@ -23,7 +23,7 @@ def get_entity(call: ReadingAll, entity_id: PathId) -> Reply:
     beliefs = call.client.memories.list(call.bank_id, types=["observation"], status="current")
     about = [x for x in beliefs if names.intersection(map(str.casefold, x.entities))]
     observations = [{"text": belief.text, "mentioned_at": belief.mentioned_at} for belief in about]
-    return Reply(_listed(entity) | {"observations": observations})
+    return JsonReply(_listed(entity) | {"observations": observations})
 
 
 def _listed(entity: Entity) -> Json:

@@ -7,7 +7,7 @@ from typing import IO
 
 from fastapi.responses import StreamingResponse
 
-from hindsight_core.server.routes.base import Call, ReadingAll, Reply, group
+from hindsight_core.server.routes.base import BankCall, JsonReply, ReadingAll, group
 from hindsight_core.server.routes.operations import EXPORT
 from hindsight_core.server.statuses import NotOfferedError
 
@@ -22,14 +22,14 @@ def export_bank(
     include_data: bool = True,
     include_bank_config: bool = True,
     include_history: bool = False,
-) -> Reply:
+) -> JsonReply:
     """Gives an operation whose `result_metadata` has the `download_url`."""
     if not (include_data and include_bank_config):
         raise NotOfferedError("exporting a part of a bank", "leave the include options as they are")
     if include_history:
         raise NotOfferedError("the option include_history")
     call.client.banks.get(call.bank_id)
-    return Reply({"operation_id": EXPORT, "status": "completed"}, 202)
+    return JsonReply({"operation_id": EXPORT, "status": "completed"}, 202)
 
 
 @router.get(
@@ -44,7 +44,7 @@ async def download_bank(call: ReadingAll) -> StreamingResponse:
     return StreamingResponse(_pieces(archive), media_type="application/zip", headers=headers)
 
 
-def _archive(call: Call) -> IO[bytes]:
+def _archive(call: BankCall) -> IO[bytes]:
     """Whole before any of it is sent, so that a slow reader doesn't hold the ledger's snapshot open."""
     file = tempfile.SpooledTemporaryFile(16 * _PIECE)  # noqa: SIM115
     try:

@@ -6,7 +6,17 @@ from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Memory
 from hindsight_core.models.values import MemoryType, TagsMatch, Time
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import Call, Json, PathId, Reading, Reply, Size, TagList, group, paged
+from hindsight_core.server.routes.base import (
+    BankCall,
+    Json,
+    JsonReply,
+    PathId,
+    Reading,
+    Size,
+    TagList,
+    group,
+    paged,
+)
 from hindsight_core.server.routes.recall import fact
 
 router = group("memory")
@@ -27,12 +37,12 @@ def list_memories(
     end_date: Time | None = None,
     limit: Size = 100,
     offset: Size = 0,
-) -> Reply:
+) -> JsonReply:
     """Newest first. `q` is a part of the text or the context."""
     timed = time_field or start_date or end_date
     is_plain = not (q or state or document_id or entity_id or tags or timed or call.grant.is_scoped)
     if is_plain and (page := _last_page(call, type, limit, offset)):
-        return Reply(page)
+        return JsonReply(page)
     has_tags, names = base.tag_filter(tags, tags_match), _names(call, entity_id)
     every = call.client.memories.list(call.bank_id, types=type and [type], document_id=document_id)
     found = [
@@ -48,18 +58,18 @@ def list_memories(
         field = time_field or "mentioned_at"
         found = [x for x in found if base.within(getattr(x, field), start_date, end_date)]
         found.sort(key=lambda memory: getattr(memory, field), reverse=True)
-    return Reply(paged(found, limit, offset, _listed))
+    return JsonReply(paged(found, limit, offset, _listed))
 
 
 @router.get("/memories/{memory_id}")
-def get_memory(call: Reading, memory_id: PathId) -> Reply:
+def get_memory(call: Reading, memory_id: PathId) -> JsonReply:
     memory = call.client.memories.get(call.bank_id, memory_id)
     if not call.grant.admits(memory):
         raise call.missing("memory", memory_id)
-    return Reply(_listed(memory) | {"entities": memory.entities})
+    return JsonReply(_listed(memory) | {"entities": memory.entities})
 
 
-def _last_page(call: Call, kind: MemoryType | None, limit: int, offset: int) -> Json | None:
+def _last_page(call: BankCall, kind: MemoryType | None, limit: int, offset: int) -> Json | None:
     """Without reading the whole bank. None if the count is off, as it is until expired memories go."""
     try:
         stats = call.client.banks.stats(call.bank_id)
@@ -72,7 +82,7 @@ def _last_page(call: Call, kind: MemoryType | None, limit: int, offset: int) -> 
     return paged(tail[::-1], limit, offset, _listed) | {"total": skipped + len(tail)}
 
 
-def _names(call: Call, entity_id: str | None) -> set[str]:
+def _names(call: BankCall, entity_id: str | None) -> set[str]:
     if not entity_id:
         return set()
     if call.grant.is_scoped:

@@ -7,12 +7,12 @@ from hindsight_core.models.values import Strings, TagsMatch
 from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import (
+    BankCall,
     Body,
-    Call,
     Json,
+    JsonReply,
     PathId,
     Reading,
-    Reply,
     Size,
     TagList,
     Writing,
@@ -64,64 +64,66 @@ def list_mental_models(
     detail: Detail = "metadata",
     limit: Size = 100,
     offset: Size = 0,
-) -> Reply:
+) -> JsonReply:
     has_tags = base.tag_filter(tags, tags_match)
     every = call.client.mental_models.list(call.bank_id, **call.grant.labels())
     found = [model for model in every if has_tags(model.tags)]
-    return Reply(base.paged(found, limit, offset, lambda model: _shown(model, detail)))
+    return JsonReply(base.paged(found, limit, offset, lambda model: _shown(model, detail)))
 
 
 @router.post("/mental-models")
-def create_mental_model(call: Writing, body: NewMentalModel) -> Reply:
+def create_mental_model(call: Writing, body: NewMentalModel) -> JsonReply:
     """It holds a digest at once. An LLM, if there is one, writes its page shortly."""
     arguments = body.given(but=["trigger"]) | call.grant.labels(body.tags)
     model = call.client.mental_models.create(call.bank_id, **arguments)
-    return Reply({"mental_model_id": model.id, "operation_id": FINISHED})
+    return JsonReply({"mental_model_id": model.id, "operation_id": FINISHED})
 
 
 @router.get("/mental-models/{mental_model_id}")
-def get_mental_model(call: Reading, mental_model_id: PathId, detail: Detail = "full") -> Reply:
-    return Reply(_shown(_get(call, mental_model_id), detail))
+def get_mental_model(call: Reading, mental_model_id: PathId, detail: Detail = "full") -> JsonReply:
+    return JsonReply(_shown(_get(call, mental_model_id), detail))
 
 
 @router.patch("/mental-models/{mental_model_id}")
-def update_mental_model(call: Writing, mental_model_id: PathId, body: MentalModelChange) -> Reply:
+def update_mental_model(call: Writing, mental_model_id: PathId, body: MentalModelChange) -> JsonReply:
     changes = body.given(but=["trigger"])
     if body.tags is not None:
         changes["tags"] = call.grant.labels(body.tags)["tags"]
-    return Reply(
+    return JsonReply(
         _shown(call.client.mental_models.update(call.bank_id, _own(call, mental_model_id), **changes))
     )
 
 
 @router.delete("/mental-models/{mental_model_id}")
-def delete_mental_model(call: Writing, mental_model_id: PathId) -> Reply:
+def delete_mental_model(call: Writing, mental_model_id: PathId) -> JsonReply:
     call.client.mental_models.delete(call.bank_id, _own(call, mental_model_id))
-    return Reply({"status": "deleted"})
+    return JsonReply({"status": "deleted"})
 
 
 @router.post("/mental-models/{mental_model_id}/refresh")
-async def refresh_mental_model(call: Writing, mental_model_id: PathId, body: Refresh | None = None) -> Reply:
+async def refresh_mental_model(
+    call: Writing, mental_model_id: PathId, body: Refresh | None = None
+) -> JsonReply:
     """Answers once the page is written."""
     await call.slowly(lambda: call.client.mental_models.refresh(call.bank_id, _own(call, mental_model_id)))
-    return Reply({"operation_id": FINISHED, "status": "completed"})
+    return JsonReply({"operation_id": FINISHED, "status": "completed"})
 
 
 @router.get("/mental-models/{mental_model_id}/history")
-def get_mental_model_history(call: Reading, mental_model_id: PathId) -> Reply:
+def get_mental_model_history(call: Reading, mental_model_id: PathId) -> JsonReply:
     """Its last ten pages, newest first."""
     versions = call.client.mental_models.history(call.bank_id, _get(call, mental_model_id).id)
-    return Reply([version.model_dump() for version in versions])
+    return JsonReply([version.model_dump() for version in versions])
 
 
-def _get(call: Call, mental_model_id: str) -> MentalModel:
+def _get(call: BankCall, mental_model_id: str) -> MentalModel:
     model = call.client.mental_models.get(call.bank_id, mental_model_id)
     if not call.grant.covers(model.tags, model.agent_id):
         raise call.missing("mental model", mental_model_id)
     return model
 
 
-def _own(call: Call, mental_model_id: str) -> str:
+def _own(call: BankCall, mental_model_id: str) -> str:
     model = _get(call, mental_model_id)
     if call.grant.agent_id not in (None, model.agent_id):
         raise AccessDeniedError("this mental model is shared; an agent's key changes only the agent's own")

@@ -11,10 +11,10 @@ from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes.base import (
     Json,
+    JsonReply,
     PathId,
     Reading,
     ReadingAll,
-    Reply,
     Size,
     WritingAll,
     group,
@@ -52,38 +52,40 @@ def list_operations(
     status: Literal["pending", "processing", "completed", "failed", "cancelled"] | None = None,
     limit: Size = 20,
     offset: Size = 0,
-) -> Reply:
+) -> JsonReply:
     """Newest first."""
     found = [x for x in call.client.operations.list(call.bank_id) if status in (None, _status(x))]
-    return Reply(paged(found, limit, offset, _listed, "operations") | {"bank_id": call.bank_id})
+    return JsonReply(paged(found, limit, offset, _listed, "operations") | {"bank_id": call.bank_id})
 
 
 @router.get("/operations/{operation_id}")
-def get_operation(call: Reading, operation_id: PathId, request: Request) -> Reply:
+def get_operation(call: Reading, operation_id: PathId, request: Request) -> JsonReply:
     done = {"operation_id": operation_id, "status": "completed"}
     if operation_id == FINISHED:
-        return Reply(done)
+        return JsonReply(done)
     if operation_id == EXPORT:
         url = f"{BANKS}/{quote(call.bank_id, safe='')}/transfer/download"
-        return Reply(done | {"result_metadata": {"download_url": url}})
+        return JsonReply(done | {"result_metadata": {"download_url": url}})
     if not request.app.state.receipts.shows(operation_id, call.grant):
         raise call.missing("operation", operation_id)
-    return Reply(_listed(call.client.operations.get(call.bank_id, operation_id)))
+    return JsonReply(_listed(call.client.operations.get(call.bank_id, operation_id)))
 
 
 @router.delete("/operations/{operation_id}")
-def cancel_operation(call: WritingAll, operation_id: PathId) -> Reply:
+def cancel_operation(call: WritingAll, operation_id: PathId) -> JsonReply:
     """Stop what has not been committed yet. The retained text stays."""
     return _outcome(call.client.operations.cancel(call.bank_id, operation_id))
 
 
 @router.post("/operations/{operation_id}/retry")
-def retry_operation(call: WritingAll, operation_id: PathId) -> Reply:
+def retry_operation(call: WritingAll, operation_id: PathId) -> JsonReply:
     return _outcome(call.client.operations.retry(call.bank_id, operation_id))
 
 
-def _outcome(operation: Operation) -> Reply:
-    return Reply({"success": True, "message": f"It is {_status(operation)}.", "operation_id": operation.id})
+def _outcome(operation: Operation) -> JsonReply:
+    return JsonReply(
+        {"success": True, "message": f"It is {_status(operation)}.", "operation_id": operation.id}
+    )
 
 
 def _status(operation: Operation) -> str:

@@ -13,7 +13,7 @@ from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecalledMemory
 from hindsight_core.models.values import Fraction, Time
-from hindsight_core.server.routes.base import Body, Call, Json, Reading, Reply, group
+from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Reading, group
 from hindsight_core.text.tokens import count_tokens
 
 router = group("memory")
@@ -50,7 +50,7 @@ class Recall(RecallRequest, Body):
 
 
 @router.post("/memories/recall")
-async def recall(call: Reading, body: Recall) -> Reply:
+async def recall(call: Reading, body: Recall) -> JsonReply:
     """The memories that bear on a query, best first, under `results`."""
     arguments = body.given(but=("include", "min_scores", "temporal_window"))
     arguments |= call.grant.scope(body.tags, body.tags_match, body.agent_id)
@@ -74,7 +74,7 @@ async def recall(call: Reading, body: Recall) -> Reply:
         kept = _fitting(sources, body.include.source_facts)
         reply["source_facts"] = {memory.id: fact(memory) for memory in kept}
         reply["source_facts_truncated"] = len(kept) < len(sources)
-    return Reply(reply)
+    return JsonReply(reply)
 
 
 def fact(memory: Memory) -> Json:
@@ -98,7 +98,7 @@ def fact(memory: Memory) -> Json:
     }
 
 
-def stored(call: Call, ids: Iterable[str]) -> list[Memory]:
+def stored(call: BankCall, ids: Iterable[str]) -> list[Memory]:
     """Those that the caller may see, and that were not erased meanwhile."""
     found = []
     for memory_id in dict.fromkeys(ids):
@@ -111,7 +111,7 @@ def _result(memory: RecalledMemory) -> Json:
     return fact(memory) | {"scores": {"final": memory.score}, "outdated": memory.outdated}
 
 
-def _sources(call: Call, results: list[RecalledMemory]) -> list[Memory]:
+def _sources(call: BankCall, results: list[RecalledMemory]) -> list[Memory]:
     return stored(call, (evidence.id for memory in results for evidence in memory.evidence))
 
 

@@ -6,14 +6,14 @@ from pydantic import Field
 
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.server.access import AccessDeniedError
-from hindsight_core.server.routes.base import Body, Call, Json, Reading, Reply, group
+from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Reading, group
 from hindsight_core.server.routes.directives import binds
 from hindsight_core.server.routes.recall import fact, stored
 
 router = group("memory")
 
 
-class Grounds(Body):
+class GroundsBody(Body):
     facts: Json | None = Field(default=None, description="`{}` asks for `based_on`.")
 
 
@@ -26,17 +26,17 @@ class Reflect(ReflectRequest, Body):
         "tag_groups": ([],),
     }
 
-    include: Grounds = Field(default_factory=Grounds)
+    include: GroundsBody = Field(default_factory=GroundsBody)
 
 
 @router.post("/reflect")
-async def reflect(call: Reading, body: Reflect) -> Reply:
+async def reflect(call: Reading, body: Reflect) -> JsonReply:
     """Answer from memory, under `text`. With no LLM it is a dated briefing, and `generated` is false."""
     call.grant.require(call.bank_id, write=body.save)
-    return Reply(await call.slowly(lambda: _answer(call, body)))
+    return JsonReply(await call.slowly(lambda: _answer(call, body)))
 
 
-def _answer(call: Call, body: Reflect) -> Json:
+def _answer(call: BankCall, body: Reflect) -> Json:
     scope = call.grant.scope(body.tags, body.tags_match, body.agent_id)
     if call.grant.tags:
         # A further tag narrows the memories, but would bring in that tag's directives.
@@ -58,7 +58,7 @@ def _answer(call: Call, body: Reflect) -> Json:
     }
 
 
-def _based_on(call: Call, result: ReflectResult) -> Json:
+def _based_on(call: BankCall, result: ReflectResult) -> Json:
     memories = stored(call, (x.id for x in result.based_on if x.type != "mental_model"))
     followed = [x for x in call.client.directives.list(call.bank_id) if x.id in result.trace.directives]
     return {

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import Strings
-from hindsight_core.server.routes.base import Body, Call, Json, Reply, Writing, group
+from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Writing, group
 from hindsight_core.server.routes.documents import changing
 from hindsight_core.server.routes.operations import FINISHED
 from hindsight_core.server.statuses import NotOfferedError
@@ -15,7 +15,7 @@ from hindsight_core.server.statuses import NotOfferedError
 router = group("memory")
 
 
-class Item(RetainItem, Body):
+class ItemBody(RetainItem, Body):
     harmless: ClassVar = {
         "resolve_entities": (True, False),
         "observation_scopes": ("combined",),
@@ -40,13 +40,13 @@ class Item(RetainItem, Body):
 
 
 class Retain(Body):
-    items: list[Item]
+    items: list[ItemBody]
     in_background: bool = Field(False, alias="async")
     document_tags: Strings = ()
 
 
 @router.post("/memories")
-def retain(call: Writing, body: Retain, request: Request) -> Reply:
+def retain(call: Writing, body: Retain, request: Request) -> JsonReply:
     """Store all of the items or none. They can be recalled once this answers, with `async` too."""
     items = _items(call, body)
     with changing(request, call, {item["document_id"] for item in items if "document_id" in item}):
@@ -54,7 +54,7 @@ def retain(call: Writing, body: Retain, request: Request) -> Reply:
     operation_id = next((result.operation_id for result in results if result.operation_id), None)
     if operation_id and call.grant.is_scoped:
         request.app.state.receipts.add(operation_id, call.grant)
-    return Reply(
+    return JsonReply(
         {
             "success": True,
             "bank_id": call.bank_id,
@@ -66,7 +66,7 @@ def retain(call: Writing, body: Retain, request: Request) -> Reply:
     )
 
 
-def _items(call: Call, body: Retain) -> list[dict[str, Any]]:
+def _items(call: BankCall, body: Retain) -> list[dict[str, Any]]:
     items, begun = [], set()
     for item in body.items:
         given = item.given()

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, QueuePool, create_engine, exc
 
-from hindsight_core.errors import InvalidInputError, StorageError
+from hindsight_core.errors import InvalidInputError, StorageError, how_to_install
 from hindsight_core.storage.database import CLOSED, Database, UnavailableError, always_rolling_back
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.tables.migrations import FORMAT_VERSION, migrate, stored_version
@@ -26,7 +26,7 @@ try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 except ImportError as error:
-    raise InvalidInputError('database_url needs psycopg: pip install "hindsight-memory[postgres]"') from error
+    raise InvalidInputError(f"database_url needs psycopg: {how_to_install('postgres')}") from error
 
 # A schema of our own, as the application's database may well have a table named `documents` or `jobs`.
 SCHEMA = "hindsight_memory"

@@ -6,8 +6,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from hindsight_core.engine import Engine
 from hindsight_core.errors import InvalidInputError, StorageError
+from hindsight_core.storage.checkpoints import Checkpoints
+from hindsight_core.storage.database import Database
 from hindsight_core.storage.forks import no_fork
 from hindsight_core.storage.sqlite.checkpoints import CHECKPOINTS_FILE
 from hindsight_core.storage.sqlite.connections import for_reading
@@ -43,9 +44,8 @@ def damage(store: Path) -> list[str]:
     return found
 
 
-def back_up(engine: Engine, folder: Path) -> None:
+def back_up(database: Database, checkpoints: Checkpoints, folder: Path) -> None:
     """The ledger is copied last and named last, so a folder that has one is a whole backup."""
-    database = engine.ledger.database
     if not isinstance(database, SqliteDatabase):
         raise InvalidInputError(
             f"this store is in {database.where}; back it up with pg_dump, or export banks"
@@ -59,7 +59,7 @@ def back_up(engine: Engine, folder: Path) -> None:
         with suppress(PermissionError):
             folder.chmod(0o700)
         if store is None:
-            with engine.checkpoints.connect() as connection:
+            with checkpoints.connect() as connection:
                 _copy(connection, folder / CHECKPOINTS_FILE, made)
         elif (store / CHECKPOINTS_FILE).exists():
             # On a connection of its own, as writers take turns at the shared one.

@@ -2,20 +2,22 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, func, or_, select
 
 from hindsight_core.models.changes import EXTRACT
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.records import Bank, BankStats, Document, Operation, Usage
 from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros, to_micros
+from hindsight_core.models.visibility import View
 from hindsight_core.storage.tables import usage
 from hindsight_core.storage.tables.codec import sought
 from hindsight_core.storage.tables.entities import entities_of
-from hindsight_core.storage.tables.reader import STATES, BankState, Reader, settings_of
+from hindsight_core.storage.tables.reader import STATES, BankState, Reader, lasting, settings_of
 from hindsight_core.storage.tables.schema import banks, documents, jobs, memories
 
 # The status of an operation is the first of these that any of its jobs has.
@@ -38,28 +40,31 @@ def list_banks(connection: Connection, page: Page) -> list[Bank]:
     return [bank_of(BankState(*row)) for row in connection.execute(_paged(STATES.order_by(banks.c.pk), page))]
 
 
-def stats(reader: Reader) -> BankStats:
+def stats(reader: Reader, view: View) -> BankStats:
+    """Counts of what the bank holds."""
+
     def count(table: Table, what: Any, *conditions: Any) -> int:
         statement = select(func.count(what.distinct())).where(table.c.bank == reader.state.pk, *conditions)
         return reader.connection.scalar(statement) or 0
 
-    grouped = select(memories.c.type, func.count()).where(memories.c.bank == reader.state.pk)
+    grouped = select(memories.c.type, func.count()).where(memories.c.bank == reader.state.pk, lasting(view))
     by_type = {row[0]: row[1] for row in reader.connection.execute(grouped.group_by(memories.c.type))}
     return BankStats(
         memories=sum(by_type.values()),
         by_type=by_type,
-        documents=count(documents, documents.c.id),
-        entities=len(entities_of(reader)),
+        documents=count(documents, documents.c.id, _has_anything_left(view)),
+        entities=len(entities_of(reader, lasting(view))),
         pending_operations=count(jobs, jobs.c.operation_id, jobs.c.status.in_(("pending", "running"))),
         failed_operations=count(jobs, jobs.c.operation_id, jobs.c.status == "failed"),
         usage=usage.of_bank(reader),
     )
 
 
-def list_entries(reader: Reader, listing: Listing, now: datetime) -> list[Entry]:
+def list_entries(reader: Reader, listing: Listing, view: View) -> list[Entry]:
+    """The memories that last, of any scope, in order of arrival."""
     wanted = {name: getattr(listing, name) for name in ("status", "document_id", "session_id")}
     conditions = [memories.c[name] == value for name, value in wanted.items() if value is not None]
-    conditions.append(or_(memories.c.expires_at.is_(None), memories.c.expires_at > to_micros(now)))
+    conditions.append(lasting(view))
     if listing.types is not None:
         conditions.append(memories.c.type.in_(listing.types))
     return reader.entries_where(*conditions, limit=listing.limit, offset=listing.offset)
@@ -75,14 +80,23 @@ def unread(reader: Reader) -> list[str]:
     return [memory_id for memory_id in found if memory_id not in queued]
 
 
-def list_documents(reader: Reader, page: Page, only: str | None = None) -> list[Document]:
-    statement = select(documents).where(documents.c.bank == reader.state.pk)
+def _has_anything_left(view: View) -> ColumnElement[bool]:
+    """False for a document whose passages have all expired. True for one that never had any."""
+    its = select(memories.c.pk).where(
+        memories.c.bank == documents.c.bank, memories.c.document_id == documents.c.id
+    )
+    return or_(its.where(lasting(view)).exists(), ~its.exists())
+
+
+def list_documents(reader: Reader, view: View, page: Page, only: str | None = None) -> list[Document]:
+    """Oldest first, each with the text of its passages that last."""
+    statement = select(documents).where(documents.c.bank == reader.state.pk, _has_anything_left(view))
     if only is not None:
         statement = statement.where(documents.c.id == only)
     rows = reader.connection.execute(_paged(statement.order_by(documents.c.seq, documents.c.id), page)).all()
     passages: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in reader.of_documents([row.id for row in rows]):
-        if entry.form == "passage":
+        if entry.form == "passage" and view.lasts(entry):
             passages[entry.document_id].append(entry)
     return [
         Document(
@@ -122,3 +136,21 @@ def _operation(bank_id: str, rows: list[Row[Any]]) -> Operation:
         counts=sum((Counter[str](json.loads(row.counts)) for row in rows if row.counts), Counter[str]()),
         created_at=from_micros(rows[0].created_at),
     )
+
+
+def banks_with_setting(connection: Connection, name: str) -> Sequence[str]:
+    """The ids of the banks in which this setting was given a value."""
+    return connection.scalars(select(banks.c.id).where(banks.c.settings.contains(f'"{name}"'))).all()
+
+
+def expired(connection: Connection, now: datetime) -> dict[str, list[str]]:
+    """By bank, some of the memories that no longer last. Their facts and beliefs go with them."""
+    micros, due = to_micros(now), defaultdict(list)
+    roots = select(banks.c.id, memories.c.id).join(memories, memories.c.bank == banks.c.pk)
+    roots = roots.where(memories.c.form.in_(("passage", "insight", "summary"))).limit(500)
+    # The opposite of `lasting`, as two statements so that each can use an index.
+    past_retention = (banks.c.retention.is_not(None), memories.c.mentioned_at <= micros - banks.c.retention)
+    for statement in (roots.where(memories.c.expires_at <= micros), roots.where(*past_retention)):
+        for bank_id, memory_id in connection.execute(statement):
+            due[bank_id].append(memory_id)
+    return due

@@ -6,12 +6,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import ColumnElement, delete, func, insert, select
 
 from hindsight_core.models.records import Entity
 from hindsight_core.storage.tables.codec import digest
 from hindsight_core.storage.tables.look_ups import BY_THE_USER
-from hindsight_core.storage.tables.schema import aliases, mentions
+from hindsight_core.storage.tables.schema import aliases, memories, mentions
 from hindsight_core.text.names import name_key
 
 if TYPE_CHECKING:
@@ -46,10 +46,13 @@ def aliases_of(reader: Reader) -> Aliases:
     return found
 
 
-def entities_of(reader: Reader) -> dict[str, Entity]:
-    """By main key, most mentioned first."""
+def entities_of(reader: Reader, mentioned_in: ColumnElement[bool] | None = None) -> dict[str, Entity]:
+    """By main key, most mentioned first. `mentioned_in` chooses the memories that count."""
     known = aliases_of(reader)
     counted = select(mentions.c.key, func.min(mentions.c.name), func.count())
+    if mentioned_in is not None:
+        its_memory = (memories.c.bank == mentions.c.bank) & (memories.c.id == mentions.c.memory)
+        counted = counted.select_from(mentions.join(memories, its_memory)).where(mentioned_in)
     names, counts = dict(known.names), defaultdict[str, int](int)
     for key, name, count in reader.connection.execute(
         counted.where(mentions.c.bank == reader.state.pk).group_by(mentions.c.key)

@@ -1,19 +1,21 @@
 """Finding the memories that the rest of the ledger disagrees with, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, select
+from sqlalchemy import ColumnElement, Select, Table, delete, func, select
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.health import FindingKind
+from hindsight_core.models.times import to_micros
 from hindsight_core.storage.search.recorded_embedder import is_sound_blob, recorded_embedder
 from hindsight_core.storage.tables.codec import entry_of
 from hindsight_core.storage.tables.look_ups import BY_THE_USER, LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import ENTRIES, Reader
 from hindsight_core.storage.tables.references import present_among, referred_to
-from hindsight_core.storage.tables.schema import documents, memories
+from hindsight_core.storage.tables.schema import jobs, links, memories
 
 _AT_ONCE = 500
 
@@ -36,12 +38,12 @@ def faults(reader: Reader) -> Iterator[tuple[FindingKind, str]]:
                 yield "unreadable_memories", row.id
         yield from (("dangling_links", key) for key in _dangling(reader, entries))
         yield from (("wrong_lookups", key) for key in _misfiled(reader, entries))
-    strays = (select(x.c.memory).where(*of_no_memory(reader, x)) for x in LOOK_UPS)
+    strays = (select(x.c.memory).where(*_of_no_memory(reader, x)) for x in LOOK_UPS)
     for key in sorted({key for statement in strays for key in reader.connection.scalars(statement)}):
         yield "wrong_lookups", key
 
 
-def of_no_memory(reader: Reader, table: Table) -> tuple[ColumnElement[bool], ...]:
+def _of_no_memory(reader: Reader, table: Table) -> tuple[ColumnElement[bool], ...]:
     """Chooses the rows of a look-up table whose memory is gone."""
     owner = select(memories.c.id).where(memories.c.bank == table.c.bank, memories.c.id == table.c.memory)
     return table.c.bank == reader.state.pk, table.c.memory != BY_THE_USER, ~owner.exists()
@@ -49,7 +51,7 @@ def of_no_memory(reader: Reader, table: Table) -> tuple[ColumnElement[bool], ...
 
 def _dangling(reader: Reader, entries: list[Entry]) -> list[str]:
     present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
-    filed = {None, *present_among(reader, {x.document_id for x in entries if x.document_id}, documents)}
+    filed = {None, *present_among(reader, {x.document_id for x in entries if x.document_id}, "documents")}
     return [x.id for x in entries if not present.issuperset(referred_to(x)) or x.document_id not in filed]
 
 
@@ -65,3 +67,53 @@ def _misfiled(reader: Reader, entries: list[Entry]) -> list[str]:
         for entry in entries
         if held[entry.id] != {(table, frozenset(row.items())) for table, row in look_up_rows(entry)}
     ]
+
+
+def notices(reader: Reader, indexed_up_to: int, stale_before: datetime) -> Iterator[tuple[FindingKind, str]]:
+    """What is worth a look though nothing is damaged, each with the id of a memory or an operation."""
+    yield from (("failed_jobs", operation_id) for operation_id in failed_operations(reader))
+    column, current = memories.c, _ids(reader).where(memories.c.status == "current")
+    beliefs = current.where(column.form == "belief")
+    disputed = select(links.c.memory).where(links.c.bank == reader.state.pk, links.c.kind == "disputes")
+    confirmed = func.coalesce(column.last_confirmed_at, column.mentioned_at)
+    # The same words about another day are another event.
+    same = ("text", "form", "type", "speaker", "tags", "agent_id", "visibility", "occurred_start")
+    place = func.row_number().over(partition_by=[column[name] for name in same], order_by=column.pk)
+    copies = current.add_columns(place.label("place")).subquery()
+    statements: dict[FindingKind, Select[str]] = {
+        "index_lag": _ids(reader).where(column.pk > indexed_up_to, column.form != "belief"),
+        "duplicates": select(copies.c.id).where(copies.c.place > 1),
+        "conflicts": beliefs.where(column.id.in_(disputed)),
+        "stale_beliefs": beliefs.where(confirmed < to_micros(stale_before)),
+    }
+    for kind, statement in statements.items():
+        yield from ((kind, key) for key in reader.connection.scalars(statement))
+
+
+def failed_operations(reader: Reader) -> Sequence[str]:
+    """Their ids, oldest first."""
+    failed = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk, jobs.c.status == "failed")
+    return reader.connection.scalars(failed.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk))).all()
+
+
+def last_change(reader: Reader) -> int:
+    """The number of the last commit that wrote a memory."""
+    return (
+        reader.connection.scalar(select(func.max(memories.c.seq)).where(memories.c.bank == reader.state.pk))
+        or 0
+    )
+
+
+def source_ids(reader: Reader) -> Sequence[str]:
+    """Those of every passage and fact, from which the beliefs can be worked out again."""
+    return reader.connection.scalars(_ids(reader).where(memories.c.form.in_(("passage", "fact")))).all()
+
+
+def drop_stray_look_ups(reader: Reader) -> None:
+    """Delete the look-up rows whose memory is gone."""
+    for table in LOOK_UPS:
+        reader.connection.execute(delete(table).where(*_of_no_memory(reader, table)))
+
+
+def _ids(reader: Reader) -> Select[str]:
+    return select(memories.c.id).where(memories.c.bank == reader.state.pk).order_by(memories.c.pk)

@@ -53,7 +53,7 @@ class Batching:
 
 
 @dataclass(frozen=True)
-class Claim:
+class JobClaim:
     """Jobs of one kind and bank, held under one lease."""
 
     lease: str
@@ -101,7 +101,7 @@ def most_proofs_of_late(connection: Connection, bank: int | None) -> int:
     return connection.scalar(select(func.max(memories.c.proof_count)).where(*recent)) or 0
 
 
-def _held(claim: Claim) -> ColumnElement[bool]:
+def _held(claim: JobClaim) -> ColumnElement[bool]:
     return and_(jobs.c.pk.in_(claim.pks), jobs.c.lease == claim.lease, jobs.c.status == "running")
 
 
@@ -112,13 +112,19 @@ def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     )
 
 
-def count(connection: Connection, claim: Claim, notes: Counter[str]) -> None:
+def count(connection: Connection, claim: JobClaim, notes: Counter[str]) -> None:
     first = jobs.c.pk == claim.pks[0]
     so_far = Counter[str](json.loads(connection.scalar(select(jobs.c.counts).where(first)) or "{}"))
     connection.execute(update(jobs).where(first).values(counts=json.dumps(so_far + notes)))
 
 
-def finish(connection: Connection, claim: Claim) -> None:
+def require_lease(connection: Connection, claim: JobClaim) -> None:
+    """Raises LeaseLostError unless the claim still holds all its jobs."""
+    if connection.scalar(select(func.count()).where(_held(claim))) != len(claim.pks):
+        raise LeaseLostError
+
+
+def finish(connection: Connection, claim: JobClaim) -> None:
     """Call in the transaction that commits the work, which makes it happen exactly once."""
     done = update(jobs).where(_held(claim)).values(status="completed", ids="", lease=None, error=None)
     if connection.execute(done).rowcount != len(claim.pks):
@@ -129,7 +135,7 @@ class JobQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, kinds: Mapping[str, Batching], *, hurry: bool) -> Claim | None:
+    def claim(self, kinds: Mapping[str, Batching], *, hurry: bool) -> JobClaim | None:
         """The oldest due job, with others to fill its batch. The attempt is counted before it starts."""
         # Looking first keeps an idle worker from taking the write lock.
         with self._database.read() as connection:
@@ -146,25 +152,25 @@ class JobQueue:
                 connection.execute(update(jobs).where(jobs.c.pk == first.pk).values(give_up))
         return None
 
-    def finish(self, claim: Claim) -> None:
+    def finish(self, claim: JobClaim) -> None:
         with self._database.write(claim.bank_id or None) as connection:
             finish(connection, claim)
 
-    def fail(self, claim: Claim, error: str, wait_seconds: float) -> None:
+    def fail(self, claim: JobClaim, error: str, wait_seconds: float) -> None:
         status = (
             "failed" if claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP else "pending"
         )
         self._let_go(claim, status=status, error=error, due_at=_now(wait_seconds))
 
-    def postpone(self, claim: Claim, reason: str, wait_seconds: float) -> None:
+    def postpone(self, claim: JobClaim, reason: str, wait_seconds: float) -> None:
         """For a cause outside the job, which uses up no attempt."""
         counts = {"attempts": jobs.c.attempts - 1, "delays": jobs.c.delays + 1}
         self._let_go(claim, status="pending", error=reason, due_at=_now(wait_seconds), **counts)
 
-    def hand_back(self, claim: Claim) -> None:
+    def hand_back(self, claim: JobClaim) -> None:
         self._let_go(claim, status="pending", attempts=jobs.c.attempts - 1, due_at=_now())
 
-    def renew(self, claims: Collection[Claim]) -> None:
+    def renew(self, claims: Collection[JobClaim]) -> None:
         with self._database.write() as connection:
             for claim in claims:
                 connection.execute(
@@ -202,7 +208,7 @@ class JobQueue:
         with self._database.write(bank_id) as connection:
             connection.execute(update(jobs).where(*chosen).values(values))
 
-    def _let_go(self, claim: Claim, **values: Any) -> None:
+    def _let_go(self, claim: JobClaim, **values: Any) -> None:
         with self._database.write(claim.bank_id or None) as connection:
             connection.execute(update(jobs).where(_held(claim)).values(lease=None, **values))
 
@@ -222,7 +228,7 @@ class JobQueue:
                     return first
         return None
 
-    def _take(self, connection: Connection, first: Row[Any], size: int) -> Claim:
+    def _take(self, connection: Connection, first: Row[Any], size: int) -> JobClaim:
         pks, ids = [first.pk], first.ids.split()
         # A job that has failed goes alone, so that it can't take others down with it.
         if first.attempts == 0:
@@ -241,7 +247,7 @@ class JobQueue:
         connection.execute(
             update(jobs).where(jobs.c.pk.in_(pks)).values(attempts=jobs.c.attempts + 1, **held)
         )
-        return Claim(
+        return JobClaim(
             lease=lease,
             pks=tuple(pks),
             kind=first.kind,

@@ -3,11 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Executable,
@@ -23,8 +25,10 @@ from sqlalchemy import (
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
 from hindsight_core.models.entry import Entry
+from hindsight_core.models.requests import Scope
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
+from hindsight_core.models.visibility import NEVER, View
 from hindsight_core.ports import Floats
 from hindsight_core.storage.tables import entities, schema
 from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, digest, entry_of, in_batches, sought
@@ -111,6 +115,10 @@ class Reader:
         """For a bank that doesn't exist yet, those that it will start with."""
         return default_settings(self.connection) if self.state is NO_BANK else settings_of(self.state)
 
+    def view(self, now: datetime, scope: Scope | None = None) -> View:
+        """The rule for what a caller with this scope may see of the bank."""
+        return View(now, None if self.state is NO_BANK else self.settings.retention_micros, scope)
+
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return {row.id: entry_of(row._mapping) for row in self._among(_BY_ID, [*map(sought, ids)])}
 
@@ -126,9 +134,9 @@ class Reader:
     def of_documents(self, ids: Collection[str]) -> list[Entry]:
         return [entry_of(row._mapping) for row in self._among(_BY_DOCUMENT, ids)]
 
-    def everything(self) -> Iterator[Entry]:
-        last = 0
-        while batch := self.entries_where(memories.c.pk > last, limit=1000):
+    def everything(self, **equal: object) -> Iterator[Entry]:
+        last, conditions = 0, [memories.c[column] == value for column, value in equal.items()]
+        while batch := self.entries_where(*conditions, memories.c.pk > last, limit=1000):
             yield from batch
             last = batch[-1].arrival
 
@@ -219,6 +227,12 @@ def _beside(column: str, later: bool) -> Executable:
     same = ENTRIES.where(memories.c.form == "passage", memories.c[column] == bindparam("name"))
     ordered = same.order_by(*(x if later else x.desc() for x in place.clauses))
     return ordered.where(place > here if later else place < here).limit(bindparam("count"))
+
+
+def lasting(view: View) -> ColumnElement[bool]:
+    """The condition that a row of `memories` has neither expired nor passed its bank's retention period."""
+    expires = func.coalesce(memories.c.expires_at, literal(NEVER, BigInteger))
+    return cast(ColumnElement[bool], view.within_time(memories.c.mentioned_at, expires))
 
 
 def default_settings(connection: Connection) -> BankSettings:

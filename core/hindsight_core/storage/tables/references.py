@@ -2,19 +2,21 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Table, select
+from sqlalchemy import select
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.storage.tables.schema import memories
+from hindsight_core.storage.tables.schema import tables
 
 
 def referred_to(entry: Entry) -> list[str]:
     return [link.other for link in entry.links] + ([entry.superseded_by] if entry.superseded_by else [])
 
 
-def present_among(reader: Reader, ids: Collection[str], table: Table = memories) -> set[str]:
+def present_among(reader: Reader, ids: Collection[str], name: str = "memories") -> set[str]:
+    """Those of the ids that the bank has in the table of that name."""
+    table = tables.tables[name]
     ours = select(table.c.id).where(table.c.bank == reader.state.pk)
     return {
         x for batch in in_batches(ids) for x in reader.connection.scalars(ours.where(table.c.id.in_(batch)))

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from functools import partial
 
 from . import spans
-from .rules import Match, Reading, RuleSet, Scene, weekly, yearly
+from .rules import DateReading, Match, RuleSet, Scene, weekly, yearly
 from .spans import Part, Period, Unit
 from .tense import looks_ahead, tense
 
@@ -108,8 +108,8 @@ def _within_month(m: Match, month: Period) -> Period:
     rf"(?P<near>大前|大[后後]|昨|{_THIS}|{_NEXT}|{_BEFORE}(?=天|晚)|{_AFTER}(?=天(?![的性]?(?:努力|培养|培養|形成))))"
     r"(?:天(?!天)(?:早上|上午|中午|下午|晚上)?|日(?!本)|晚|早|(?<=[昨今])[夜晨儿兒])",
 )
-def _named_day(m: Match, scene: Scene) -> Reading:
-    return Reading(spans.calendar_unit(scene.today, "day", _NEAR[m["near"]]))
+def _named_day(m: Match, scene: Scene) -> DateReading:
+    return DateReading(spans.calendar_unit(scene.today, "day", _NEAR[m["near"]]))
 
 
 @RULES.on(
@@ -117,7 +117,7 @@ def _named_day(m: Match, scene: Scene) -> Reading:
     rf"{_FRESH}(?<![月周週期拜])(?:(?P<count>{_COUNT})多?(?P<and>[个個]半(?=月|小))?|(?P<half>半))\s?"
     rf"(?:{_UNIT}|(?<=半)月)(?P<and_after>半)?多?[以之]?(?P<way>前|[后後])(?![台端面])",
 )
-def _counted(m: Match, scene: Scene) -> Reading | None:
+def _counted(m: Match, scene: Scene) -> DateReading | None:
     unit, sign = _unit(m["unit"] or "月"), -1 if m["way"] == "前" else 1
     low, high = (0, 0) if m["half"] else _count_range(m["count"])
     if unit == "year" and 1900 <= low <= 2099 and low != 2000:
@@ -126,14 +126,14 @@ def _counted(m: Match, scene: Scene) -> Reading | None:
         return None  # "three days later", in a story
     half = bool(m["half"] or m["and"] or m["and_after"])
     if isinstance(unit, timedelta):
-        return Reading(spans.day((scene.now + sign * (low + half / 2) * unit).date()))
+        return DateReading(spans.day((scene.now + sign * (low + half / 2) * unit).date()))
     if half and unit == "year":
         unit, low, high = "month", low * 12 + 6, high * 12 + 6
     elif m["half"] and unit == "month":
         unit, low, high = "day", 13, 17
     elif half:
         high += 1
-    return Reading(spans.units_away(scene.today, unit, sign * low, sign * high))
+    return DateReading(spans.units_away(scene.today, unit, sign * low, sign * high))
 
 
 @RULES.on(
@@ -141,7 +141,7 @@ def _counted(m: Match, scene: Scene) -> Reading | None:
     r"(?:过去|過去|最近|(?<![将將接附靠])近|[这這]|(?P<ahead>未来|未來|接下来|接下來|今[后後]))的?\s?"
     rf"(?:(?P<count>{_COUNT})|半)\s?{_UNIT}(?![游遊级級])",
 )
-def _rolling(m: Match, scene: Scene) -> Reading | None:
+def _rolling(m: Match, scene: Scene) -> DateReading | None:
     unit, sign = _unit(m["unit"]), 1 if m["ahead"] else -1
     if m[0] in ("这一天", "這一天", "这一年", "這一年"):
         return None  # "that day", in a story
@@ -150,63 +150,63 @@ def _rolling(m: Match, scene: Scene) -> Reading | None:
             "year": spans.rolling(scene.today, "month", 6 * sign),
             "month": spans.rolling(scene.today, "day", 15 * sign),
         }
-        return Reading(halves.get(unit, spans.day(scene.today)))
+        return DateReading(halves.get(unit, spans.day(scene.today)))
     count = sign * _count_range(m["count"])[1]
     if isinstance(unit, timedelta):
-        return Reading(Period(*sorted((scene.today, (scene.now + count * unit).date()))))
-    return Reading(spans.rolling(scene.today, unit, count))
+        return DateReading(Period(*sorted((scene.today, (scene.now + count * unit).date()))))
+    return DateReading(spans.rolling(scene.today, unit, count))
 
 
 @RULES.on("前", rf"{_BEFORE}(?:[几幾两兩]|些)(?P<unit>天|日子|{_WEEK}|[个個]月|年)")
-def _some_time_back(m: Match, scene: Scene) -> Reading | None:
+def _some_time_back(m: Match, scene: Scene) -> DateReading | None:
     unit = _unit(m["unit"].rstrip("子"))
     if isinstance(unit, timedelta) or scene.before(m.start(), "的", 1):
         return None  # 旅行的前几天 are its first days
-    return Reading(spans.units_away(scene.today, unit, -14 if m["unit"] == "日子" else -5, -1))
+    return DateReading(spans.units_away(scene.today, unit, -14 if m["unit"] == "日子" else -5, -1))
 
 
 @RULES.on(
     _WEEK_TRIGGERS,
     rf"{_WHICH}(?:一?[个個]|一)?{_WEEK}(?![期围圍边邊年岁歲])(?:的?{_WEEK}?(?:(?P<end>末)|{_WEEKDAY}))?",
 )
-def _week(m: Match, scene: Scene) -> Reading:
+def _week(m: Match, scene: Scene) -> DateReading:
     offset = _OFFSETS[m["which"]]
     if m["weekday"]:
-        return Reading(spans.weekday(scene.today, _weekday_index(m["weekday"]), offset))
-    return Reading(spans.calendar_unit(scene.today, "weekend" if m["end"] else "week", offset))
+        return DateReading(spans.weekday(scene.today, _weekday_index(m["weekday"]), offset))
+    return DateReading(spans.calendar_unit(scene.today, "weekend" if m["end"] else "week", offset))
 
 
 @RULES.on(
     _WEEK_TRIGGERS, rf"(?<![{_NUMERAL}每逢几幾第])(?<!每[个個])(?<![{_NUMERAL}][个個]){_WEEK}{_WEEKDAY}"
 )
-def _weekday(m: Match, scene: Scene) -> Reading | None:
+def _weekday(m: Match, scene: Scene) -> DateReading | None:
     if scene.before(m.start(), rf"每[个個]?{_WEEK}.[和、到至]", 8):
         return None
     cycle = partial(spans.weekday, scene.today, _weekday_index(m["weekday"]))
     if scene.before(m.start(), "今天是?", 3):
-        return Reading(spans.day(scene.today))
+        return DateReading(spans.day(scene.today))
     return weekly(cycle, scene.today, future=looks_ahead(m, scene))
 
 
 @RULES.on("末", r"(?<![每逢个個])[周週]末")
-def _weekend(m: Match, scene: Scene) -> Reading | None:
+def _weekend(m: Match, scene: Scene) -> DateReading | None:
     direction = tense(scene, *m.span())
     if direction is None:
         return None  # a habit: 我周末学陶艺
     cycle = partial(spans.calendar_unit, scene.today, "weekend")
     if direction == "future":
-        return Reading(spans.earliest(cycle, lambda p: p.last >= scene.today))
-    return Reading(spans.latest(cycle, lambda p: p.first <= scene.today))
+        return DateReading(spans.earliest(cycle, lambda p: p.last >= scene.today))
+    return DateReading(spans.latest(cycle, lambda p: p.first <= scene.today))
 
 
 @RULES.on("月", rf"{_WHICH}(?:一?[个個])?月(?![球亮饼餅光台])(?:的?{_DAY}|{_MONTH_PART})?")
-def _near_month(m: Match, scene: Scene) -> Reading:
-    return Reading(_within_month(m, spans.calendar_unit(scene.today, "month", _OFFSETS[m["which"]])))
+def _near_month(m: Match, scene: Scene) -> DateReading:
+    return DateReading(_within_month(m, spans.calendar_unit(scene.today, "month", _OFFSETS[m["which"]])))
 
 
 @RULES.on("季", rf"{_WHICH}(?:一?[个個])?季度")
-def _near_quarter(m: Match, scene: Scene) -> Reading:
-    return Reading(spans.calendar_unit(scene.today, "quarter", _OFFSETS[m["which"]]))
+def _near_quarter(m: Match, scene: Scene) -> DateReading:
+    return DateReading(spans.calendar_unit(scene.today, "quarter", _OFFSETS[m["which"]]))
 
 
 @RULES.on(
@@ -214,7 +214,7 @@ def _near_quarter(m: Match, scene: Scene) -> Reading:
     rf"(?:{_YEAR}的?\s?|{_FRESH})(?:(?P<from>{_SMALL})[到至~～-])?(?P<month>{_SMALL})\s?月(?![天饼餅亮球光薪])份?"
     rf"(?:{_DAY}|{_MONTH_PART})?(?:\s?{_WEEK}[一二三四五六日天])?",
 )
-def _month(m: Match, scene: Scene) -> Reading | None:
+def _month(m: Match, scene: Scene) -> DateReading | None:
     if scene.before(m.start(), "每年的?|[农農阴陰][历曆]", 3) or scene.after(
         m.end(), "初[一二三四五六七八九十]"
     ):
@@ -227,7 +227,7 @@ def _month(m: Match, scene: Scene) -> Reading | None:
         return Period(date(year - (first > last), first, 1), period.last) if m["from"] else period
 
     if (year := _year(m, scene)) is not None:
-        return Reading(of_year(year))
+        return DateReading(of_year(year))
     return yearly(lambda n: of_year(scene.today.year + n), scene.today, future=looks_ahead(m, scene))
 
 
@@ -236,23 +236,23 @@ def _month(m: Match, scene: Scene) -> Reading | None:
     rf"{_YEAR}(?:的?(?:(?P<season>[春夏秋冬])[天季]|(?P<half>[上下]半年)|第?(?P<quarter>[一二三四1-4])季度)"
     r"|年?(?P<part>初(?![中次])|底|末))?",
 )
-def _whole_year(m: Match, scene: Scene) -> Reading | None:
+def _whole_year(m: Match, scene: Scene) -> DateReading | None:
     year = _year(m, scene)
     if year is None or (m["year"] and scene.after(m.end(), "多|的?(?:历史|歷史)")):
         return None
     if m["season"]:
-        return Reading(spans.months(year, _SEASON_STARTS[m["season"]], 3))
+        return DateReading(spans.months(year, _SEASON_STARTS[m["season"]], 3))
     if m["quarter"]:
-        return Reading(spans.months(year, 3 * _number(m["quarter"]) - 2, 3))
+        return DateReading(spans.months(year, 3 * _number(m["quarter"]) - 2, 3))
     whole, part = spans.months(year, 1, 12), m["half"] or m["part"]
-    return Reading(spans.part_of(whole, _PARTS[part]) if part else whole)
+    return DateReading(spans.part_of(whole, _PARTS[part]) if part else whole)
 
 
 @RULES.on(
     "年 月",
     rf"(?<![{_NUMERAL}每个個当當那])(?:(?P<half>[上下]半年)|(?P<unit>[年月])(?P<part>初(?![中次一])|底|末))",
 )
-def _part_of_current(m: Match, scene: Scene) -> Reading:
+def _part_of_current(m: Match, scene: Scene) -> DateReading:
     unit: Unit = "month" if m["unit"] == "月" else "year"
     part = _PARTS[m["half"] or m["part"]]
 
@@ -260,5 +260,5 @@ def _part_of_current(m: Match, scene: Scene) -> Reading:
         return spans.part_of(spans.calendar_unit(scene.today, unit, n), part)
 
     if tense(scene, *m.span()) == "past":
-        return Reading(spans.latest(cycle, lambda p: p.first <= scene.today))
-    return Reading(cycle(0))
+        return DateReading(spans.latest(cycle, lambda p: p.first <= scene.today))
+    return DateReading(cycle(0))

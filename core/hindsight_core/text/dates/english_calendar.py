@@ -17,7 +17,7 @@ from .english_words import (
     month_number,
     words,
 )
-from .rules import DIGITS, WORD_END, WORD_START, Match, Reading, RuleSet, Scene, yearly
+from .rules import DIGITS, WORD_END, WORD_START, DateReading, Match, RuleSet, Scene, yearly
 from .spans import Cycle, Period
 from .tense import looks_ahead, tense
 
@@ -45,10 +45,10 @@ def _year(m: Match, scene: Scene) -> int | None:
     return int(m["year"]) if m["year"] else None
 
 
-def _in_year(m: Match, scene: Scene, of_year: Cycle, *, weak: bool = False) -> Reading:
+def _in_year(m: Match, scene: Scene, of_year: Cycle, *, weak: bool = False) -> DateReading:
     """In the year that the match names, or else the one that the tense suggests."""
     if (year := _year(m, scene)) is not None:
-        return Reading(of_year(year))
+        return DateReading(of_year(year))
     today = scene.today
     return yearly(lambda n: of_year(today.year + n), today, future=looks_ahead(m, scene), weak=weak)
 
@@ -64,7 +64,7 @@ def _in_year(m: Match, scene: Scene, of_year: Cycle, *, weak: bool = False) -> R
     rf"(?:{_UNTIL}(?:the )?(?P<last>{DAY}){WORD_END}(?!{COUNTED}| (?:of )?(?:{MONTH}){WORD_END}))?"
     rf"(?:{_YEAR})?",
 )
-def _day_of_month(m: Match, scene: Scene) -> Reading | None:
+def _day_of_month(m: Match, scene: Scene) -> DateReading | None:
     if _year(m, scene) is None and not _is_day(m, scene):
         return None
     month, first = month_number(m["month"]), day_number(m["day"])
@@ -98,12 +98,12 @@ def _is_day(m: Match, scene: Scene) -> bool:
 
 
 @RULES.on(MONTH, rf"(?P<day>[0-3]?\d)[-/](?P<month>{MONTH})[-/](?P<year>[12]\d\d\d)")
-def _hyphenated(m: Match, scene: Scene) -> Reading:
-    return Reading(spans.day(date(int(m["year"]), month_number(m["month"]), int(m["day"]))))
+def _hyphenated(m: Match, scene: Scene) -> DateReading:
+    return DateReading(spans.day(date(int(m["year"]), month_number(m["month"]), int(m["day"]))))
 
 
 @RULES.on(MONTH, rf"(?:the month of )?{_MONTH}(?:{_YEAR})?")
-def _month(m: Match, scene: Scene) -> Reading | None:
+def _month(m: Match, scene: Scene) -> DateReading | None:
     name, dated = m["month"], _year(m, scene) is not None
     if name in _NAMES and not m["year"] and scene.after(m.end(), "'s"):
         return None
@@ -144,7 +144,7 @@ def _is_month(m: Match, scene: Scene) -> bool:
 
 
 @RULES.on(SEASON, rf"(?:the )?(?P<name>{SEASON})(?:{_YEAR})?")
-def _season(m: Match, scene: Scene) -> Reading | None:
+def _season(m: Match, scene: Scene) -> DateReading | None:
     weak = False
     if _year(m, scene) is None:
         if scene.after(m.end(), " of ") or not scene.after(m.end(), PHRASE_ENDS):
@@ -163,13 +163,13 @@ def _season(m: Match, scene: Scene) -> Reading | None:
     "q quarter",
     rf"(?:q(?P<number>[1-4])|(?:the )?(?P<word>first|second|third|fourth) quarter){_YEAR}",
 )
-def _quarter(m: Match, scene: Scene) -> Reading:
+def _quarter(m: Match, scene: Scene) -> DateReading:
     quarter = day_number(m["number"] or m["word"])
     return _in_year(m, scene, lambda year: spans.months(year, 3 * quarter - 2, 3))
 
 
 @RULES.on(DIGITS, r"(?:19|20)\d\d")
-def _bare_year(m: Match, scene: Scene) -> Reading | None:
+def _bare_year(m: Match, scene: Scene) -> DateReading | None:
     year = int(m[0])
     if scene.after(m.end(), rf"{COUNTED}|[/-](?!(?:19|20)\d\d{WORD_END})[a-z0-9]"):
         return None
@@ -180,30 +180,30 @@ def _bare_year(m: Match, scene: Scene) -> Reading | None:
     else:
         led = scene.before(m.start(), words("until|till|before|after|from|by|circa|as of"))
         weak = not (led and ends) or scene.after(m.end(), r" to \d") is not None
-    return Reading(spans.months(year, 1, 12), weak=weak)
+    return DateReading(spans.months(year, 1, 12), weak=weak)
 
 
 @RULES.on(DIGITS, r"(?P<year>(?:19|20)\d0)'?s")
-def _decade(m: Match, scene: Scene) -> Reading | None:
+def _decade(m: Match, scene: Scene) -> DateReading | None:
     if not scene.before(m.start(), words("the|early|mid|late") + "|mid-"):
         return None
-    return Reading(spans.months(int(m["year"]), 1, 120))
+    return DateReading(spans.months(int(m["year"]), 1, 120))
 
 
 @RULES.on(
     "st nd rd th",
     r"(?:on )?the (?P<day>[0-3]?\d)(?:st|nd|rd|th)(?: of (?P<which>last|this|next) month)?",
 )
-def _bare_day(m: Match, scene: Scene) -> Reading | None:
+def _bare_day(m: Match, scene: Scene) -> DateReading | None:
     today, number = scene.today, int(m["day"])
 
     def of_month(n: int) -> Period:
         return spans.day(spans.shift(today, "month", n).replace(day=number))
 
     if m["which"]:
-        return Reading(of_month(OFFSETS[m["which"]]))
+        return DateReading(of_month(OFFSETS[m["which"]]))
     if not m[0].startswith("on") or not scene.after(m.end(), PHRASE_ENDS):
         return None  # "on the 5th floor"
     if looks_ahead(m, scene):
-        return Reading(spans.earliest(of_month, lambda p: p.last >= today))
-    return Reading(spans.latest(of_month, lambda p: p.first <= today))
+        return DateReading(spans.earliest(of_month, lambda p: p.last >= today))
+    return DateReading(spans.latest(of_month, lambda p: p.first <= today))

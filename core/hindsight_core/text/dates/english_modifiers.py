@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from . import spans
 from .english_words import COUNT, FULL_WEEKDAY, UNITS, count_range, day_number, weekday_index
-from .rules import WORD_START, Match, Mention, Reading, Scene, narrowed
+from .rules import WORD_START, DateReading, Match, Mention, Scene, narrowed
 from .spans import Part, Period
 
 _PARTS: dict[str, Part] = {
@@ -35,17 +35,19 @@ def modified(mention: Mention, scene: Scene) -> Mention:
     return Mention(m.start(), mention.end, reading) if m and reading else mention
 
 
-def _apply(m: Match, reading: Reading, scene: Scene) -> Reading | None:
+def _apply(m: Match, reading: DateReading, scene: Scene) -> DateReading | None:
     period, today = reading.period, scene.today
     if m["way"]:
         beside = None if reading.weak else _beside(m, period)
-        return Reading(beside) if beside else None
+        return DateReading(beside) if beside else None
     if period.days < 7:
         return None
     if m["side"]:
         if not period.first <= today <= period.last:
             return None
-        return Reading(Period(period.first, today) if m["side"] == "earlier" else Period(today, period.last))
+        return DateReading(
+            Period(period.first, today) if m["side"] == "earlier" else Period(today, period.last)
+        )
     if m["nth"]:
         return narrowed(reading, lambda whole: _piece(m, whole))
     if m["part"] == "late" and scene.before(m.start(), r"\b(?:was|were|up|home|arrived|worked|running) "):

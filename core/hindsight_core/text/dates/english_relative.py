@@ -20,7 +20,7 @@ from .english_words import (
     weekday_index,
     words,
 )
-from .rules import WORD_END, WORD_START, Match, Reading, RuleSet, Scene, weekly
+from .rules import WORD_END, WORD_START, DateReading, Match, RuleSet, Scene, weekly
 from .spans import Cycle, Period
 from .tense import looks_ahead, tense
 
@@ -48,21 +48,21 @@ def _is_ordinal(m: Match, scene: Scene) -> bool:
     r"(?P<two>(?:the )?day (?:before(?= y)|after(?= t)) )?"
     rf"(?P<day>today|tonight|tonite|yesterday|tomorrow|tmrw)(?: (?:{_TIME_OF_DAY}))?",
 )
-def _named_day(m: Match, scene: Scene) -> Reading:
+def _named_day(m: Match, scene: Scene) -> DateReading:
     offset = {"yesterday": -1, "tomorrow": 1, "tmrw": 1}.get(m["day"], 0)
-    return Reading(spans.calendar_unit(scene.today, "day", offset * (2 if m["two"] else 1)))
+    return DateReading(spans.calendar_unit(scene.today, "day", offset * (2 if m["two"] else 1)))
 
 
 @RULES.on(_TIME_OF_DAY, r"this (?:morning|afternoon|evening)|last (?:night|evening)")
-def _part_of_day(m: Match, scene: Scene) -> Reading | None:
+def _part_of_day(m: Match, scene: Scene) -> DateReading | None:
     if _is_ordinal(m, scene):
         return None
-    return Reading(spans.calendar_unit(scene.today, "day", -m[0].startswith("last")))
+    return DateReading(spans.calendar_unit(scene.today, "day", -m[0].startswith("last")))
 
 
 @RULES.on("other", r"the other (?:day|night)(?! of )")
-def _other_day(m: Match, scene: Scene) -> Reading:
-    return Reading(spans.units_away(scene.today, "day", -7, -1))
+def _other_day(m: Match, scene: Scene) -> DateReading:
+    return DateReading(spans.units_away(scene.today, "day", -7, -1))
 
 
 @RULES.on(
@@ -70,8 +70,8 @@ def _other_day(m: Match, scene: Scene) -> Reading:
     r"the (?P<unit>night|weekend|week|month|year) (?:(?P<back>before last)|after next)"
     rf"(?! (?:{UNIT}|{WEEKDAY}|{MONTH}|{SEASON}){WORD_END})",
 )
-def _two_away(m: Match, scene: Scene) -> Reading:
-    return Reading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0], -2 if m["back"] else 2))
+def _two_away(m: Match, scene: Scene) -> DateReading:
+    return DateReading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0], -2 if m["back"] else 2))
 
 
 @RULES.on(
@@ -80,7 +80,7 @@ def _two_away(m: Match, scene: Scene) -> Reading:
     rf"(?P<and> and a half)?\s{{0,2}}(?P<unit>{UNIT}|hour|hr|minute|min)s?(?P<and_after> and a half)?"
     r"(?: (?P<back>ago(?: today)?|back(?![\s-]to[\s-]back))| (?P<ahead>from (?:now|today))|'?s? time)?",
 )
-def _counted(m: Match, scene: Scene) -> Reading | None:
+def _counted(m: Match, scene: Scene) -> DateReading | None:
     if not (m["back"] or m["ahead"] or (m["lead"] and _means_from_now(m, scene))):
         return None
     if scene.before(m.start(), _NUMBER_TAIL, 16):
@@ -90,7 +90,7 @@ def _counted(m: Match, scene: Scene) -> Reading | None:
     half = bool(m["half"] or m["point"] or m["and"] or m["and_after"])
     if m["unit"] not in UNITS:
         minutes = (low + half / 2) * (60 if m["unit"][0] == "h" else 1)
-        return Reading(spans.day((scene.now + timedelta(minutes=sign * minutes)).date()))
+        return DateReading(spans.day((scene.now + timedelta(minutes=sign * minutes)).date()))
     unit, size = UNITS[m["unit"]]
     low, high = low * size, high * size
     if half and unit == "year":
@@ -98,10 +98,10 @@ def _counted(m: Match, scene: Scene) -> Reading | None:
     elif half:
         high += size
     if m[0].endswith("today") and low == high:
-        return Reading(spans.day(spans.shift(scene.today, unit, sign * low)))
+        return DateReading(spans.day(spans.shift(scene.today, unit, sign * low)))
     if unit == "weekend" and sign > 0 and scene.today.weekday() < 5:
         low, high = low - 1, high - 1
-    return Reading(spans.units_away(scene.today, unit, sign * low, sign * high))
+    return DateReading(spans.units_away(scene.today, unit, sign * low, sign * high))
 
 
 def _means_from_now(m: Match, scene: Scene) -> bool:
@@ -119,7 +119,7 @@ def _means_from_now(m: Match, scene: Scene) -> bool:
     rf"(?P<the>the |these |this )?(?P<which>past|last|next|coming) (?:(?P<count>{COUNT}) )?"
     rf"(?P<unit>{UNIT}|hour)(?P<plural>s)?",
 )
-def _rolling(m: Match, scene: Scene) -> Reading | None:
+def _rolling(m: Match, scene: Scene) -> DateReading | None:
     if scene.after(m.end(), _OF) or scene.before(m.start(), words("my|our|your|his|her|their|its")):
         return None
     if not m["count"]:
@@ -133,25 +133,25 @@ def _rolling(m: Match, scene: Scene) -> Reading | None:
     count = count_range(m["count"] or ("few" if m["plural"] else "1"))[1]
     count *= -1 if m["which"] in ("past", "last") else 1
     if m["unit"] == "hour":
-        return Reading(Period(*sorted((scene.today, (scene.now + timedelta(hours=count)).date()))))
+        return DateReading(Period(*sorted((scene.today, (scene.now + timedelta(hours=count)).date()))))
     unit, size = UNITS[m["unit"]]
-    return Reading(spans.rolling(scene.today, unit, count * size))
+    return DateReading(spans.rolling(scene.today, unit, count * size))
 
 
 @RULES.on("week month quarter year", r"(?P<which>last|this|next) (?P<unit>week|month|quarter|year)")
-def _calendar_unit(m: Match, scene: Scene) -> Reading | None:
+def _calendar_unit(m: Match, scene: Scene) -> DateReading | None:
     if _is_ordinal(m, scene):
         return None
-    return Reading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0], OFFSETS[m["which"]]))
+    return DateReading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0], OFFSETS[m["which"]]))
 
 
 @RULES.on("week month year", r"the (?P<unit>week|month|year)")
-def _current_unit(m: Match, scene: Scene) -> Reading | None:
+def _current_unit(m: Match, scene: Scene) -> DateReading | None:
     if not scene.before(m.start(), words("(?:start|beginning|middle|end) of|(?:earlier|later) in")):
         return None
     if scene.after(m.end(), " (?:of|before|after|i|we|he|she|they|when|that)" + WORD_END):
         return None
-    return Reading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0]), weak=True)
+    return DateReading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0]), weak=True)
 
 
 def _pick(m: Match, scene: Scene, cycle: Cycle) -> Period:
@@ -169,25 +169,25 @@ def _pick(m: Match, scene: Scene, cycle: Cycle) -> Period:
 
 
 @RULES.on("weekend", rf"(?P<which>{_WHICH}) weekend")
-def _weekend(m: Match, scene: Scene) -> Reading | None:
+def _weekend(m: Match, scene: Scene) -> DateReading | None:
     if _is_ordinal(m, scene):
         return None
-    return Reading(_pick(m, scene, partial(spans.calendar_unit, scene.today, "weekend")))
+    return DateReading(_pick(m, scene, partial(spans.calendar_unit, scene.today, "weekend")))
 
 
 @RULES.on("weekend", r"(?:over|on|at|during) the weekend(?! (?:of|before|after) )")
-def _the_weekend(m: Match, scene: Scene) -> Reading | None:
+def _the_weekend(m: Match, scene: Scene) -> DateReading | None:
     direction = tense(scene, *m.span())
     if direction is None:
         return None  # a habit: "I hike at the weekend"
     cycle = partial(spans.calendar_unit, scene.today, "weekend")
     if direction == "future":
-        return Reading(spans.earliest(cycle, lambda p: p.last >= scene.today))
-    return Reading(spans.latest(cycle, lambda p: p.first <= scene.today))
+        return DateReading(spans.earliest(cycle, lambda p: p.last >= scene.today))
+    return DateReading(spans.latest(cycle, lambda p: p.first <= scene.today))
 
 
 @RULES.on(f"{MONTH}|{SEASON}", rf"(?P<which>{_WHICH}) (?P<name>{MONTH}|{SEASON})")
-def _month_or_season(m: Match, scene: Scene) -> Reading | None:
+def _month_or_season(m: Match, scene: Scene) -> DateReading | None:
     name, year = m["name"], scene.today.year
     if _is_ordinal(m, scene):
         return None
@@ -195,7 +195,7 @@ def _month_or_season(m: Match, scene: Scene) -> Reading | None:
     if doubtful and not scene.after(m.end(), PHRASE_ENDS):
         return None
     first, count = (SEASON_STARTS[name], 3) if name in SEASON_STARTS else (month_number(name), 1)
-    return Reading(_pick(m, scene, lambda n: spans.months(year + n, first, count)))
+    return DateReading(_pick(m, scene, lambda n: spans.months(year + n, first, count)))
 
 
 @RULES.on(
@@ -203,15 +203,15 @@ def _month_or_season(m: Match, scene: Scene) -> Reading | None:
     rf"(?:(?P<week>last|this|next) week,? (?:on )?|(?P<which>{_WHICH}) )?(?P<name>{WEEKDAY})"
     rf"(?: (?:{_TIME_OF_DAY}))?(?:,? (?:of )?(?P<week_after>last|this|next) week)?",
 )
-def _weekday(m: Match, scene: Scene) -> Reading | None:
+def _weekday(m: Match, scene: Scene) -> DateReading | None:
     name = m["name"]
     if name in ("sat", "sun", "wed") and not scene.capital(m.start("name")):
         return None
     cycle = partial(spans.weekday, scene.today, weekday_index(name))
     if week := m["week"] or m["week_after"]:
-        return Reading(cycle(OFFSETS[week]))
+        return DateReading(cycle(OFFSETS[week]))
     if m["which"]:
-        return None if _is_ordinal(m, scene) else Reading(_pick(m, scene, cycle))
+        return None if _is_ordinal(m, scene) else DateReading(_pick(m, scene, cycle))
     habit_or_name = words(
         r"(?:every|each)(?: other| week on| [a-z]{3,6}day(?:,| and| or| to))?|an?|one|any|that"
         r"|the|first|second|third|black|good|cyber|easter|palm|ash|super"
@@ -226,5 +226,5 @@ def _weekday(m: Match, scene: Scene) -> Reading | None:
     else:
         weak = False
     if scene.before(m.start(), words("happy|today is|today's|it's|it is")):
-        return Reading(cycle(0)) if cycle(0).first == scene.today else None
+        return DateReading(cycle(0)) if cycle(0).first == scene.today else None
     return weekly(cycle, scene.today, future=looks_ahead(m, scene), weak=weak)

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from . import spans
 from .english_words import words
-from .rules import WORD_START, Mention, Reading, Scene, pattern
+from .rules import WORD_START, DateReading, Mention, Scene, pattern
 from .spans import Period
 
 # Far enough for any memory, and near enough for any timestamp column.
@@ -45,10 +45,10 @@ def joined(left: Mention, right: Mention, scene: Scene) -> Mention | None:
         return None
     if period.first > period.last:
         return None
-    return Mention(lead.start() if lead else left.start, right.end, Reading(period))
+    return Mention(lead.start() if lead else left.start, right.end, DateReading(period))
 
 
-def _spanning(left: Reading, right: Reading, today: date) -> Period:
+def _spanning(left: DateReading, right: DateReading, today: date) -> Period:
     """An end with no year (or week) of its own takes the nearest that keeps the two in order."""
     first, last = left.period, right.period
     if right.cycle:
@@ -58,7 +58,7 @@ def _spanning(left: Reading, right: Reading, today: date) -> Period:
     return Period(first.first, last.last)
 
 
-def _round(reading: Reading, when: date, today: date) -> int:
+def _round(reading: DateReading, when: date, today: date) -> int:
     if reading.every == "year":
         return when.year - today.year
     return ((when - today).days + today.weekday()) // 7
@@ -79,4 +79,4 @@ def opened(mention: Mention, scene: Scene) -> Mention:
     else:
         last = _DUSK
     period = Period(min(first, last), last) if first == _DAWN else Period(first, max(first, last))
-    return Mention(min(m.start(), mention.start), max(m.end(), mention.end), Reading(period))
+    return Mention(min(m.start(), mention.start), max(m.end(), mention.end), DateReading(period))

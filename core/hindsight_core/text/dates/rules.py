@@ -61,7 +61,7 @@ class Scene:
         return self.original[index : index + 1].isupper()
 
 
-class Reading(NamedTuple):
+class DateReading(NamedTuple):
     """What a phrase means, and how much of that still depends on its neighbours."""
 
     period: Period
@@ -75,13 +75,13 @@ class Reading(NamedTuple):
 class Mention(NamedTuple):
     start: int
     end: int
-    reading: Reading
+    reading: DateReading
 
 
-Resolver = Callable[[Match, Scene], Reading | None]
+Resolver = Callable[[Match, Scene], DateReading | None]
 
 
-class Rule(NamedTuple):
+class DateRule(NamedTuple):
     """A pattern, tried only on a text that holds one of its triggers.
 
     `resolve` returns None if the match is no date after all. It raises ValueError or OverflowError for
@@ -93,7 +93,7 @@ class Rule(NamedTuple):
     resolve: Resolver
 
 
-class RuleSet(list[Rule]):
+class RuleSet(list[DateRule]):
     """Rules, gathered by decorating their resolvers."""
 
     def __init__(self, start: str = "", end: str = "") -> None:
@@ -105,27 +105,27 @@ class RuleSet(list[Rule]):
 
         def add(resolve: Resolver) -> Resolver:
             keys = frozenset(triggers.replace("|", " ").split())
-            self.append(Rule(keys, f"{self._start}(?:{source}){self._end}", resolve))
+            self.append(DateRule(keys, f"{self._start}(?:{source}){self._end}", resolve))
             return resolve
 
         return add
 
 
-def yearly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> Reading:
+def yearly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> DateReading:
     """A month, season or day with no year: the nearest one in that direction, the current one included."""
     if future:
-        return Reading(spans.earliest(cycle, lambda p: p.last >= today), cycle, "year", weak)
-    return Reading(spans.latest(cycle, lambda p: p.first <= today), cycle, "year", weak)
+        return DateReading(spans.earliest(cycle, lambda p: p.last >= today), cycle, "year", weak)
+    return DateReading(spans.latest(cycle, lambda p: p.first <= today), cycle, "year", weak)
 
 
-def weekly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> Reading:
+def weekly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> DateReading:
     """A day of the week: never today, which the writer would have called "today"."""
     if future:
-        return Reading(spans.earliest(cycle, lambda p: p.first > today), cycle, "week", weak)
-    return Reading(spans.latest(cycle, lambda p: p.last < today), cycle, "week", weak)
+        return DateReading(spans.earliest(cycle, lambda p: p.first > today), cycle, "week", weak)
+    return DateReading(spans.latest(cycle, lambda p: p.last < today), cycle, "week", weak)
 
 
-def narrowed(reading: Reading, narrow: Callable[[Period], Period]) -> Reading:
+def narrowed(reading: DateReading, narrow: Callable[[Period], Period]) -> DateReading:
     """A piece of a reading, still free to move to another year if the whole was."""
     cycle = reading.cycle
-    return Reading(narrow(reading.period), (lambda n: narrow(cycle(n))) if cycle else None, reading.every)
+    return DateReading(narrow(reading.period), (lambda n: narrow(cycle(n))) if cycle else None, reading.every)

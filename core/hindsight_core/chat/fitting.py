@@ -1,0 +1,50 @@
+"""Cutting the parts of the block to a number of tokens."""
+
+from collections.abc import Iterable
+
+from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block, turns_block
+from hindsight_core.models.records import Memory
+from hindsight_core.text.tokens import count_tokens, truncate_tokens
+
+# A text this short, such as "ok", is part of many lines that don't repeat it.
+SHORT_CHARS = 12
+
+
+def fitted_turns(turns: list[Memory], room: int) -> list[Memory]:
+    """The newest that fit. If the last alone is too long, its start."""
+    while len(turns) > 1 and count_tokens(turns_block(turns)) > room:
+        turns = turns[1:]
+    if turns and (excess := count_tokens(turns_block(turns)) - room) > 0:
+        text = truncate_tokens(turns[0].text, max(count_tokens(turns[0].text) - excess - 4, 0))
+        turns = [turns[0].model_copy(update={"text": f"{text}…"})] if text else []
+    return turns if count_tokens(turns_block(turns)) <= room else []
+
+
+def fitted_pages(pages: list[tuple[str, str]], shown: list[str], room: int) -> str:
+    """A block of the pages' first lines, less those that repeat a line or one of the `shown` turns."""
+    kept: dict[int, tuple[str, list[str]]] = {}
+    seen: set[str] = set()
+    text = ""
+    for place, (title, content) in enumerate(pages):
+        for line in content.splitlines():
+            if line in seen or any(len(turn) > SHORT_CHARS and turn in line for turn in shown):
+                continue
+            seen.add(line)
+            kept.setdefault(place, (title, []))[1].append(line)
+            longer = pages_block((name, "\n".join(lines)) for name, lines in kept.values())
+            if count_tokens(longer) > room:
+                return text
+            text = longer
+    return text
+
+
+def fitted_lines(memories: Iterable[Memory], room: int) -> list[Memory]:
+    """In the order given, each memory that there is still room for."""
+    kept: list[Memory] = []
+    room -= count_tokens(f"{OPENING}\n{CLOSING}")
+    for memory in memories:
+        cost = count_tokens(line_of(memory)) + 1
+        if cost <= room:
+            kept.append(memory)
+            room -= cost
+    return kept

@@ -1,0 +1,37 @@
+"""The verb `forget`, and the erasure of whole documents, banks and threads."""
+
+from hindsight_core.engine import Engine
+from hindsight_core.forget import pipeline
+from hindsight_core.models.entry import new_id
+from hindsight_core.models.requests import ForgetRequest
+from hindsight_core.storage.tables.jobs import enqueue_scrub
+from hindsight_core.storage.tables.reader import NO_BANK
+
+
+def forget(engine: Engine, bank_id: str, request: ForgetRequest) -> int:
+    """How many memories were erased, archived or demoted."""
+    return engine.write(bank_id, lambda reader: pipeline.forget(reader, request)).notes[pipeline.FORGOTTEN]
+
+
+def delete_document(engine: Engine, bank_id: str, document_id: str) -> bool:
+    """False if there was no such document."""
+    request = ForgetRequest.of({"document_id": document_id})
+    return bool(engine.write(bank_id, lambda reader: pipeline.forget(reader, request)))
+
+
+def delete_bank(engine: Engine, bank_id: str) -> bool:
+    """False if there was no such bank, and no thread of it."""
+    had_threads = delete_threads(engine, bank_id=bank_id)
+    state = engine.ledger.delete_bank(bank_id)
+    engine.indexes.drop(bank_id)
+    return had_threads or state is not NO_BANK
+
+
+def delete_threads(engine: Engine, *, bank_id: str | None = None, thread_id: str | None = None) -> bool:
+    """False if there were no such checkpoints."""
+    deleted = engine.checkpoints.delete(bank_id=bank_id, thread_id=thread_id)
+    # The file is asked, not `deleted`, so that repeating a call that was killed just here still scrubs.
+    if engine.checkpoints.last_unscrubbed() is not None:
+        with engine.ledger.database.write() as connection:
+            enqueue_scrub(connection, new_id())  # an epoch of no bank, as no index is outdated
+    return deleted

@@ -1,0 +1,112 @@
+"""What our own adapters, commands, hooks and ingest need of a client besides its public verbs."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from hindsight_core.chat import block, policy
+from hindsight_core.models.changes import ChangeSet
+from hindsight_core.models.messages import Message
+from hindsight_core.models.reflection import ReflectResult
+from hindsight_core.models.requests import BlockRequest, ChatOptions, RetainItem
+from hindsight_core.models.results import RecallResult
+from hindsight_core.ports import BankReader
+from hindsight_core.resources.base import Resource
+from hindsight_core.storage.tables.jobs import COMPACT, SCRUB
+
+T = TypeVar("T")
+
+
+class ChatPort(Resource):
+    """The call before a turn and the call after it, and the searches of tools and retrievers."""
+
+    def before(self, bank_id: str, request: BlockRequest) -> str:
+        """The prompt block."""
+        assembled = block.assemble(self._engine, bank_id, request)
+        self._runtime.triggers.fire("recall", lambda: assembled.recalled)
+        return assembled.text
+
+    def after(self, bank_id: str, messages: Sequence[Message], session_id: str, options: ChatOptions) -> None:
+        """Add to the conversation what the turn policy keeps of the messages."""
+        kept = list(policy.kept(messages, lambda text: self._engine.redact([bank_id], text)))
+        labels = {"speaker": options.speaker, "tags": options.tags, "agent_id": options.agent_id}
+        place = {"session_id": session_id, "document_id": f"chat:{session_id}", "update_mode": "append"}
+        if kept:
+            self._runtime.retain(bank_id, [RetainItem.of({"content": kept} | labels | place)])
+
+    def search(self, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
+        """Recall with an adapter's options."""
+        found = block.search(self._engine, bank_id, query, options, **others)
+        self._runtime.triggers.fire("recall", lambda: found)
+        return found
+
+    def answer(self, bank_id: str, query: str, options: ChatOptions) -> ReflectResult:
+        """Reflect with an adapter's options."""
+        return block.answer(self._engine, bank_id, query, options)
+
+
+class CallPort(Resource):
+    """The client's threads."""
+
+    async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+        """What `call` returns. One that may wait for an LLM is `slow`."""
+        return await self._runtime.off_loop(call, slow=slow)
+
+    def defer(self, bank_id: str, write: Callable[[], None]) -> None:
+        """Have a write made in order, without waiting for it. It deals with its own errors."""
+        self._runtime.deferred.add(bank_id, write)
+
+    def await_deferred(self, bank_id: str) -> None:
+        """Return once the bank's deferred writes are made."""
+        self._runtime.deferred.wait(bank_id)
+
+
+class UpkeepPort(Resource):
+    """Background work, for a process that is about to exit."""
+
+    def finish_jobs(self, *, llm_seconds: float | None = None) -> None:
+        """Finish the jobs that need no LLM; with `llm_seconds`, wait that long for the others too."""
+        self._runtime.worker.flush(llm_seconds, local_only=llm_seconds is None or self._engine.llm is None)
+
+    def index(self, bank_id: str) -> bool:
+        """Catch the indexes up. True if Chroma then holds all of the bank's vectors."""
+        indexes = self._engine.indexes
+        indexes.chroma.want(bank_id)
+        while indexes.tend(urgent=True):
+            pass
+        with self._read(bank_id) as reader:
+            state = reader.state
+        mark = indexes.chroma.indexed_up_to(state)
+        with self._read(bank_id) as reader:
+            return not reader.vectors_after(mark, 1)
+
+    def is_erasing(self) -> bool:
+        """True while erased bytes may still be on disk."""
+        return self._engine.queue.seconds_to_wait([SCRUB, COMPACT]) is not None
+
+    def load_embedder(self) -> None:
+        """Download and build it now, if that is still to do."""
+        self._engine.embedder.embed_query("warm")
+
+
+class IngestPort(Resource):
+    """What a bank has already taken in of a file."""
+
+    def read(self, bank_id: str) -> AbstractContextManager[BankReader]:
+        """The bank as it is now."""
+        return self._read(bank_id)
+
+    def mark(self, bank_id: str, document_id: str, marks: Collection[str], outdated: Collection[str]) -> int:
+        """Note parts of a document as seen, and remove its outdated passages. Returns how many those were."""
+        removed: set[str] = set()
+
+        def plan(reader: BankReader) -> ChangeSet:
+            removed.update(reader.entries(outdated))
+            changes = ChangeSet(seen={(document_id, mark) for mark in marks}, removed=set(removed))
+            left = reader.of_documents([document_id] if removed else [])
+            if removed and all(entry.id in removed for entry in left if entry.form == "passage"):
+                changes.removed_documents.add(document_id)
+            return changes
+
+        self._engine.write(bank_id, plan)
+        return len(removed)

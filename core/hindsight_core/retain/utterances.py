@@ -1,0 +1,94 @@
+"""From `content`, which is text or chat messages, to what each speaker said."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from hindsight_core.config import limit
+from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.block import without_blocks
+from hindsight_core.models.messages import Message, MessageReader, ToolCall, role_of
+from hindsight_core.models.requests import RetainItem
+from hindsight_core.models.values import Role, Trust, mend
+
+_TRUST: dict[Role, Trust] = {"user": "user", "assistant": "agent", "tool": "tool"}
+_INLINE_FILE = re.compile(r"data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]+")
+_ARGUMENT_CHARS = 400
+FAILED = "It failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Utterance:
+    """One speaker's text, to be split into passages. A tool call with its result counts as one."""
+
+    text: str
+    role: Role
+    trust: Trust
+    speaker: str | None
+    timestamp: datetime | None
+    # None for plain text.
+    message: Message | None = None
+
+
+def utterances_of(item: RetainItem) -> list[Utterance]:
+    """In order, less system prompts, blank messages and our own prompt blocks."""
+    content = [item.content] if isinstance(item.content, Mapping) else item.content
+    if isinstance(content, str):
+        _check_size([content])
+        if not content.strip():
+            raise InvalidInputError("content is empty; pass the text to remember")
+        role = role_of(item.role or "user")
+        found = [_said(item, content, role, item.speaker or (item.role and role))] if role else []
+    elif isinstance(content, Sequence) and not isinstance(content, bytes | bytearray):
+        if not content:
+            raise InvalidInputError("content is an empty list; pass at least one message")
+        found = list(_conversation(item, content))
+        _check_size([utterance.text for utterance in found])
+    else:
+        raise InvalidInputError(f"content must be text or a list of messages, not {type(content).__name__}")
+    cleaned = (replace(utterance, text=without_blocks(mend(utterance.text))) for utterance in found)
+    return [utterance for utterance in cleaned if utterance.text.strip()]
+
+
+def _check_size(texts: list[str]) -> None:
+    bound = limit("DOCUMENT_BYTES")
+    bound.check(sum(map(len, texts)), "content: its size in bytes")
+    bound.check(sum(len(text.encode("utf-8", "replace")) for text in texts), "content: its size in bytes")
+
+
+def _said(item: RetainItem, text: str, role: Role, speaker: str | None) -> Utterance:
+    trust = item.trust or _TRUST[role]
+    return Utterance(
+        text=text, role=role, trust=trust, speaker=speaker and mend(speaker), timestamp=item.timestamp
+    )
+
+
+def _conversation(item: RetainItem, messages: Sequence[Any]) -> Iterator[Utterance]:
+    reader = MessageReader(item.role)
+    for position, given in enumerate(messages):
+        try:
+            yield from (_from_message(item, message) for message in reader.read(given))
+        except ValueError as error:
+            raise InvalidInputError(f"content[{position}]: {error}") from None
+
+
+def _from_message(item: RetainItem, message: Message) -> Utterance:
+    role = message.role or "user"
+    # As with plain text, nobody is the speaker unless a name or a role says so.
+    speaker = message.name or (item.speaker if role == role_of(item.role or "user") else None) or message.role
+    said = _said(item, _INLINE_FILE.sub("[file]", message.text), role, speaker)
+    said = replace(said, timestamp=message.timestamp or item.timestamp, message=message)
+    if message.call is None:
+        return said
+    text = f"I called {_describe(message.call)}. {FAILED if message.failed else 'Result'}: {said.text}"
+    return replace(said, text=text, role="assistant", speaker="assistant")
+
+
+def _describe(call: ToolCall) -> str:
+    arguments = call.arguments
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
+    text = _INLINE_FILE.sub("[file]", text)
+    return f"{call.name}({text[:_ARGUMENT_CHARS]}{'…' * (len(text) > _ARGUMENT_CHARS)})"
