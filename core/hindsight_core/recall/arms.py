@@ -10,7 +10,7 @@ import numpy as np
 from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import BankSearch, Hits, Rows
-from hindsight_core.recall.evidence import Clues, best
+from hindsight_core.recall.clues import Clues, best
 from hindsight_core.recall.graph import Hop, walk
 
 DAY = 86_400_000_000

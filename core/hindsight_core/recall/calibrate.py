@@ -7,8 +7,8 @@ import numpy as np
 
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
-from hindsight_core.recall.context import Neighbourhood
-from hindsight_core.recall.evidence import Clues
+from hindsight_core.recall.clues import Clues
+from hindsight_core.recall.neighbourhood import Neighbourhood
 from hindsight_core.recall.weights import Weights
 from hindsight_core.text.shape import Shape
 

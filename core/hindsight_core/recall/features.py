@@ -10,8 +10,8 @@ from hindsight_core.index.table import FORMS
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.arms import DAY, Nominations
-from hindsight_core.recall.context import REACH, Neighbourhood
-from hindsight_core.recall.evidence import Clues
+from hindsight_core.recall.clues import Clues
+from hindsight_core.recall.neighbourhood import REACH, Neighbourhood
 from hindsight_core.text.shape import Shape
 
 # A column that would be all zeros for this question may be left out.

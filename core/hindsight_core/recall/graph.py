@@ -7,7 +7,7 @@ import numpy as np
 
 from hindsight_core.index.edges import Edge
 from hindsight_core.ports import BankSearch, Floats, Hits, Rows
-from hindsight_core.recall.evidence import Clues, best, best_places
+from hindsight_core.recall.clues import Clues, best, best_places
 
 _SEEDS = 6
 # An entity in more memories than this connects everything to everything.

@@ -9,9 +9,9 @@ from hindsight_core.ports import BankSearch, Floats, Mask, Rows
 from hindsight_core.recall.adjust import adjustments
 from hindsight_core.recall.arms import Nominations, nominate
 from hindsight_core.recall.calibrate import signs_of_bearing
-from hindsight_core.recall.context import Neighbourhood
-from hindsight_core.recall.evidence import Clues, best_places
+from hindsight_core.recall.clues import Clues, best_places
 from hindsight_core.recall.features import Columns, features
+from hindsight_core.recall.neighbourhood import Neighbourhood
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.weights import Weights
 from hindsight_core.text.shape import Shape

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hindsight_core.ports import Floats, Rows
-from hindsight_core.recall.evidence import Clues
+from hindsight_core.recall.clues import Clues
 
 REACH = 4
 
