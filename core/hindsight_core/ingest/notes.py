@@ -13,6 +13,7 @@ from hindsight_core.config import limit
 from hindsight_core.ingest.decoding import BAD_BYTES, UNDECODABLE
 from hindsight_core.ingest.source import Source, UnreadableError
 from hindsight_core.ingest.timestamps import read_time
+from hindsight_core.text.spoken import spoken
 
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)",
@@ -34,7 +35,7 @@ class Note:
 
 
 def read(source: Source, date_order: str | None, *, markdown: bool) -> Note:
-    text = _whole(source)
+    text = spoken(_whole(source), "tool")
     if not markdown:
         return Note([Paragraph(body) for body in _paragraphs(text.split("\n"), 0, text.count("\n") + 1, ())])
     note, title = Note([]), ""

@@ -47,9 +47,9 @@ def revise(reader: BankReader, document_id: str, note: Note) -> NoteChanges:
     live = Counter(key for entry in stored for key in _keys(_original(entry)))
     in_file = {key for passage in wanted for key in _keys(passage.text)}
     added, dropped = (_Marks(reader, document_id, sign, in_file | live.keys()) for sign in "+-")
-    revision = NoteChanges()
+    changes = NoteChanges()
     for key in in_file:  # an interrupted run may have stored a passage and not its marks
-        revision.marks += added.next([key] * (live[key] + dropped.counts[key] - added.counts[key]))
+        changes.marks += added.next([key] * (live[key] + dropped.counts[key] - added.counts[key]))
     erased = added.counts - dropped.counts - live
     unclaimed = _Unclaimed(stored, note)
     changed = [passage for passage in wanted if not unclaimed.claim(passage)]
@@ -59,15 +59,15 @@ def revise(reader: BankReader, document_id: str, note: Note) -> NoteChanges:
         if passage.text.strip() and not unclaimed.claim(passage):
             passage.marks = added.next(_keys(passage.text))
             passage.id = digest(passage.marks)
-            revision.new.append(passage)
-    revision.known = len(wanted) - len(revision.new)
+            changes.new.append(passage)
+    changes.known = len(wanted) - len(changes.new)
     for entry in unclaimed:
         keys = _keys(_original(entry))
         # What reached the document in another way is not ours to remove.
         if all(added.counts[key] > dropped.counts[key] for key in keys):
-            revision.outdated.append(entry.id)
-            revision.marks += dropped.next(keys)
-    return revision
+            changes.outdated.append(entry.id)
+            changes.marks += dropped.next(keys)
+    return changes
 
 
 def _passages(reader: BankReader, note: Note) -> Iterator[Passage]:

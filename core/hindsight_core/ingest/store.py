@@ -40,11 +40,11 @@ class Store:
         RetainItem.of({**shared, "content": ""})
         name = defaults["document_id"]
         with self.client._ingest.read(self.bank_id) as reader:
-            revision = revise(reader, name, note)
-        tally.file.records = revision.known + len(revision.new)
-        tally.skip(KNOWN, revision.known)
-        for start in range(0, len(revision.new), _ITEMS_AT_ONCE):
-            batch = revision.new[start : start + _ITEMS_AT_ONCE]
+            changes = revise(reader, name, note)
+        tally.file.records = changes.known + len(changes.new)
+        tally.skip(KNOWN, changes.known)
+        for start in range(0, len(changes.new), _ITEMS_AT_ONCE):
+            batch = changes.new[start : start + _ITEMS_AT_ONCE]
             items = [
                 {**shared, "context": x.context, "content": [{"id": x.id, "content": x.text}]} for x in batch
             ]
@@ -54,10 +54,10 @@ class Store:
             )
             for passage in batch:
                 tally.redacted(passage.redacted)
-            tick((start + len(batch)) / len(revision.new))
-        if revision.marks:
+            tick((start + len(batch)) / len(changes.new))
+        if changes.marks:
             tally.file.memories_removed = self.client._ingest.mark(
-                self.bank_id, name, revision.marks, revision.outdated
+                self.bank_id, name, changes.marks, changes.outdated
             )
 
     def _retain(self, items: list[dict[str, Any]], tally: Tally) -> None:

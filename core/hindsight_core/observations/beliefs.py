@@ -9,11 +9,11 @@ from hindsight_core.observations.replay import Streak
 from hindsight_core.retain.passages import analyse
 
 
-def belief_of(run: Streak, belief_id: str, successor_id: str | None) -> Entry:
+def belief_of(streak: Streak, belief_id: str, successor_id: str | None) -> Entry:
     """It keeps the words of its first statement, so that a look into the past shows no later wording."""
-    first, sources = run.statements[0], [statement.source for statement in run.statements]
+    first, sources = streak.statements[0], [statement.source for statement in streak.statements]
     links, turns = [], set()
-    for statement in run.statements:
+    for statement in streak.statements:
         # An agent that notes down what it already knows has proved nothing.
         is_echo = statement.turn.id in turns or (
             statement is not first and statement.source.type == "experience"
@@ -22,7 +22,7 @@ def belief_of(run: Streak, belief_id: str, successor_id: str | None) -> Entry:
         turns |= set() if is_echo else {statement.turn.id}
     disputes = {
         statement.turn.id: Link("disputes", statement.source.id, statement.quote)
-        for statement in run.disputes
+        for statement in streak.disputes
     }
     expiries = [source.expires_at for source in sources if source.expires_at]
     belief = replace(
@@ -33,18 +33,18 @@ def belief_of(run: Streak, belief_id: str, successor_id: str | None) -> Entry:
         text=first.text,
         kind="procedural" if first.source.kind == "procedural" else "semantic",
         labels=tuple(dict.fromkeys(label for source in sources for label in source.labels)),
-        trust=TRUSTS[run.trust],
+        trust=TRUSTS[streak.trust],
         importance=max(source.importance for source in sources),
         demoted=all(source.demoted for source in sources),
         expires_at=max(expiries) if len(expiries) == len(sources) else None,
-        status="superseded" if run.ending else "current",
+        status="superseded" if streak.ending else "current",
         superseded_by=successor_id,
-        superseded_at=run.ending.at if run.ending else None,
-        last_confirmed_at=run.statements[-1].said_at,
+        superseded_at=streak.ending.at if streak.ending else None,
+        last_confirmed_at=streak.statements[-1].said_at,
         proof_count=len(turns),
-        confidence=confidence(TRUSTS[run.trust], len(turns), len(disputes)),
+        confidence=confidence(TRUSTS[streak.trust], len(turns), len(disputes)),
         links=(*links, *disputes.values()),
-        topics=tuple(dict.fromkeys(topic for statement in run.statements for topic in statement.topics)),
+        topics=tuple(dict.fromkeys(topic for statement in streak.statements for topic in statement.topics)),
         **_NOT_INHERITED,
     )
     return belief if first.source.form == "fact" and first.text == first.source.text else analyse(belief)

@@ -22,10 +22,10 @@ def consolidate(
     sources.load({link.other for belief in beliefs.values() for link in belief.links})
     members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
     statements = {x.key: x for group in (fresh, *members.values()) for x in group}
-    runs = replay(
+    streaks = replay(
         statements.values(), _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
     )
-    changes = _differences(reader, runs, beliefs, members)
+    changes = _differences(reader, streaks, beliefs, members)
     after = {**changes.added, **changes.changed}
     standings = (
         _standings(beliefs.get(x)) ^ _standings(after.get(x)) for x in changes.removed | after.keys()
@@ -90,20 +90,20 @@ def _ended_outside(
 
 
 def _differences(
-    reader: BankReader, runs: list[Streak], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
+    reader: BankReader, streaks: list[Streak], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
 ) -> ChangeSet:
     was_in = {statement.key: belief_id for belief_id, group in members.items() for statement in group}
     unclaimed, ids = set(beliefs), {}
-    for run in runs:
-        old = (was_in.get(statement.key) for statement in run.statements)
-        ids[run] = next((x for x in old if x and x in unclaimed), None) or new_id()
-        unclaimed.discard(ids[run])
+    for streak in streaks:
+        old = (was_in.get(statement.key) for statement in streak.statements)
+        ids[streak] = next((x for x in old if x and x in unclaimed), None) or new_id()
+        unclaimed.discard(ids[streak])
     changes, needs_vector = ChangeSet(removed=unclaimed), {}
-    for run in runs:
-        by = run.ending.by if run.ending else None
+    for streak in streaks:
+        by = streak.ending.by if streak.ending else None
         belief, before = (
-            belief_of(run, ids[run], ids[by] if isinstance(by, Streak) else by),
-            beliefs.get(ids[run]),
+            belief_of(streak, ids[streak], ids[by] if isinstance(by, Streak) else by),
+            beliefs.get(ids[streak]),
         )
         if before is None or (before.text, before.links[0], before.scope) != (
             belief.text,

@@ -43,33 +43,39 @@ def replay(
     statements: Iterable[Statement], verdicts: Mapping[Key, Mapping[Key, str]], ended: Mapping[Key, Ending]
 ) -> list[Streak]:
     """`verdicts` are an LLM's or the user's; `ended` holds what beliefs outside the replay have ended."""
-    runs: list[Streak] = []
-    run_of: dict[Key, Streak] = {}
+    streaks: list[Streak] = []
+    streak_of: dict[Key, Streak] = {}
     by_topic: dict[str, dict[Streak, None]] = defaultdict(dict)
     for statement in sorted(statements, key=lambda statement: statement.order):
-        near = (run for topic in statement.topics for run in list(by_topic[topic])[-NEIGHBOURS:])
+        near = (streak for topic in statement.topics for streak in list(by_topic[topic])[-NEIGHBOURS:])
         relations = {
-            run: _by_rule(run, statement) for run in dict.fromkeys(near) if run.is_open_for(statement)
+            streak: _by_rule(streak, statement)
+            for streak in dict.fromkeys(near)
+            if streak.is_open_for(statement)
         }
         for other, verdict in verdicts.get(statement.key, {}).items():
-            if (run := run_of.get(other)) and run.is_open_for(statement) and relations.get(run) != "repeats":
-                relations[run] = "repeats" if verdict == "repeats" else "changes"
-        home = next((run for run, relation in relations.items() if relation == "repeats"), None)
+            if (
+                (streak := streak_of.get(other))
+                and streak.is_open_for(statement)
+                and relations.get(streak) != "repeats"
+            ):
+                relations[streak] = "repeats" if verdict == "repeats" else "changes"
+        home = next((streak for streak, relation in relations.items() if relation == "repeats"), None)
         if home is None:
-            runs.append(home := Streak([], ended.get(statement.key)))
+            streaks.append(home := Streak([], ended.get(statement.key)))
         home.statements.append(statement)
         home.trust = max(home.trust, trust_rank(statement.source.trust))
-        run_of[statement.key] = home
+        streak_of[statement.key] = home
         for topic in statement.topics:
             by_topic[topic][home] = None
-        for run, relation in relations.items():
+        for streak, relation in relations.items():
             if relation == "changes":
-                _challenge(run, statement, home)
-    return runs
+                _challenge(streak, statement, home)
+    return streaks
 
 
-def _by_rule(run: Streak, later: Statement) -> str:
-    for earlier in dict.fromkeys((run.statements[0], run.statements[-1])):
+def _by_rule(streak: Streak, later: Statement) -> str:
+    for earlier in dict.fromkeys((streak.statements[0], streak.statements[-1])):
         if earlier.claim is None or later.claim is None:
             relation = "repeats" if earlier.text.casefold() == later.text.casefold() else "unrelated"
         else:
@@ -87,8 +93,8 @@ def _one_breath(earlier: Statement, later: Statement) -> bool:
     return one.speaker is None and (one.document_id, one.mentioned_at) == (two.document_id, two.mentioned_at)
 
 
-def _challenge(run: Streak, statement: Statement, by: Streak) -> None:
-    if trust_rank(statement.source.trust) >= run.trust:
-        run.ending = Ending(statement.said_at, by)
+def _challenge(streak: Streak, statement: Statement, by: Streak) -> None:
+    if trust_rank(statement.source.trust) >= streak.trust:
+        streak.ending = Ending(statement.said_at, by)
     else:
-        run.disputes.append(statement)
+        streak.disputes.append(statement)

@@ -35,49 +35,49 @@ class Nominations:
         self.seconds[arm] = time.perf_counter() - started
 
 
-def nominate(bank: BankSearch, evidence: Clues, depth: int) -> Nominations:
+def nominate(bank: BankSearch, clues: Clues, depth: int) -> Nominations:
     found = Nominations()
     with found.timing("semantic"):
-        found.hits["semantic"] = _by_meaning(bank, evidence, depth)
+        found.hits["semantic"] = _by_meaning(bank, clues, depth)
     with found.timing("keyword"):
-        found.hits["keyword"] = _by_keyword(evidence, depth)
+        found.hits["keyword"] = _by_keyword(clues, depth)
     with found.timing("temporal"):
-        found.hits["temporal"] = _by_time(evidence, depth)
+        found.hits["temporal"] = _by_time(clues, depth)
     with found.timing("graph"):
-        found.hits["graph"], found.hops = walk(bank, evidence, found.rows(), depth)
+        found.hits["graph"], found.hops = walk(bank, clues, found.rows(), depth)
     return found
 
 
-def _by_meaning(bank: BankSearch, evidence: Clues, depth: int) -> Hits:
+def _by_meaning(bank: BankSearch, clues: Clues, depth: int) -> Hits:
     """A fact nominates its passage."""
-    table, mask = evidence.table, evidence.mask
+    table, mask = clues.table, clues.mask
     if not table.first_fact.any():
-        return bank.nearest(evidence.vector, depth, mask)
+        return bank.nearest(clues.vector, depth, mask)
     facts = table.alive & (table.form == FORMS.index("fact")) & mask[table.parent]
-    hits = bank.nearest(evidence.vector, depth + depth // 2, mask | facts)
+    hits = bank.nearest(clues.vector, depth + depth // 2, mask | facts)
     rows = np.where(facts[hits.found], table.parent[hits.found], hits.found)
     return Hits(np.array(list(dict.fromkeys(rows.tolist())), np.intp), hits.served_by)
 
 
-def _by_keyword(evidence: Clues, depth: int) -> Hits:
-    scores = evidence.keywords.scores
+def _by_keyword(clues: Clues, depth: int) -> Hits:
+    scores = clues.keywords.scores
     rows = np.flatnonzero(scores)
     # Many rows share the commoner words, and those of the speaker in question go first.
-    lift = 1 + 0.3 * evidence.subjects.spoke[rows] + 10 * evidence.keywords.exact[rows]
+    lift = 1 + 0.3 * clues.subjects.spoke[rows] + 10 * clues.keywords.exact[rows]
     rows = best(rows, (scores[rows] * lift).astype(np.float32), depth)
     return Hits(rows, {"bm25": len(rows)})
 
 
-def _by_time(evidence: Clues, depth: int) -> Hits:
-    if evidence.question.window is None:
+def _by_time(clues: Clues, depth: int) -> Hits:
+    if clues.question.window is None:
         return Hits(np.zeros(0, np.intp), {"window": 0})
-    table = evidence.table
-    first, last = map(to_micros, evidence.question.window)
+    table = clues.table
+    first, last = map(to_micros, clues.question.window)
     inside = (table.start <= last) & (table.end >= first)
     rows = np.flatnonzero(
-        evidence.mask & (inside | ((table.said >= first) & (table.said <= last + _TOLD_WITHIN)))
+        clues.mask & (inside | ((table.said >= first) & (table.said <= last + _TOLD_WITHIN)))
     )
-    rows = best(rows, evidence.keywords.scores[rows] + inside[rows], _MOST_IN_WINDOW)
+    rows = best(rows, clues.keywords.scores[rows] + inside[rows], _MOST_IN_WINDOW)
     closeness = (inside[rows] * (2 + table.dated[rows])).astype(np.float32)
-    rows = best(rows, evidence.rough(rows) + closeness, depth)
+    rows = best(rows, clues.rough(rows) + closeness, depth)
     return Hits(rows, {"window": len(rows)})

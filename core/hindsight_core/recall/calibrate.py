@@ -23,38 +23,38 @@ _PLAIN_MATCH_BEARING = 0.15
 _IDENTIFIER_BEARING = 0.9
 
 
-def signs_of_bearing(evidence: Clues, context: Neighbourhood, order: Rows) -> dict[str, float]:
+def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str, float]:
     """Measures that mean the same for every question. `order` puts the candidates best first."""
-    question, keywords = evidence.question, evidence.keywords
-    rows, own = context.candidates[order[:_LEADERS]], context.own[order[:_LEADERS]]
+    question, keywords = clues.question, clues.keywords
+    rows, own = near.candidates[order[:_LEADERS]], near.own[order[:_LEADERS]]
     shares = keywords.rarity / max(float(keywords.rarity.sum()), 1e-6)
-    cosine = float(evidence.meaning.cosines(rows).max())
+    cosine = float(clues.meaning.cosines(rows).max())
     # Near 0 for a few memories, whose statistics say nothing, and near 1 for many.
-    passing = int(np.count_nonzero(evidence.mask))
+    passing = int(np.count_nonzero(clues.mask))
     size = passing / (passing + 20)
     readable = 1 - question.foreign
-    coverage = float((context.held[own] @ shares).max())
+    coverage = float((near.held[own] @ shares).max())
     return {
         "bias": 1.0,
         "size": size,
         "log_size": math.log(passing),
         "cosine_absolute": cosine,
-        "lead": (cosine - evidence.meaning.usual) / max(1 - evidence.meaning.usual, 0.05),
-        "topic": size * readable * float(context.topic[own].max()),
+        "lead": (cosine - clues.meaning.usual) / max(1 - clues.meaning.usual, 0.05),
+        "topic": size * readable * float(near.topic[own].max()),
         "coverage": coverage,
-        "matched": math.log1p(float((context.held[own] @ keywords.rarity).max())),
+        "matched": math.log1p(float((near.held[own] @ keywords.rarity).max())),
         "known_terms": size * float(shares @ keywords.known),
         "terms": math.log1p(min(len(keywords.terms), 12)),
         "no_terms": float(not keywords.terms),
         "identifier": float(keywords.identifiers[rows].any()),
-        "names": float(bool(evidence.subjects.keys)),
-        "names_speaker": float(bool(evidence.subjects.speaker_terms)),
+        "names": float(bool(clues.subjects.keys)),
+        "names_speaker": float(bool(clues.subjects.speaker_terms)),
         "first_person": float(bool(question.shape & Shape.FIRST_PERSON)),
         "asks": float(bool(question.shape & Shape.QUESTION)),
         "asks_of_self": float(Shape.QUESTION | Shape.FIRST_PERSON in question.shape),
         **{name: float(present) for name, present in question.intents.items()},
         "window": float(question.window is not None),
-        "in_window": float(_in_window(evidence, rows)),
+        "in_window": float(_in_window(clues, rows)),
         "foreign": question.foreign,
         "foreign_coverage": question.foreign * coverage,
     }
@@ -79,8 +79,8 @@ def scores(relevance: Floats, chance: float, further: "Floats | float" = 0) -> l
     return result
 
 
-def _in_window(evidence: Clues, rows: Rows) -> bool:
-    if evidence.question.window is None:
+def _in_window(clues: Clues, rows: Rows) -> bool:
+    if clues.question.window is None:
         return False
-    first, last = map(to_micros, evidence.question.window)
-    return bool(((evidence.table.start[rows] <= last) & (evidence.table.end[rows] >= first)).any())
+    first, last = map(to_micros, clues.question.window)
+    return bool(((clues.table.start[rows] <= last) & (clues.table.end[rows] >= first)).any())

@@ -28,10 +28,10 @@ class Hop:
     explains: bool = False
 
 
-def walk(bank: BankSearch, evidence: Clues, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
+def walk(bank: BankSearch, clues: Clues, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
     """Two queries at most: out of the seeds and named entities, then out of the seeds' other entities."""
-    named = [code for code in evidence.subjects.entities if not _is_hub(evidence, code)]
-    strength = _seeds(evidence, first_hits)
+    named = [code for code in clues.subjects.entities if not _is_hub(clues, code)]
+    strength = _seeds(clues, first_hits)
     first = bank.edges_from(np.array([*strength, *(-code for code in named)], np.intp))
     served_by = Counter(first.served_by)
     about: list[int] = []
@@ -39,23 +39,23 @@ def walk(bank: BankSearch, evidence: Clues, first_hits: Rows, depth: int) -> tup
     seeds_of: dict[int, list[int]] = defaultdict(list)
     for start, kind, end in first.found.tolist():
         if kind == Edge.MENTIONS:
-            if -end not in evidence.subjects.entities and not _is_hub(evidence, -end):
+            if -end not in clues.subjects.entities and not _is_hub(clues, -end):
                 seeds_of[end].append(start)
-        elif kind == -Edge.MENTIONS and evidence.mask[end]:
+        elif kind == -Edge.MENTIONS and clues.mask[end]:
             about.append(end)
-        elif abs(kind) in _LINKS and evidence.mask[end]:
+        elif abs(kind) in _LINKS and clues.mask[end]:
             hops.append(Hop(start, np.array([end], np.intp), strength[start], kind == -Edge.CAUSES))
 
     # By name among equals, since an entity's number differs between processes.
-    names = evidence.table.entities.values
+    names = clues.table.entities.values
     bridges = sorted(
-        (node for node in seeds_of if len(evidence.table.mentions[-node]) > 1),
+        (node for node in seeds_of if len(clues.table.mentions[-node]) > 1),
         key=lambda node: (-max(strength[seed] for seed in seeds_of[node]), names[-node]),
     )[:_MOST_BRIDGES]
     if bridges:
         second = bank.edges_from(np.array(bridges, np.intp))
         served_by.update(second.served_by)
-        edges = second.found[evidence.mask[second.found[:, 2]]]
+        edges = second.found[clues.mask[second.found[:, 2]]]
         for node in bridges:
             rows = edges[edges[:, 0] == node, 2]
             if len(rows) > 1:
@@ -66,14 +66,14 @@ def walk(bank: BankSearch, evidence: Clues, first_hits: Rows, depth: int) -> tup
     for hop in hops:
         at = np.searchsorted(reached, hop.rows)
         pull[at] = np.maximum(pull[at], hop.strength)
-    return Hits(best(reached, evidence.rough(reached) + 6 * pull, depth), dict(served_by)), hops
+    return Hits(best(reached, clues.rough(reached) + 6 * pull, depth), dict(served_by)), hops
 
 
-def _seeds(evidence: Clues, rows: Rows) -> dict[int, float]:
+def _seeds(clues: Clues, rows: Rows) -> dict[int, float]:
     """A seed is the likelier for holding the words that describe someone: "sister", in "Ana's sister"."""
-    rough: Floats = evidence.rough(rows)
-    keywords = evidence.keywords
-    if describing := [at for at, term in enumerate(keywords.terms) if term in evidence.question.describing]:
+    rough: Floats = clues.rough(rows)
+    keywords = clues.keywords
+    if describing := [at for at, term in enumerate(keywords.terms) if term in clues.question.describing]:
         rarity = keywords.rarity[describing]
         rough = rough + 4 * keywords.held(rows)[:, describing] @ (rarity / rarity.sum())
     places = best_places(rows, rough, _SEEDS)
@@ -81,8 +81,8 @@ def _seeds(evidence: Clues, rows: Rows) -> dict[int, float]:
     return dict(zip(rows[places].tolist(), strengths.tolist(), strict=True))
 
 
-def _is_hub(evidence: Clues, code: int) -> bool:
-    rows = evidence.table.mentions[code]
+def _is_hub(clues: Clues, code: int) -> bool:
+    rows = clues.table.mentions[code]
     if len(rows) <= _HUB or len(rows) > 50 * _HUB:
         return len(rows) > _HUB
-    return int(np.count_nonzero(evidence.mask[rows])) > _HUB
+    return int(np.count_nonzero(clues.mask[rows])) > _HUB

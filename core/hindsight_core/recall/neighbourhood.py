@@ -14,8 +14,8 @@ class Neighbourhood:
     Place 0 is nobody. It has no evidence, and stands in for every row that the filters hide.
     """
 
-    def __init__(self, evidence: Clues, nominated: Rows) -> None:
-        table, mask = evidence.table, evidence.mask
+    def __init__(self, clues: Clues, nominated: Rows) -> None:
+        table, mask = clues.table, clues.mask
         # An answer often shares no word with the question, while the turn beside it does.
         beside = np.unique(np.concatenate([nominated, table.previous[nominated], table.next[nominated]]))
         self.candidates: Rows = beside[mask[beside]]
@@ -34,13 +34,13 @@ class Neighbourhood:
         self.around: Rows = place[around]
         self.own: Rows = self.around[REACH]
 
-        scores = evidence.keywords.scores[self.rows]
+        scores = clues.keywords.scores[self.rows]
         self.keyword: Floats = scores / max(float(scores.max()), 1e-6)
-        self.held: Floats = evidence.keywords.held(self.rows)
-        self.topics: Floats = evidence.meaning.topics(self.rows)
-        self.cosine: Floats = evidence.meaning.standard(self.rows)
-        self.topic: Floats = evidence.meaning.standard_topic(self.topics)
-        self.detail: Floats = evidence.meaning.standard_detail(self.topics)
+        self.held: Floats = clues.keywords.held(self.rows)
+        self.topics: Floats = clues.meaning.topics(self.rows)
+        self.cosine: Floats = clues.meaning.standard(self.rows)
+        self.topic: Floats = clues.meaning.standard_topic(self.topics)
+        self.detail: Floats = clues.meaning.standard_detail(self.topics)
         self.cosine[0] = self.topic[0] = self.detail[0] = self.topics[0] = 0
 
     def at(self, offset: int) -> Rows:

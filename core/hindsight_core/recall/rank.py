@@ -64,20 +64,20 @@ def rank(
     bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
 ) -> Ranking:
     """At least one row must pass the mask."""
-    evidence = Clues.gather(bank.table, question, vector, mask)
-    nominations = nominate(bank, evidence, depth)
-    context = Neighbourhood(evidence, nominations.rows())
-    columns = features(evidence, context, nominations)
+    clues = Clues.gather(bank.table, question, vector, mask)
+    nominations = nominate(bank, clues, depth)
+    near = Neighbourhood(clues, nominations.rows())
+    columns = features(clues, near, nominations)
     passing = int(np.count_nonzero(mask))
     smallness = weights.smallness(passing, question.foreign)
     coefficients = weights.coefficients(smallness)
     in_order = np.array([coefficients.get(name, 0) for name in columns], np.float32)
     relevance = in_order @ np.array(list(columns.values()), np.float32)
-    adjusted = adjustments(bank.table, context.candidates, mask)
+    adjusted = adjustments(bank.table, near.candidates, mask)
     relevance += sum(adjusted.values())
-    order = best_places(context.candidates, relevance, len(relevance))
-    rows = context.candidates[order]
-    ids, before = bank.table.ids, context.rows[context.at(-1)][order]
+    order = best_places(near.candidates, relevance, len(relevance))
+    rows = near.candidates[order]
+    ids, before = bank.table.ids, near.rows[near.at(-1)][order]
     answers = np.flatnonzero((before > 0) & (bank.table.shape[before] & Shape.QUESTION.value > 0))
     pairs = zip(rows[answers].tolist(), before[answers].tolist(), strict=True)
     return Ranking(
@@ -90,8 +90,8 @@ def rank(
         smallness=smallness,
         adjustments=adjusted,
         places=order,
-        signs=signs_of_bearing(evidence, context, order),
+        signs=signs_of_bearing(clues, near, order),
         nominations=nominations,
-        names=evidence.subjects.keys,
+        names=clues.subjects.keys,
         complete=len(rows) == passing,
     )

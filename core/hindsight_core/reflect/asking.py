@@ -31,7 +31,7 @@ class Inquiry:
         self,
         task: str,
         question: str,
-        items: Sequence[Exhibit],
+        exhibits: Sequence[Exhibit],
         schema: Mapping[str, Any],
         parse: Callable[[Any], T],
     ) -> T:
@@ -39,8 +39,8 @@ class Inquiry:
         bare = sum(count_tokens(message["content"]) for message in messages(self.stance, task, [], question))
         # A provider with no structured output is told the schema in the prompt.
         left = self.asker.prompt_tokens - bare - count_tokens(json.dumps(schema)) - _FRAMING_TOKENS
-        chosen = fitting(items, min(left, self.material_tokens))
-        if left < 0 or (items and not chosen):
+        chosen = fitting(exhibits, min(left, self.material_tokens))
+        if left < 0 or (exhibits and not chosen):
             raise InvalidInputError(
                 f"the LLM's prompt of {self.asker.prompt_tokens} tokens has no room left for memories; "
                 "shorten the directives, reflect_mission or response_schema, or raise its prompt_tokens"

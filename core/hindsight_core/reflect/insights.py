@@ -26,19 +26,19 @@ def save(
     engine: Engine,
     bank_id: str,
     request: ReflectRequest,
-    outcome: Conclusion,
+    conclusion: Conclusion,
     standings: Mapping[str, Standing],
 ) -> str:
-    if not outcome.generated or not outcome.cited:
+    if not conclusion.generated or not conclusion.cited:
         raise NotSavedError("only an answer that an LLM wrote, and backed with a quote, is saved")
-    texts = {x.id: x.citation.text for x in outcome.shown if x.citation.type != "mental_model"}
-    models = [standings[x.id] for x in outcome.shown if x.citation.type == "mental_model"]
+    texts = {x.id: x.citation.text for x in conclusion.shown if x.citation.type != "mental_model"}
+    models = [standings[x.id] for x in conclusion.shown if x.citation.type == "mental_model"]
     behind = [key for model in models if model.basis for key in model.basis.shown]
-    quotes = _quotes(outcome, standings)
+    quotes = _quotes(conclusion, standings)
     links = [Link("supports", key, quote) for key, quote in quotes.items()]
     links += [Link("borrows", key) for key in dict.fromkeys([*texts, *behind]) if key not in quotes]
     insight = Entry(
-        text=outcome.text,
+        text=conclusion.text,
         type="observation",
         form="insight",
         kind="semantic",
@@ -64,10 +64,10 @@ def save(
     return insight.id
 
 
-def _quotes(outcome: Conclusion, standings: Mapping[str, Standing]) -> dict[str, str]:
+def _quotes(conclusion: Conclusion, standings: Mapping[str, Standing]) -> dict[str, str]:
     """A mental model is no memory, so citing one cites what its page does."""
-    quotes = {x.citation.id: x.quote for x in outcome.cited if x.citation.type != "mental_model"}
-    for citation, _ in outcome.cited:
+    quotes = {x.citation.id: x.quote for x in conclusion.cited if x.citation.type != "mental_model"}
+    for citation, _ in conclusion.cited:
         if citation.type == "mental_model" and (page := standings[citation.id].page):
             quotes = {source.id: source.text for source in page.version.based_on} | quotes
     return quotes

@@ -37,28 +37,28 @@ class Quoted(NamedTuple):
     quote: str
 
 
-def item_of(memory: Memory) -> Exhibit:
+def exhibit_of(memory: Memory) -> Exhibit:
     line = line_of(memory) + _ORIGINS.get(memory.trust, "")
     return Exhibit(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
 
 
-def prompt_items(memories: Iterable[Memory]) -> list[Exhibit]:
+def exhibits_of(memories: Iterable[Memory]) -> list[Exhibit]:
     """Lines that each hold wholly or not at all, as a model overlooks a note at the end of one."""
-    return [item for memory in memories for item in _parts(memory)]
+    return [exhibit for memory in memories for exhibit in _parts(memory)]
 
 
 def _parts(memory: Memory) -> list[Exhibit]:
     if memory.status == "superseded":
-        return [_marked(item_of(memory))]
+        return [_marked(exhibit_of(memory))]
     ended = [quote for quote in dict.fromkeys(getattr(memory, "outdated", ())) if quote in memory.text]
-    whole = item_of(memory)
+    whole = exhibit_of(memory)
     if not ended:
         return [whole]
 
     def part(text: str) -> Exhibit:
         # The facts noted beside a passage may restate its outdated part.
         shown = memory.model_copy(update={"text": text, "outdated": [], "facts": []})
-        return replace(item_of(shown), citation=whole.citation)
+        return replace(exhibit_of(shown), citation=whole.citation)
 
     ended = [quote for quote in ended if not any(quote != other and quote in other for other in ended)]
     rest = memory.text
@@ -67,11 +67,11 @@ def _parts(memory: Memory) -> list[Exhibit]:
     return [*([part(rest)] if terms(rest) else []), *(_marked(part(quote)) for quote in ended)]
 
 
-def _marked(item: Exhibit) -> Exhibit:
-    return replace(item, line=item.line.replace("] ", f"] ({_OUTDATED}) ", 1), outdated=True)
+def _marked(exhibit: Exhibit) -> Exhibit:
+    return replace(exhibit, line=exhibit.line.replace("] ", f"] ({_OUTDATED}) ", 1), outdated=True)
 
 
-def item_of_model(model: MentalModel, max_tokens: int) -> Exhibit:
+def exhibit_of_model(model: MentalModel, max_tokens: int) -> Exhibit:
     body = truncate_tokens(one_line(model.content), max_tokens)
     day = f"[{model.refreshed_at.date()}] " if model.refreshed_at else ""
     note = " (stale: newer memories may overrule it)" if model.is_stale else ""
@@ -79,37 +79,39 @@ def item_of_model(model: MentalModel, max_tokens: int) -> Exhibit:
     return Exhibit(Citation(id=model.id, text=model.content, type="mental_model"), line, body)
 
 
-def fitting(items: Iterable[Exhibit], room: int) -> list[Exhibit]:
+def fitting(exhibits: Iterable[Exhibit], room: int) -> list[Exhibit]:
     """As many as fit, in the order given; a long one leaves its room to shorter ones."""
     kept = []
-    for item in dict.fromkeys(items):
-        if (cost := count_tokens(item.line) + 1) <= room:
-            kept.append(item)
+    for exhibit in dict.fromkeys(exhibits):
+        if (cost := count_tokens(exhibit.line) + 1) <= room:
+            kept.append(exhibit)
             room -= cost
     return kept
 
 
-def cite(quotes: Iterable[str], items: Sequence[Exhibit]) -> tuple[list[Quoted], int]:
+def cite(quotes: Iterable[str], exhibits: Sequence[Exhibit]) -> tuple[list[Quoted], int]:
     """The items that the quotes were copied from, and how many quotes were copied from none.
 
     The match is exact but for white space, as a near match is how a swapped name would get through.
     """
     found: dict[Citation, str] = {}
-    sources = [_source(quote, items) for quote in quotes]
-    for item, words in filter(None, sources):
-        found.setdefault(item.citation, words if words in item.citation.text else item.citation.text)
+    sources = [_source(quote, exhibits) for quote in quotes]
+    for exhibit, words in filter(None, sources):
+        found.setdefault(exhibit.citation, words if words in exhibit.citation.text else exhibit.citation.text)
     return [Quoted(*pair) for pair in found.items()], sources.count(None)
 
 
-def quoted_items(quotes: Iterable[str], items: Sequence[Exhibit]) -> list[Exhibit]:
-    return list(dict.fromkeys(found[0] for quote in quotes if (found := _source(quote, items))))
+def quoted_exhibits(quotes: Iterable[str], exhibits: Sequence[Exhibit]) -> list[Exhibit]:
+    return list(dict.fromkeys(found[0] for quote in quotes if (found := _source(quote, exhibits))))
 
 
-def _source(quote: str, items: Sequence[Exhibit]) -> tuple[Exhibit, str] | None:
+def _source(quote: str, exhibits: Sequence[Exhibit]) -> tuple[Exhibit, str] | None:
     quote = _tidy(quote).strip(_WRAPPING)
     # A model may close a clause with a full stop of its own.
     forms = (quote, quote.rstrip(".。"))
-    matches = [(item, words) for item in items for form in forms if (words := _copied(form, item))]
+    matches = [
+        (exhibit, words) for exhibit in exhibits for form in forms if (words := _copied(form, exhibit))
+    ]
     # A page repeats its sources, and a long memory may hold a short one: the closest is the source.
     # Words that were outdated and then said again hold now.
     return min(
@@ -119,9 +121,9 @@ def _source(quote: str, items: Sequence[Exhibit]) -> tuple[Exhibit, str] | None:
     )
 
 
-def _copied(quote: str, item: Exhibit) -> str:
+def _copied(quote: str, exhibit: Exhibit) -> str:
     """What of the item's text the quote holds. It may run into the line's date, speaker and notes."""
-    line, body = _tidy(item.line), _tidy(item.body)
+    line, body = _tidy(exhibit.line), _tidy(exhibit.body)
     opens = line.rfind(body)
     for match in re.finditer(re.escape(quote), line) if quote else ():
         start, end = match.span()

@@ -9,7 +9,7 @@ from hindsight_core.models.reflection import Citation, MentalModelRequest
 from hindsight_core.ports import Asker
 from hindsight_core.reflect import prompt
 from hindsight_core.reflect.asking import Inquiry
-from hindsight_core.reflect.material import Exhibit, cite, fitting, item_of, prompt_items
+from hindsight_core.reflect.material import Exhibit, cite, exhibit_of, exhibits_of, fitting
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 _QUOTE_TOKENS = 24
@@ -27,16 +27,16 @@ class Draft:
     generated: bool
 
 
-def cited_line(item: Exhibit) -> str:
-    return f"{item.line} [{one_line(item.id)}]"
+def cited_line(exhibit: Exhibit) -> str:
+    return f"{exhibit.line} [{one_line(exhibit.id)}]"
 
 
 def digest(memories: Sequence[Memory], max_tokens: int) -> Draft:
     """The best memories that fit, as a timeline. What still holds gets its room before what is outdated."""
-    items = [item_of(x) for x in sorted(memories, key=lambda memory: memory.status != "current")]
-    lines = [replace(x, line=cited_line(_shortened(x, max_tokens - _ID_TOKENS - 8))) for x in items]
+    exhibits = [exhibit_of(x) for x in sorted(memories, key=lambda memory: memory.status != "current")]
+    lines = [replace(x, line=cited_line(_shortened(x, max_tokens - _ID_TOKENS - 8))) for x in exhibits]
     dates = {memory.id: memory.mentioned_at for memory in memories}
-    kept = sorted(fitting(lines, max_tokens), key=lambda item: dates[item.id])
+    kept = sorted(fitting(lines, max_tokens), key=lambda exhibit: dates[exhibit.id])
     return Draft("\n".join(x.line for x in kept), [x.citation for x in kept], [x.id for x in kept], False)
 
 
@@ -48,8 +48,8 @@ def write(
     inquiry = Inquiry(asker, stance, max(2048, 4 * model.max_tokens), room + _EVIDENCE_TOKENS)
     task = prompt.answer_task(prompt.PAGE.format(words=room // 2), may_search=False)
     question = prompt.question_text(truncate_tokens(model.source_query, asker.prompt_tokens // 8), None)
-    items = prompt_items(memories)
-    reply = inquiry.ask(task, question, items, prompt.reply_schema(may_search=False), prompt.parse_reply)
+    exhibits = exhibits_of(memories)
+    reply = inquiry.ask(task, question, exhibits, prompt.reply_schema(may_search=False), prompt.parse_reply)
     cited, _ = cite(reply.evidence, inquiry.last_shown)
     if not reply.answer or not cited:
         return None
@@ -58,15 +58,18 @@ def write(
         quoted = f'\n- "{_cut(one_line(quote), _QUOTE_TOKENS)}" [{citation.id}]'
         lines = (quoted, f"\n- [{citation.id}]")
         content += next((x for x in lines if count_tokens(content + x) <= model.max_tokens), "")
-    shown = list(dict.fromkeys(item.id for item in inquiry.shown))
+    shown = list(dict.fromkeys(exhibit.id for exhibit in inquiry.shown))
     return Draft(content, [x.citation for x in cited], shown, True)
 
 
-def _shortened(item: Exhibit, max_tokens: int) -> Exhibit:
+def _shortened(exhibit: Exhibit, max_tokens: int) -> Exhibit:
     """The text gives way, and not the note that it is outdated."""
-    if (excess := count_tokens(item.line) - max_tokens) <= 0:
-        return item
-    return replace(item, line=item.line.replace(item.body, _cut(item.body, count_tokens(item.body) - excess)))
+    if (excess := count_tokens(exhibit.line) - max_tokens) <= 0:
+        return exhibit
+    return replace(
+        exhibit,
+        line=exhibit.line.replace(exhibit.body, _cut(exhibit.body, count_tokens(exhibit.body) - excess)),
+    )
 
 
 def _cut(text: str, max_tokens: int) -> str:

@@ -16,11 +16,11 @@ from hindsight_core.reflect.material import (
     Exhibit,
     Quoted,
     cite,
+    exhibit_of,
+    exhibit_of_model,
+    exhibits_of,
     fitting,
-    item_of,
-    item_of_model,
-    prompt_items,
-    quoted_items,
+    quoted_exhibits,
 )
 from hindsight_core.reflect.pages import cited_line
 from hindsight_core.reflect.structure import Structure
@@ -81,16 +81,16 @@ def reflect(
 ) -> Conclusion:
     effort = EFFORTS[request.budget]
     room = min(effort.material_tokens, asker.prompt_tokens // 2) if asker else effort.material_tokens
-    outcome = Conclusion([request.query])
+    conclusion = Conclusion([request.query])
     models, memories = sources.models(request.query), _memories(sources, request.query)
     if not models and not memories:
-        return outcome
+        return conclusion
     if asker is None:
-        return _briefing(outcome, models, memories, room)
+        return _briefing(conclusion, models, memories, room)
 
     # Summaries go first, but may not crowd out the newer memories that could overrule them.
-    items = [item_of_model(model, room // 3 // len(models)) for model in models]
-    items += _material(sources, memories)
+    exhibits = [exhibit_of_model(model, room // 3 // len(models)) for model in models]
+    exhibits += _material(sources, memories)
     share = asker.prompt_tokens // 8
     context = request.context and truncate_tokens(request.context, share)
     question = prompt.question_text(truncate_tokens(request.query, share), context)
@@ -98,41 +98,41 @@ def reflect(
     for steps_left in reversed(range(effort.steps)):
         may_search = steps_left > 0
         task, schema = prompt.answer_task(prompt.DIRECT, may_search), prompt.reply_schema(may_search)
-        reply = inquiry.ask(task, question, items, schema, prompt.parse_reply)
+        reply = inquiry.ask(task, question, exhibits, schema, prompt.parse_reply)
         cited, dropped = cite(reply.evidence, inquiry.last_shown)
-        outcome.dropped += dropped
-        used = [item for item in items if any(item.citation == x.citation for x in cited)]
-        found = _search(sources, reply.search, outcome.searches) if may_search else []
-        if not (new := [item for item in found if item not in inquiry.shown]):
+        conclusion.dropped += dropped
+        used = [exhibit for exhibit in exhibits if any(exhibit.citation == x.citation for x in cited)]
+        found = _search(sources, reply.search, conclusion.searches) if may_search else []
+        if not (new := [exhibit for exhibit in found if exhibit not in inquiry.shown]):
             break
-        items = used + _interleave(new, items)
+        exhibits = used + _interleave(new, exhibits)
 
-    outcome.generated = True
+    conclusion.generated = True
     corrections: list[Exhibit] = []
     if reply.answer:
-        outcome.text, outcome.cited = reply.answer, cited
+        conclusion.text, conclusion.cited = reply.answer, cited
         if not _is_about_past(request.query, stance.now):
-            corrections = _overlooked(sources, quoted_items(reply.evidence, inquiry.last_shown))
+            corrections = _overlooked(sources, quoted_exhibits(reply.evidence, inquiry.last_shown))
         if corrections:
-            outcome.text += "\n".join([f"\n\n{_CORRECTION}", *(item.line for item in corrections)])
-            outcome.cited += [Quoted(item.citation, item.citation.text) for item in corrections]
+            conclusion.text += "\n".join([f"\n\n{_CORRECTION}", *(exhibit.line for exhibit in corrections)])
+            conclusion.cited += [Quoted(exhibit.citation, exhibit.citation.text) for exhibit in corrections]
         if structure is not None:
             task = prompt.structure_task(structure.schema)
-            answered = f"{question}\nAnswer: {truncate_tokens(outcome.text, 2 * share)}"
+            answered = f"{question}\nAnswer: {truncate_tokens(conclusion.text, 2 * share)}"
             material = corrections + used + inquiry.last_shown
-            outcome.structured = inquiry.ask(task, answered, material, structure.schema, structure.parse)
-    outcome.shown = list({item.id: item for item in (*inquiry.shown, *corrections)}.values())
-    return outcome
+            conclusion.structured = inquiry.ask(task, answered, material, structure.schema, structure.parse)
+    conclusion.shown = list({exhibit.id: exhibit for exhibit in (*inquiry.shown, *corrections)}.values())
+    return conclusion
 
 
 def _material(sources: Searches, memories: Sequence[Memory]) -> list[Exhibit]:
     """What replaced a statement gets its room before the statement, though the search may have missed it."""
-    items = prompt_items(memories)
-    outdated = [item.id for item in items if item.outdated]
+    exhibits = exhibits_of(memories)
+    outdated = [exhibit.id for exhibit in exhibits if exhibit.outdated]
     if not outdated:
-        return items
-    first = next(at for at, item in enumerate(items) if item.outdated)
-    return [*items[:first], *prompt_items(sources.replacements(outdated)), *items[first:]]
+        return exhibits
+    first = next(at for at, exhibit in enumerate(exhibits) if exhibit.outdated)
+    return [*exhibits[:first], *exhibits_of(sources.replacements(outdated)), *exhibits[first:]]
 
 
 def _is_about_past(query: str, now: datetime) -> bool:
@@ -143,10 +143,10 @@ def _is_about_past(query: str, now: datetime) -> bool:
 
 def _overlooked(sources: Searches, quoted: Sequence[Exhibit]) -> list[Exhibit]:
     """What replaced the outdated lines among those quoted, unless it is quoted too."""
-    outdated = [item.id for item in quoted if item.outdated]
-    current = [item for item in quoted if not item.outdated]
+    outdated = [exhibit.id for exhibit in quoted if exhibit.outdated]
+    current = [exhibit for exhibit in quoted if not exhibit.outdated]
     return [
-        item_of(new)
+        exhibit_of(new)
         for new in (sources.replacements(outdated) if outdated else ())
         if not any(x.id == new.id or any(y.quote in x.body for y in new.evidence) for x in current)
     ]
@@ -181,26 +181,31 @@ def _search(sources: Searches, wanted: Sequence[str], done: list[str]) -> list[E
 
 
 def _interleave(*lists: Sequence[Exhibit]) -> list[Exhibit]:
-    return list(dict.fromkeys(item for item in chain(*zip_longest(*lists)) if item is not None))
+    return list(dict.fromkeys(exhibit for exhibit in chain(*zip_longest(*lists)) if exhibit is not None))
 
 
 def _briefing(
-    outcome: Conclusion, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
+    conclusion: Conclusion, models: Sequence[MentalModel], memories: Sequence[Memory], room: int
 ) -> Conclusion:
     written = [model for model in models if model.generated]
     if not memories and not written:
         # A digest only repeats memories, so it is worth its lines only when the search found none.
         best = models[0]
-        page = item_of_model(best, room)
-        outcome.text = f"{_BRIEFING}{' (it may be out of date)' * best.is_stale}:\n{best.content}"
-        outcome.shown, outcome.cited = [page], [Quoted(x, x.text) for x in (page.citation, *best.based_on)]
-        return outcome
+        page = exhibit_of_model(best, room)
+        conclusion.text = f"{_BRIEFING}{' (it may be out of date)' * best.is_stale}:\n{best.content}"
+        conclusion.shown, conclusion.cited = (
+            [page],
+            [Quoted(x, x.text) for x in (page.citation, *best.based_on)],
+        )
+        return conclusion
     dates = {memory.id: memory.mentioned_at for memory in memories}
-    pages = [item_of_model(model, room // 3 // len(written)) for model in written]
-    kept = fitting([*pages, *map(item_of, memories)], room)
-    said = sorted((item for item in kept if item not in pages), key=lambda item: dates[item.id])
-    outcome.shown = [item for item in kept if item in pages] + said
-    outcome.cited = [Quoted(item.citation, item.citation.text) for item in outcome.shown]
-    if outcome.shown:
-        outcome.text = "\n".join([f"{_BRIEFING}:", *map(cited_line, outcome.shown)])
-    return outcome
+    pages = [exhibit_of_model(model, room // 3 // len(written)) for model in written]
+    kept = fitting([*pages, *map(exhibit_of, memories)], room)
+    said = sorted(
+        (exhibit for exhibit in kept if exhibit not in pages), key=lambda exhibit: dates[exhibit.id]
+    )
+    conclusion.shown = [exhibit for exhibit in kept if exhibit in pages] + said
+    conclusion.cited = [Quoted(exhibit.citation, exhibit.citation.text) for exhibit in conclusion.shown]
+    if conclusion.shown:
+        conclusion.text = "\n".join([f"{_BRIEFING}:", *map(cited_line, conclusion.shown)])
+    return conclusion

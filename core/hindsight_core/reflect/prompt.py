@@ -124,10 +124,12 @@ def question_text(query: str, context: str | None) -> str:
     return (f"Context: {one_line(context)}\n" if context else "") + f"Question: {one_line(query)}"
 
 
-def messages(stance: Stance, task: str, items: Sequence[Exhibit], question: str) -> list[dict[str, str]]:
+def messages(stance: Stance, task: str, exhibits: Sequence[Exhibit], question: str) -> list[dict[str, str]]:
     sections: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), _SAID, _HISTORY)}
-    for item in items:
-        sections[_HISTORY if item.outdated else _HEADINGS.get(item.citation.type, _SAID)].append(item.line)
+    for exhibit in exhibits:
+        sections[_HISTORY if exhibit.outdated else _HEADINGS.get(exhibit.citation.type, _SAID)].append(
+            exhibit.line
+        )
     # Each line opens with its date, and those of one day stay in the order given.
     lines = [
         line

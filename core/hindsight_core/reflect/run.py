@@ -43,24 +43,24 @@ def reflect(
     asker = engine.asker(bank_id) if engine.llm is not None else None
     searches = _BankSearches(engine, bank_id, request, shared_banks, types)
     sources = pipeline.Searches(searches.models, searches.memories, searches.replacements)
-    outcome = pipeline.reflect(request, sources, stance, asker, structure)
+    conclusion = pipeline.reflect(request, sources, stance, asker, structure)
     saved_id = not_saved = None
     if request.save:
         try:
-            saved_id = insights.save(engine, bank_id, request, outcome, searches.standings)
+            saved_id = insights.save(engine, bank_id, request, conclusion, searches.standings)
         except insights.NotSavedError as reason:
             not_saved = str(reason)
     return ReflectResult(
-        text=outcome.text,
-        based_on=[quoted.citation for quoted in outcome.cited],
-        structured_output=outcome.structured,
-        generated=outcome.generated,
+        text=conclusion.text,
+        based_on=[quoted.citation for quoted in conclusion.cited],
+        structured_output=conclusion.structured,
+        generated=conclusion.generated,
         usage=asker.usage if asker else Usage(),
         trace=ReflectTrace(
-            searches=outcome.searches,
-            gathered=list(dict.fromkeys(item.id for item in outcome.shown)),
+            searches=conclusion.searches,
+            gathered=list(dict.fromkeys(exhibit.id for exhibit in conclusion.shown)),
             directives=[directive.id for directive in stance.directives],
-            dropped_citations=outcome.dropped,
+            dropped_citations=conclusion.dropped,
             saved_id=saved_id,
             not_saved=not_saved,
         ),

@@ -73,7 +73,7 @@ def create_app(client: Hindsight, keys: Keys, hosts: Iterable[str] = ()) -> Fast
         lifespan=lambda _: mcp.lifespan(),
     )
     app.state.client, app.state.started = client, time.monotonic()
-    app.state.turns, app.state.receipts = documents.DocumentLocks(), operations.Receipts()
+    app.state.document_locks, app.state.receipts = documents.DocumentLocks(), operations.Receipts()
     for group in _GROUPS:
         app.include_router(group.router, responses={"4XX": _REFUSAL})
     app.include_router(inspector.router(client), include_in_schema=False)

@@ -52,7 +52,7 @@ class DocumentLocks:
 @contextmanager
 def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterator[None]:
     """Refuses a scoped key any document that is not wholly its own."""
-    with request.app.state.turns.at(call.bank_id, document_ids):
+    with request.app.state.document_locks.at(call.bank_id, document_ids):
         for document_id in document_ids if call.grant.is_scoped else ():
             try:
                 document = call.client.documents.get(call.bank_id, document_id)
