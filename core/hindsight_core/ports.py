@@ -114,6 +114,12 @@ class BankReader(Protocol):
     def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
         """Memories with a link of one of these kinds to any of the ids; `superseded_by` counts as a kind."""
 
+    def facts_of(self, ids: Collection[str]) -> list[Entry]:
+        """The facts that were extracted from these passages."""
+
+    def beliefs_of(self, ids: Collection[str]) -> list[Entry]:
+        """The beliefs that these passages or facts are evidence for."""
+
     def on_topics(self, topics: Collection[str], most: int) -> list[Entry]:
         """The latest beliefs on each topic."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
@@ -20,19 +21,13 @@ from hindsight_core.storage.tables.reader import NO_BANK, STATES, BankState, Rea
 from hindsight_core.storage.tables.schema import OF_A_BANK, banks
 
 
+@dataclass(eq=False)
 class Ledger:
-    def __init__(
-        self,
-        database: Database,
-        space: VectorSpace,
-        now: Callable[[], datetime],
-        aftermath: Callable[[Reader, ChangeSet], Iterator[ChangeSet]],
-    ) -> None:
-        """`aftermath` gives the further change sets that must commit together with each one."""
-        self._aftermath = aftermath
-        self.database = database
-        self._space = space
-        self._now = now
+    database: Database
+    _space: VectorSpace
+    _now: Callable[[], datetime]
+    # Gives the further change sets that must commit together with each one.
+    _aftermath: Callable[[Reader, ChangeSet], Iterator[ChangeSet]]
 
     @contextmanager
     def read(self, bank_id: str) -> Iterator[Reader]:
@@ -80,10 +75,8 @@ class Ledger:
     def states(self, epochs: Collection[str]) -> dict[str, BankState]:
         """The banks that are still in these epochs."""
         with self.database.read() as connection:
-            found = (
-                connection.execute(STATES.where(banks.c.epoch.in_(batch))) for batch in in_batches(epochs)
-            )
-            return {row.epoch: BankState(*row) for rows in found for row in rows}
+            wanted = (STATES.where(banks.c.epoch.in_(batch)) for batch in in_batches(epochs))
+            return {row.epoch: BankState(*row) for each in wanted for row in connection.execute(each)}
 
     def renew_epoch(self, bank_id: str) -> None:
         with self.database.write(bank_id) as connection:

@@ -36,9 +36,8 @@ class ChromaApi:
         self.where = f"Chroma at {address.netloc.decode()}"
         tenant, database, token = (given.get(name) or default for name, default in _PARAMETERS.items())
         root = str(address.copy_with(query=None, fragment=None, userinfo=b"")).rstrip("/")
-        self._database = (
-            f"{root}/api/v2/tenants/{quote(tenant, safe='')}/databases/{quote(database, safe='')}"
-        )
+        tenant, database = quote(tenant, safe=""), quote(database, safe="")
+        self._database = f"{root}/api/v2/tenants/{tenant}/databases/{database}"
         self._http = httpx.Client(
             # Loading the authorities takes time, and plain HTTP has no use for them.
             verify=address.scheme == "https",

@@ -17,13 +17,9 @@ from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.remote import collections
 from hindsight_core.storage.remote.chroma_api import ChromaApi, ChromaDownError, CollectionError
 from hindsight_core.storage.remote.collections import Collection, Key
+from hindsight_core.storage.search import vector_index
 from hindsight_core.storage.search.chroma_pool import ChromaPool
-from hindsight_core.storage.search.vector_index import (
-    LONGEST_BACK_OFF,
-    Mark,
-    batch_after,
-    wait_before_rebuild,
-)
+from hindsight_core.storage.search.vector_index import Mark
 from hindsight_core.storage.tables.reader import NO_BANK, BankState
 
 log = logging.getLogger("hindsight_memory")
@@ -179,7 +175,7 @@ class ChromaServer:
             known.collection = Collection(chroma_id)
         # Read only now that the collection exists: an erasure that this read misses will then delete it.
         with self._ledger.read(bank_id) as reader:
-            batch = batch_after(mark, reader) if Key.of(reader.state) == key else None
+            batch = vector_index.batch_after(mark, reader) if Key.of(reader.state) == key else None
         if batch is None:
             known.collection = Collection()
             self._api.drop(key.name)
@@ -192,11 +188,11 @@ class ChromaServer:
         known.counted_at = time.monotonic()
 
     def _back_off(self, known: _Known, error: CollectionError) -> None:
-        if time.monotonic() - known.retry_at > 10 * LONGEST_BACK_OFF:
+        if time.monotonic() - known.retry_at > 10 * vector_index.LONGEST_BACK_OFF:
             known.failures = 0
         level = logging.WARNING if known.failures == 1 else logging.DEBUG
         log.log(level, "A Chroma collection will be rebuilt; recall scans meanwhile. Cause: %s", error)
-        wait = wait_before_rebuild(known.failures)
+        wait = vector_index.wait_before_rebuild(known.failures)
         known.collection, known.broken, known.counted_at = Collection(), False, float("-inf")
         known.failures, known.retry_at = known.failures + 1, time.monotonic() + wait
 

@@ -159,9 +159,8 @@ class ChromaPool:
             return
         self._swept_at = time.monotonic()
         with suppress(OSError):
-            epochs = {
-                lock.stem for lock in self._root.with_name("locks").glob("*.lock") if lock.stem.isalnum()
-            }
+            locks = self._root.with_name("locks").glob("*.lock")
+            epochs = {lock.stem for lock in locks if lock.stem.isalnum()}
             for epoch in epochs - self._ledger.states(epochs).keys():
                 self._discard(epoch)
 
@@ -270,9 +269,8 @@ class ChromaPool:
             return []
         if state is NO_BANK:
             return [self._root / epoch]
-        return [
-            x for x in (self._root / epoch).glob("*") if x.name.isdecimal() and int(x.name) < state.erasures
-        ]
+        numbered = (folder for folder in (self._root / epoch).glob("*") if folder.name.isdecimal())
+        return [folder for folder in numbered if int(folder.name) < state.erasures]
 
     def _own(self, epoch: str) -> BaseFileLock | None:
         # Locks live outside the Chroma folder, so that deleting that folder never makes two owners.

@@ -24,9 +24,8 @@ def need_addresses(size: int) -> None:
 
 def need_disk(folder: Path, largest_file: int = 0) -> None:
     limit = _limit("RLIMIT_FSIZE")
-    if shutil.disk_usage(folder).free < _SPARE_DISK or (
-        limit is not None and limit - largest_file < _SPARE_DISK
-    ):
+    near_limit = limit is not None and limit - largest_file < _SPARE_DISK
+    if shutil.disk_usage(folder).free < _SPARE_DISK or near_limit:
         raise OSError(errno.ENOSPC, "the disk is nearly full")
 
 

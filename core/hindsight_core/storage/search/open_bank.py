@@ -57,11 +57,10 @@ class OpenBank:
         indexable = table.alive & (table.form != FORMS.index("belief"))
         in_chroma = mask & indexable
         share = np.count_nonzero(in_chroma) / max(int(np.count_nonzero(indexable)), 1)
-        ids, mark = (
-            self._chroma.nearest(self.state, vector, int(count / share * 1.1) + 1)
-            if share >= _NARROW
-            else ([], 0)
-        )
+        ids: list[str] = []
+        mark = 0
+        if share >= _NARROW:
+            ids, mark = self._chroma.nearest(self.state, vector, int(count / share * 1.1) + 1)
         in_chroma[np.searchsorted(table.arrival, mark, side="right") :] = False
         found = np.array([table.row_of.get(memory_id, 0) for memory_id in ids], np.intp)
         found = found[in_chroma[found]]
@@ -69,11 +68,8 @@ class OpenBank:
             found, in_chroma = found[:0], np.zeros_like(mask)
         rest = np.flatnonzero(mask & ~in_chroma)
         # Picking rows out copies them, which only pays for a few.
-        cosines = (
-            table.vectors[rest] @ vector
-            if len(rest) < len(table) * _NARROW
-            else (table.vectors @ vector)[rest]
-        )
+        few = len(rest) < len(table) * _NARROW
+        cosines = table.vectors[rest] @ vector if few else (table.vectors @ vector)[rest]
         if len(rest) > count:
             rest = rest[np.argpartition(-cosines, count)[:count]]
         rows = np.sort(np.concatenate([found, rest]))

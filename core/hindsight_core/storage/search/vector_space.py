@@ -73,9 +73,8 @@ class VectorSpace:
         fresh = VectorSpace(self._database, None, self._by_name)
         fresh._embedder = embedder
         fresh._probe()
-        texts = select(memories.c.pk, memories.c.text, memories.c.speaker, memories.c.form).order_by(
-            memories.c.pk
-        )
+        column = memories.c
+        texts = select(column.pk, column.text, column.speaker, column.form).order_by(column.pk)
         rewrite = update(memories).where(memories.c.pk == bindparam("which"))
         with self._database.write_alone() as connection:
             total, done, last = connection.scalar(select(func.count()).select_from(memories)) or 0, 0, 0

@@ -62,9 +62,8 @@ class SqliteDatabase(Database):
         except BaseException as error:
             self.close()
             if isinstance(error, OSError):
-                raise StorageError(
-                    f"can't use {folder}: {error.strerror}; give a writable folder with free space"
-                ) from error
+                cure = "give a writable folder with free space"
+                raise StorageError(f"can't use {folder}: {error.strerror}; {cure}") from error
             raise
         if folder:
             close_before_fork(self._drop_connections)
@@ -229,9 +228,8 @@ class SqliteDatabase(Database):
                 try:
                     opened = (connect or self._for_writing)()
                 except OSError as error:
-                    raise StorageError(
-                        f"{self.where}: {error.strerror}; check the folder's permissions"
-                    ) from error
+                    cure = "check the folder's permissions"
+                    raise StorageError(f"{self.where}: {error.strerror}; {cure}") from error
                 with opened as connection:
                     yield connection
             except AssertionError as error:

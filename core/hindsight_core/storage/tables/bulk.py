@@ -52,9 +52,8 @@ def add_all(reader: Reader, by_table: Mapping[str, Sequence[dict[str, Any]]]) ->
     try:
         with reader.connection.begin_nested():
             for name, new in by_table.items():
-                reader.connection.execute(
-                    insert(_TABLES[name]), [row | {"bank": reader.state.pk} for row in new]
-                )
+                ours = [row | {"bank": reader.state.pk} for row in new]
+                reader.connection.execute(insert(_TABLES[name]), ours)
     except IntegrityError:
         return False
     return True
@@ -69,6 +68,5 @@ def add_one(reader: Reader, name: str, row: dict[str, Any]) -> int:
 
 def set_terms(reader: Reader, arrival: int, terms: str) -> None:
     """Replace the keywords of one memory, with no commit number of its own."""
-    reader.connection.execute(
-        update(schema.memories).where(schema.memories.c.pk == arrival).values(terms=terms)
-    )
+    its_row = update(schema.memories).where(schema.memories.c.pk == arrival)
+    reader.connection.execute(its_row.values(terms=terms))

@@ -29,11 +29,8 @@ def _paged(statement: Any, page: Page) -> Any:
 
 
 def bank_of(state: BankState) -> Bank:
-    return Bank(
-        id=state.id,
-        created_at=from_micros(state.created_at),
-        settings=json.loads(json.dumps(settings_of(state).model_dump())),
-    )
+    settings = json.loads(json.dumps(settings_of(state).model_dump()))
+    return Bank(id=state.id, created_at=from_micros(state.created_at), settings=settings)
 
 
 def list_banks(connection: Connection, page: Page) -> list[Bank]:
@@ -82,9 +79,8 @@ def unread(reader: Reader) -> list[str]:
 
 def _has_anything_left(view: View) -> ColumnElement[bool]:
     """False for a document whose passages have all expired. True for one that never had any."""
-    its = select(memories.c.pk).where(
-        memories.c.bank == documents.c.bank, memories.c.document_id == documents.c.id
-    )
+    in_document = (memories.c.bank == documents.c.bank, memories.c.document_id == documents.c.id)
+    its = select(memories.c.pk).where(*in_document)
     return or_(its.where(lasting(view)).exists(), ~its.exists())
 
 

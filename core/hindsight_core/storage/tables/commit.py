@@ -4,33 +4,23 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Column, Connection, Executable, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Column, Connection, Table, bindparam, delete, insert, select, update
 
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import jobs
+from hindsight_core.storage.tables import jobs, schema
 from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
-from hindsight_core.storage.tables.schema import (
-    OF_A_BANK,
-    banks,
-    documents,
-    items,
-    memories,
-    removals,
-    seen,
-)
+from hindsight_core.storage.tables.schema import banks, documents, items, memories, removals, seen
 
 _ADVANCE = update(banks).where(banks.c.pk == bindparam("bank"))
-_CHANGE_MEMORY = update(memories).where(
-    memories.c.bank == bindparam("of"), memories.c.id == bindparam("which")
-)
-_CHANGE_HEAD = update(documents).where(
-    documents.c.bank == bindparam("of"), documents.c.id == bindparam("which")
-)
-_INSERT = {table: insert(table) for table in OF_A_BANK}
+_CHANGE = {
+    table: update(table).where(table.c.bank == bindparam("of"), table.c.id == bindparam("which"))
+    for table in (memories, documents)
+}
+_INSERT = {table: insert(table) for table in schema.OF_A_BANK}
 
 
 def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
@@ -79,18 +69,12 @@ class _Writer:
 
     def memories(self, changes: ChangeSet) -> None:
         self._delete(memories.c.id, changes.removed)
-        self._each(
-            _INSERT[removals], ({"bank": self._bank, "seq": self._seq, "id": x} for x in changes.removed)
-        )
-        self._each(
-            _INSERT[memories],
-            (row_of(entry) | {"bank": self._bank, "seq": self._seq} for entry in changes.added.values()),
-        )
-        rows = [
-            row_of(x) | {"of": self._bank, "which": x.id, "seq": self._seq} for x in changes.changed.values()
-        ]
-        self._each(_CHANGE_MEMORY, (row for row in rows if "vector" in row))
-        self._each(_CHANGE_MEMORY, (row for row in rows if "vector" not in row))
+        stamp = {"seq": self._seq}
+        self._insert(removals, (stamp | {"id": memory_id} for memory_id in changes.removed))
+        self._insert(memories, (row_of(entry) | stamp for entry in changes.added.values()))
+        rows = [row_of(entry) | stamp | {"which": entry.id} for entry in changes.changed.values()]
+        self._change(memories, (row for row in rows if "vector" in row))
+        self._change(memories, (row for row in rows if "vector" not in row))
         outdated = changes.removed | changes.changed.keys()
         for table in LOOK_UPS:
             self._delete(table.c.memory, outdated)
@@ -99,39 +83,29 @@ class _Writer:
     def documents(self, changes: ChangeSet) -> None:
         self._delete(documents.c.id, changes.removed_documents)
         known = self._reader.documents(changes.documents)
-        heads = changes.documents.values()
-        self._each(
-            _CHANGE_HEAD, (self._head(x) | {"of": self._bank, "which": x.id} for x in heads if x.id in known)
-        )
-        new = {"bank": self._bank, "seq": self._seq, "created_at": self._now}
-        self._each(
-            _INSERT[documents], (self._head(x) | new | {"id": x.id} for x in heads if x.id not in known)
-        )
+        heads = {head.id: self._head(head) for head in changes.documents.values()}
+        self._change(documents, (row | {"which": key} for key, row in heads.items() if key in known))
+        new = {"seq": self._seq, "created_at": self._now}
+        self._insert(documents, (row | new | {"id": key} for key, row in heads.items() if key not in known))
 
     def seen(self, changes: ChangeSet) -> None:
         self._delete(seen.c.document, [digest(document) for document in changes.unseen_documents])
         fresh = changes.seen - self._reader.seen(changes.seen)
-        self._each(
-            _INSERT[seen],
-            ({"bank": self._bank, "document": digest(d), "message": digest(m)} for d, m in fresh),
-        )
+        self._insert(seen, ({"document": digest(name), "message": digest(said)} for name, said in fresh))
 
     def items(self, new: list[NewItem], removed_documents: set[str]) -> None:
         rows = []
+        times = select(items.c.created_at, items.c.expires_at).where(items.c.bank == self._bank)
         for item in new:
-            same = (items.c.bank == self._bank, items.c.document_id == item.document_id)
-            old = self._reader.connection.execute(
-                select(items.c.created_at, items.c.expires_at).where(*same)
-            ).first()
+            old = self._reader.connection.execute(times.filter_by(document_id=item.document_id)).first()
             lives = old is not None and (old.expires_at is None or old.expires_at > self._now)
             rows.append(self._item(item) | {"created_at": old.created_at if old and lives else self._now})
         # An overwritten item is written anew, so that the newest write has the highest row number.
         self._delete(items.c.document_id, removed_documents | {item.document_id for item in new})
-        self._each(_INSERT[items], rows)
+        self._insert(items, rows)
 
     def _item(self, item: NewItem) -> dict[str, Any]:
         return {
-            "bank": self._bank,
             "namespace": namespace_key(item.namespace),
             "key": item.key,
             "value": json.dumps(item.value, ensure_ascii=False),
@@ -151,20 +125,19 @@ class _Writer:
         }
 
     def _look_ups(self, entries: list[Entry]) -> None:
-        rows: dict[Table, list[dict[str, Any]]] = {table: [] for table in LOOK_UPS}
-        for entry in entries:
-            for table, row in look_up_rows(entry):
-                rows[table].append(row | {"bank": self._bank})
-        for table, its_rows in rows.items():
-            self._each(_INSERT[table], its_rows)
+        rows = [pair for entry in entries for pair in look_up_rows(entry)]
+        for table in LOOK_UPS:
+            self._insert(table, (row for its_table, row in rows if its_table is table))
 
-    def _each(self, statement: Executable, rows: Iterable[dict[str, Any]]) -> None:
-        if listed := list(rows):
-            self._reader.connection.execute(statement, listed)
+    def _insert(self, table: Table, rows: Iterable[dict[str, Any]]) -> None:
+        if listed := [row | {"bank": self._bank} for row in rows]:
+            self._reader.connection.execute(_INSERT[table], listed)
+
+    def _change(self, table: Table, rows: Iterable[dict[str, Any]]) -> None:
+        if listed := [row | {"of": self._bank} for row in rows]:
+            self._reader.connection.execute(_CHANGE[table], listed)
 
     def _delete(self, column: Column[Any], values: Collection[str]) -> None:
-        table = column.table
         for batch in in_batches(values):
-            self._reader.connection.execute(
-                delete(table).where(table.c.bank == self._bank, column.in_(batch))
-            )
+            chosen = (column.table.c.bank == self._bank, column.in_(batch))
+            self._reader.connection.execute(delete(column.table).where(*chosen))

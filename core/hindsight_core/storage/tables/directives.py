@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Row, delete, insert, select, update
 
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.reflection import Directive, DirectiveRequest
@@ -20,21 +20,8 @@ def find(reader: Reader, only: str | None = None) -> list[Directive]:
     statement = select(directives).where(directives.c.bank == reader.state.pk)
     if only is not None:
         statement = statement.where(directives.c.id == sought(only))
-    return [
-        Directive(
-            id=row.id,
-            bank_id=reader.bank_id,
-            name=row.name,
-            content=row.content,
-            priority=row.priority,
-            tags=json.loads(row.tags),
-            is_active=row.is_active,
-            created_at=from_micros(row.created_at),
-        )
-        for row in reader.connection.execute(
-            statement.order_by(directives.c.priority.desc(), directives.c.pk)
-        )
-    ]
+    rows = reader.connection.execute(statement.order_by(directives.c.priority.desc(), directives.c.pk))
+    return [_directive(reader.bank_id, row) for row in rows]
 
 
 def in_force(reader: Reader, tags: Collection[str] | None) -> list[Directive]:
@@ -58,6 +45,11 @@ def change(reader: Reader, directive_id: str, request: DirectiveRequest) -> None
 def remove(reader: Reader, directive_id: str) -> bool:
     chosen = (directives.c.bank == reader.state.pk, directives.c.id == sought(directive_id))
     return reader.connection.execute(delete(directives).where(*chosen)).rowcount > 0
+
+
+def _directive(bank_id: str, row: Row[Any]) -> Directive:
+    decoded = {"tags": json.loads(row.tags), "created_at": from_micros(row.created_at)}
+    return Directive(**row._asdict() | decoded, bank_id=bank_id)
 
 
 def _row(request: DirectiveRequest) -> dict[str, Any]:

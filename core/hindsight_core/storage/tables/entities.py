@@ -54,9 +54,8 @@ def entities_of(reader: Reader, mentioned_in: ColumnElement[bool] | None = None)
         its_memory = (memories.c.bank == mentions.c.bank) & (memories.c.id == mentions.c.memory)
         counted = counted.select_from(mentions.join(memories, its_memory)).where(mentioned_in)
     names, counts = dict(known.names), defaultdict[str, int](int)
-    for key, name, count in reader.connection.execute(
-        counted.where(mentions.c.bank == reader.state.pk).group_by(mentions.c.key)
-    ):
+    counted = counted.where(mentions.c.bank == reader.state.pk).group_by(mentions.c.key)
+    for key, name, count in reader.connection.execute(counted):
         names.setdefault(key, name)
         counts[known.main_key.get(key, key)] += count
     others = defaultdict(list)
@@ -77,9 +76,7 @@ def find(entities: dict[str, Entity], name_or_id: str) -> list[Entity]:
 
 def merge(reader: Reader, alias: str, main: str) -> None:
     row = {"bank": reader.state.pk, "memory": BY_THE_USER, "key": name_key(alias)}
-    reader.connection.execute(
-        delete(aliases).where(*(aliases.c[name] == value for name, value in row.items()))
-    )
+    reader.connection.execute(delete(aliases).filter_by(**row))
     reader.connection.execute(insert(aliases), row | {"name": alias, "stands_for": main})
 
 

@@ -25,9 +25,8 @@ def faults(reader: Reader) -> Iterator[tuple[FindingKind, str]]:
     embedder, last = recorded_embedder(reader.connection), 0
     dimensions = embedder.dimensions if embedder else 0
     batch = ENTRIES.add_columns(memories.c.vector).order_by(memories.c.pk).limit(_AT_ONCE)
-    while rows := reader.connection.execute(
-        batch.where(memories.c.pk > last), {"bank": reader.state.pk}
-    ).all():
+    ours = {"bank": reader.state.pk}
+    while rows := reader.connection.execute(batch.where(memories.c.pk > last), ours).all():
         entries, last = [], rows[-1].pk
         for row in rows:
             if not is_sound_blob(row.vector, dimensions):
@@ -98,10 +97,8 @@ def failed_operations(reader: Reader) -> Sequence[str]:
 
 def last_change(reader: Reader) -> int:
     """The number of the last commit that wrote a memory."""
-    return (
-        reader.connection.scalar(select(func.max(memories.c.seq)).where(memories.c.bank == reader.state.pk))
-        or 0
-    )
+    latest = select(func.max(memories.c.seq)).where(memories.c.bank == reader.state.pk)
+    return reader.connection.scalar(latest) or 0
 
 
 def source_ids(reader: Reader) -> Sequence[str]:

@@ -74,16 +74,11 @@ def _now(plus_seconds: float = 0) -> int:
 def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> None:
     now = _now()
     same = {"bank": bank, "status": "pending", "attempts": 0, "delays": 0, "created_at": now}
-    if rows := [
-        same
-        | {
-            "kind": x.kind,
-            "operation_id": x.operation_id,
-            "ids": " ".join(x.ids),
-            "due_at": now - x.urgent * _HEAD_START,
-        }
-        for x in new
-    ]:
+    rows = []
+    for job in new:
+        what = {"kind": job.kind, "operation_id": job.operation_id, "ids": " ".join(job.ids)}
+        rows.append(same | what | {"due_at": now - job.urgent * _HEAD_START})
+    if rows:
         connection.execute(_INSERT, rows)
 
 
@@ -107,9 +102,8 @@ def _held(claim: JobClaim) -> ColumnElement[bool]:
 
 def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """Passes over the jobs that another writer is changing, where writers run side by side."""
-    return jobs.c.pk.in_(
-        select(jobs.c.pk).where(*conditions).with_for_update(skip_locked=True).correlate(None)
-    )
+    free = select(jobs.c.pk).where(*conditions).with_for_update(skip_locked=True)
+    return jobs.c.pk.in_(free.correlate(None))
 
 
 def count(connection: Connection, claim: JobClaim, notes: Counter[str]) -> None:
@@ -157,10 +151,8 @@ class JobQueue:
             finish(connection, claim)
 
     def fail(self, claim: JobClaim, error: str, wait_seconds: float) -> None:
-        status = (
-            "failed" if claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP else "pending"
-        )
-        self._let_go(claim, status=status, error=error, due_at=_now(wait_seconds))
+        give_up = claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP
+        self._let_go(claim, status="failed" if give_up else "pending", error=error, due_at=_now(wait_seconds))
 
     def postpone(self, claim: JobClaim, reason: str, wait_seconds: float) -> None:
         """For a cause outside the job, which uses up no attempt."""
@@ -173,9 +165,8 @@ class JobQueue:
     def renew(self, claims: Collection[JobClaim]) -> None:
         with self._database.write() as connection:
             for claim in claims:
-                connection.execute(
-                    update(jobs).where(_unlocked(_held(claim))).values(due_at=_now(LEASE_SECONDS))
-                )
+                held = update(jobs).where(_unlocked(_held(claim)))
+                connection.execute(held.values(due_at=_now(LEASE_SECONDS)))
 
     def retry(self, bank_id: str, operation_id: str) -> None:
         fresh = {"status": "pending", "attempts": 0, "delays": 0, "error": None, "due_at": _now()}
@@ -197,10 +188,9 @@ class JobQueue:
 
     def prune(self) -> None:
         old = jobs.c.due_at < _now(-_KEEP_FINISHED_SECONDS)
+        finished = jobs.c.status.in_(("completed", "cancelled"))
         with self._database.write() as connection:
-            connection.execute(
-                delete(jobs).where(_unlocked(jobs.c.status.in_(("completed", "cancelled")), old))
-            )
+            connection.execute(delete(jobs).where(_unlocked(finished, old)))
 
     def _set(self, bank_id: str, operation_id: str, statuses: Sequence[str], values: dict[str, Any]) -> None:
         bank = select(banks.c.pk).where(banks.c.id == bank_id).scalar_subquery()
@@ -218,13 +208,10 @@ class JobQueue:
         for kind, batching in kinds.items():
             waited = or_(~_FRESH, jobs.c.due_at <= _now(0 if hurry else -batching.wait()))
             for status in ("running", "pending"):
-                due = select(jobs).where(
-                    jobs.c.status == status, jobs.c.kind == kind, jobs.c.due_at <= _now()
-                )
-                due = due.where(waited).order_by(jobs.c.due_at, jobs.c.pk).limit(1)
-                if first := connection.execute(
-                    due.with_for_update(skip_locked=True) if lock else due
-                ).first():
+                due = select(jobs).filter_by(status=status, kind=kind).where(jobs.c.due_at <= _now(), waited)
+                due = due.order_by(jobs.c.due_at, jobs.c.pk).limit(1)
+                due = due.with_for_update(skip_locked=True) if lock else due
+                if first := connection.execute(due).first():
                     return first
         return None
 
@@ -232,10 +219,8 @@ class JobQueue:
         pks, ids = [first.pk], first.ids.split()
         # A job that has failed goes alone, so that it can't take others down with it.
         if first.attempts == 0:
-            untried = (jobs.c.status == "pending", jobs.c.kind == first.kind, jobs.c.attempts == 0)
-            others = select(jobs.c.pk, jobs.c.ids).where(
-                *untried, jobs.c.due_at <= _now(), jobs.c.pk != first.pk
-            )
+            others = select(jobs.c.pk, jobs.c.ids).filter_by(status="pending", kind=first.kind, attempts=0)
+            others = others.where(jobs.c.due_at <= _now(), jobs.c.pk != first.pk)
             others = others.where(jobs.c.bank == first.bank).order_by(jobs.c.due_at, jobs.c.pk).limit(size)
             for other in connection.execute(others.with_for_update(skip_locked=True)).all():
                 if len(ids) + len(other.ids.split()) > size:
@@ -243,10 +228,8 @@ class JobQueue:
                 pks.append(other.pk)
                 ids += other.ids.split()
         lease = new_id()
-        held = {"status": "running", "lease": lease, "due_at": _now(LEASE_SECONDS)}
-        connection.execute(
-            update(jobs).where(jobs.c.pk.in_(pks)).values(attempts=jobs.c.attempts + 1, **held)
-        )
+        held = update(jobs).where(jobs.c.pk.in_(pks)).values(status="running", lease=lease)
+        connection.execute(held.values(attempts=jobs.c.attempts + 1, due_at=_now(LEASE_SECONDS)))
         return JobClaim(
             lease=lease,
             pks=tuple(pks),

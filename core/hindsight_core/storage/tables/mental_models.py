@@ -80,9 +80,7 @@ def change(reader: Reader, model: int, request: MentalModelRequest) -> None:
 
 
 def mark_checked(reader: Reader, model: int, seq: int) -> None:
-    reader.connection.execute(
-        update(mental_models).where(mental_models.c.pk == model).values(checked_seq=seq)
-    )
+    reader.connection.execute(update(mental_models).filter_by(pk=model).values(checked_seq=seq))
 
 
 def remove(reader: Reader, model: int) -> None:
@@ -143,9 +141,7 @@ def withhold(reader: Reader, memory_ids: Collection[str]) -> None:
 
 def stamps(reader: Reader, memory_ids: Collection[str]) -> dict[str, Stamp]:
     """When each memory last changed, and its vector."""
-    columns = select(memories.c.id, memories.c.seq, memories.c.vector).where(
-        memories.c.bank == reader.state.pk
-    )
+    columns = select(memories.c.id, memories.c.seq, memories.c.vector).filter_by(bank=reader.state.pk)
     return {
         row.id: Stamp(row.seq, np.frombuffer(row.vector, "<f4"))
         for batch in in_batches(memory_ids)
@@ -190,9 +186,8 @@ def _insert_page(reader: Reader, model: int, version: MentalModelVersion, basis:
 def _delete_pages(reader: Reader, pks: Collection[int]) -> None:
     for batch in in_batches(pks):
         reader.connection.execute(delete(pages).where(pages.c.pk.in_(batch)))
-        reader.connection.execute(
-            delete(page_sources).where(page_sources.c.bank == reader.state.pk, page_sources.c.page.in_(batch))
-        )
+        ours = delete(page_sources).filter_by(bank=reader.state.pk)
+        reader.connection.execute(ours.where(page_sources.c.page.in_(batch)))
 
 
 def _row(request: MentalModelRequest) -> dict[str, Any]:

@@ -11,9 +11,7 @@ from sqlalchemy import Connection, delete, insert, inspect, select
 from hindsight_core.errors import StorageError
 from hindsight_core.storage.tables.schema import facts_of_store, tables
 
-_STEPS: list[Callable[[Connection], None]] = [
-    tables.create_all,
-]
+_STEPS: list[Callable[[Connection], None]] = [tables.create_all]
 FORMAT_VERSION = len(_STEPS)
 
 

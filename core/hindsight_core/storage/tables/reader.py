@@ -8,23 +8,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Executable,
-    Row,
-    bindparam,
-    func,
-    literal,
-    select,
-    tuple_,
-    union_all,
-)
+import sqlalchemy
+from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, func, literal, select, tuple_
 
 from hindsight_core.index.table import IndexRow
 from hindsight_core.models.changes import DocumentHead
-from hindsight_core.models.entry import Entry
+from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.requests import Scope
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
@@ -33,17 +22,7 @@ from hindsight_core.ports import Floats
 from hindsight_core.storage.tables import entities, schema
 from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, digest, entry_of, in_batches, sought
 from hindsight_core.storage.tables.migrations import read_fact
-from hindsight_core.storage.tables.schema import (
-    banks,
-    directives,
-    documents,
-    items,
-    links,
-    memories,
-    mental_models,
-    removals,
-    topics,
-)
+from hindsight_core.storage.tables.schema import banks, documents, items, links, memories, removals, topics
 from hindsight_core.text.names import name_key
 
 
@@ -66,19 +45,15 @@ _STATE = STATES.where(banks.c.id == bindparam("id"))
 
 _BANK: Any = bindparam("bank")
 _VALUES: Any = bindparam("values", expanding=True)
-ENTRIES = select(*(memories.c[name] for name in (*ENTRY_COLUMNS, "utc_offset", "pk"))).where(
-    memories.c.bank == _BANK
-)
+_COLUMNS = [memories.c[name] for name in (*ENTRY_COLUMNS, "utc_offset", "pk")]
+ENTRIES = select(*_COLUMNS).where(memories.c.bank == _BANK)
 _BY_ID = ENTRIES.where(memories.c.id.in_(_VALUES))
 # "+ 0" keeps SQLite from walking the whole bank in order of arrival to spare itself a sort.
 ARRIVAL = memories.c.pk + 0
 _BY_DOCUMENT = ENTRIES.where(memories.c.document_id.in_(_VALUES)).order_by(ARRIVAL)
 _HEADS = select(documents).where(documents.c.bank == _BANK, documents.c.id.in_(_VALUES))
-_SEEN = select(schema.seen.c.message).where(
-    schema.seen.c.bank == _BANK,
-    schema.seen.c.document == bindparam("document"),
-    schema.seen.c.message.in_(_VALUES),
-)
+_SEEN = select(schema.seen.c.message).filter_by(bank=_BANK, document=bindparam("document"))
+_SEEN = _SEEN.where(schema.seen.c.message.in_(_VALUES))
 _LINKED = select(links.c.memory).where(links.c.bank == _BANK, links.c.other.in_(_VALUES))
 _LINKED_BY = _LINKED.where(links.c.kind.in_(bindparam("kinds", expanding=True)))
 _RECENCY = func.row_number().over(partition_by=topics.c.topic, order_by=topics.c.said.desc()).label("place")
@@ -86,14 +61,11 @@ _RANKED = (
     select(topics.c.memory, _RECENCY).where(topics.c.bank == _BANK, topics.c.topic.in_(_VALUES)).subquery()
 )
 _ON_TOPICS = select(_RANKED.c.memory).where(_RANKED.c.place <= bindparam("most"))
-_VECTORS = select(memories.c.id, memories.c.vector).where(
-    memories.c.bank == _BANK, memories.c.id.in_(_VALUES)
-)
+_VECTORS = _BY_ID.with_only_columns(memories.c.id, memories.c.vector)
 _ITEMS = select(items.c.document_id).where(items.c.bank == _BANK, items.c.document_id.in_(_VALUES))
-_ANY_MODEL = select(mental_models.c.pk).where(mental_models.c.bank == _BANK).limit(1)
-_ANY_GUIDANCE = union_all(
-    *(select(x.c.pk).where(x.c.bank == _BANK) for x in (directives, mental_models))
-).limit(1)
+_MODELS = select(schema.mental_models.c.pk).filter_by(bank=_BANK)
+_DIRECTIVES = select(schema.directives.c.pk).filter_by(bank=_BANK)
+_ANY_MODEL, _ANY_GUIDANCE = _MODELS.limit(1), _DIRECTIVES.union_all(_MODELS).limit(1)
 _FOR_INDEX = select(*(memories.c[name] for name in IndexRow.__annotations__)).where(memories.c.bank == _BANK)
 # Fetched a part at a time, as psycopg would otherwise hold the whole bank once more, in hex.
 _ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk).execution_options(yield_per=2000)
@@ -151,13 +123,10 @@ class Reader:
             rest, size = ordered.where(place < last if newest_first else place > last), min(4 * size, 2000)
 
     def turns_beside(self, passage: Entry, count: int, *, later: bool) -> list[Entry]:
-        column, name = (
-            ("session_id", passage.session_id) if passage.session_id else ("document_id", passage.document_id)
-        )
+        column = "session_id" if passage.session_id else "document_id"
         at = {"said": to_micros(passage.mentioned_at), "arrival": passage.arrival}
-        return [
-            entry_of(row._mapping) for row in self._run(_beside(column, later), name=name, count=count, **at)
-        ]
+        rows = self._run(_beside(column, later), name=getattr(passage, column), count=count, **at)
+        return [entry_of(row._mapping) for row in rows]
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}
@@ -169,6 +138,12 @@ class Reader:
     def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
         rows = self._among(_LINKED, ids) if kinds is None else self._among(_LINKED_BY, ids, kinds=list(kinds))
         return self._in_order({row.memory for row in rows})
+
+    def facts_of(self, ids: Collection[str]) -> list[Entry]:
+        return [entry for entry in self.dependents(ids, ["supports"]) if entry.form == "fact"]
+
+    def beliefs_of(self, ids: Collection[str]) -> list[Entry]:
+        return [entry for entry in self.dependents(ids, EVIDENCE) if entry.form == "belief"]
 
     def on_topics(self, topics: Collection[str], most: int) -> list[Entry]:
         return self._in_order({row.memory for row in self._among(_ON_TOPICS, topics, most=most)})
@@ -220,10 +195,8 @@ class Reader:
 
 @cache
 def _beside(column: str, later: bool) -> Executable:
-    place, here = (
-        tuple_(memories.c.mentioned_at, memories.c.pk),
-        tuple_(bindparam("said"), bindparam("arrival")),
-    )
+    place = tuple_(memories.c.mentioned_at, memories.c.pk)
+    here = tuple_(bindparam("said"), bindparam("arrival"))
     same = ENTRIES.where(memories.c.form == "passage", memories.c[column] == bindparam("name"))
     ordered = same.order_by(*(x if later else x.desc() for x in place.clauses))
     return ordered.where(place > here if later else place < here).limit(bindparam("count"))
@@ -231,7 +204,7 @@ def _beside(column: str, later: bool) -> Executable:
 
 def lasting(view: View) -> ColumnElement[bool]:
     """The condition that a row of `memories` has neither expired nor passed its bank's retention period."""
-    expires = func.coalesce(memories.c.expires_at, literal(NEVER, BigInteger))
+    expires = func.coalesce(memories.c.expires_at, literal(NEVER, sqlalchemy.BigInteger))
     return cast(ColumnElement[bool], view.within_time(memories.c.mentioned_at, expires))
 
 
@@ -249,10 +222,5 @@ def _settings(stored: str) -> BankSettings:
 
 
 def head_of(row: Row[Any]) -> DocumentHead:
-    return DocumentHead(
-        id=row.id,
-        fingerprint=row.fingerprint,
-        trail=row.trail,
-        tags=tuple(json.loads(row.tags)),
-        metadata=json.loads(row.metadata),
-    )
+    tags, metadata = tuple(json.loads(row.tags)), json.loads(row.metadata)
+    return DocumentHead(id=row.id, fingerprint=row.fingerprint, trail=row.trail, tags=tags, metadata=metadata)

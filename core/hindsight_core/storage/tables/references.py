@@ -18,6 +18,5 @@ def present_among(reader: Reader, ids: Collection[str], name: str = "memories") 
     """Those of the ids that the bank has in the table of that name."""
     table = tables.tables[name]
     ours = select(table.c.id).where(table.c.bank == reader.state.pk)
-    return {
-        x for batch in in_batches(ids) for x in reader.connection.scalars(ours.where(table.c.id.in_(batch)))
-    }
+    batches = (ours.where(table.c.id.in_(batch)) for batch in in_batches(ids))
+    return {found for batch in batches for found in reader.connection.scalars(batch)}

@@ -3,21 +3,7 @@
 import re
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Dialect,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    TypeDecorator,
-    text,
-    types,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Dialect, Index, Integer, MetaData, Table, text, types
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff\uffff]")
 _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
@@ -26,7 +12,7 @@ _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
 Text = types.Text().with_variant(types.Text(collation="C"), "postgresql")
 
 
-class AnyText(TypeDecorator[str]):
+class AnyText(types.TypeDecorator[str]):
     """Any Python string. What a database can't hold is kept as U+FFFF and four hex digits."""
 
     impl = types.Text
@@ -44,8 +30,15 @@ class AnyText(TypeDecorator[str]):
         return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
 
 
-def _serial() -> Column[int]:
-    return Column("pk", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=True)
+def _numbered(name: str, *parts: Any, **options: Any) -> Table:
+    """A table whose primary key is a row number, `pk`."""
+    pk = Column("pk", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=True)
+    return Table(name, tables, pk, *parts, **options)
+
+
+def _keyed(name: str, *parts: Any) -> Table:
+    """A table with no row number, whose primary key starts with the bank."""
+    return Table(name, tables, _key("bank", BigInteger), *parts, sqlite_with_rowid=False)
 
 
 def _key(name: str, kind: Any = AnyText) -> Column[Any]:
@@ -69,10 +62,8 @@ tables = MetaData()
 
 facts_of_store = Table("store", tables, _key("key", Text), *_required(AnyText, "value"))
 
-banks = Table(
+banks = _numbered(
     "banks",
-    tables,
-    _serial(),
     Column("id", AnyText, nullable=False, unique=True),
     # A new epoch means that nothing an index holds of this bank is valid.
     Column("epoch", Text, nullable=False, unique=True),
@@ -94,10 +85,8 @@ documents = Table(
     *_required(BigInteger, "seq", "created_at", "updated_at"),
 )
 
-memories = Table(
+memories = _numbered(
     "memories",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank", "seq"),
     *_required(Text, "id", "type", "form", "status", "trust", "visibility", "kind"),
     *_optional(Text, "role", "superseded_by"),
@@ -105,13 +94,13 @@ memories = Table(
     *_required(BigInteger, "mentioned_at"),
     *_optional(BigInteger, "occurred_start", "occurred_end", "superseded_at", "expires_at"),
     *_required(Integer, "utc_offset", "proof_count", "revision", "shape"),
-    *_required(Double, "importance", "confidence"),
+    *_required(types.Double, "importance", "confidence"),
     *_required(AnyText, "text", "lead", "terms", "names", "tags", "metadata", "links"),
     *_required(AnyText, "labels", "relations", "aliases", "topics", "corrections"),
     *_required(Boolean, "demoted", "extracted", "covered", "summarised"),
     *_optional(BigInteger, "last_confirmed_at"),
     *_optional(AnyText, "context"),
-    *_required(LargeBinary, "vector"),
+    *_required(types.LargeBinary, "vector"),
     Index("memories_by_id", "bank", "id", unique=True),
     Index("memories_by_arrival", "bank", "pk"),
     Index("memories_by_change", "bank", "seq"),
@@ -126,54 +115,35 @@ memories = Table(
 removals = Table("removals", tables, _key("bank", BigInteger), _key("seq", BigInteger), _key("id", Text))
 
 # `mentions` and `links` turn `memories.names` and `memories.links` round, for look-ups from the other end.
-mentions = Table(
+mentions = _keyed(
     "mentions",
-    tables,
-    _key("bank", BigInteger),
     _key("memory", Text),
     _key("key"),
     *_required(AnyText, "name"),
     Index("mentions_by_key", "bank", "key"),
-    sqlite_with_rowid=False,
 )
 
-links = Table(
+links = _keyed(
     "links",
-    tables,
-    _key("bank", BigInteger),
     _key("memory", Text),
     _key("other", Text),
     _key("kind", Text),
     Index("links_by_other", "bank", "other", "kind"),
-    sqlite_with_rowid=False,
 )
 
-topics = Table(
+topics = _keyed(
     "topics",
-    tables,
-    _key("bank", BigInteger),
     _key("memory", Text),
     _key("topic", Text),
     *_required(BigInteger, "said"),
     Index("topics_by_topic", "bank", "topic", "said"),
-    sqlite_with_rowid=False,
 )
 
 # `memory` is the fact that gave the alias, or empty for one that the user made by a merge.
-aliases = Table(
-    "aliases",
-    tables,
-    _key("bank", BigInteger),
-    _key("memory", Text),
-    _key("key"),
-    *_required(AnyText, "name", "stands_for"),
-    sqlite_with_rowid=False,
-)
+aliases = _keyed("aliases", _key("memory", Text), _key("key"), *_required(AnyText, "name", "stands_for"))
 
-directives = Table(
+directives = _numbered(
     "directives",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank", "created_at"),
     *_required(Text, "id"),
     *_required(AnyText, "name", "content", "tags"),
@@ -182,10 +152,8 @@ directives = Table(
     Index("directives_by_id", "bank", "id", unique=True),
 )
 
-mental_models = Table(
+mental_models = _numbered(
     "mental_models",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank", "created_at"),
     *_required(AnyText, "id", "name", "source_query", "tags"),
     *_optional(AnyText, "agent_id"),
@@ -197,10 +165,8 @@ mental_models = Table(
 )
 
 # What a mental model has said, newest last. A page is erased with any memory that went into it.
-pages = Table(
+pages = _numbered(
     "pages",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank", "model", "created_at"),
     *_required(AnyText, "content", "based_on", "basis"),
     *_required(Boolean, "generated"),
@@ -208,14 +174,7 @@ pages = Table(
     sqlite_autoincrement=True,
 )
 
-page_sources = Table(
-    "page_sources",
-    tables,
-    _key("bank", BigInteger),
-    _key("memory", Text),
-    _key("page", BigInteger),
-    sqlite_with_rowid=False,
-)
+page_sources = _keyed("page_sources", _key("memory", Text), _key("page", BigInteger))
 
 # LLM work by bank and UTC day, counted in days since 1970.
 usage = Table(
@@ -224,24 +183,15 @@ usage = Table(
     _key("bank", BigInteger),
     _key("day", Integer),
     *_required(BigInteger, "calls", "input_tokens", "output_tokens"),
-    *_optional(Double, "cost"),
+    *_optional(types.Double, "cost"),
     Index("usage_by_day", "day"),
 )
 
 # Digests of ids, since these rows outlive what they stand for.
-seen = Table(
-    "seen",
-    tables,
-    _key("bank", BigInteger),
-    _key("document", Text),
-    _key("message", Text),
-    sqlite_with_rowid=False,
-)
+seen = _keyed("seen", _key("document", Text), _key("message", Text))
 
-items = Table(
+items = _numbered(
     "items",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank", "created_at", "updated_at"),
     *_required(AnyText, "namespace", "key", "document_id", "value"),
     *_optional(BigInteger, "lifetime", "expires_at"),
@@ -252,19 +202,15 @@ items = Table(
     sqlite_autoincrement=True,
 )
 
-transcripts = Table(
+transcripts = _numbered(
     "transcripts",
-    tables,
-    _serial(),
     *_required(BigInteger, "bank"),
     *_required(AnyText, "session_id", "message"),
     Index("transcripts_by_session", "bank", "session_id", "pk"),
 )
 
-jobs = Table(
+jobs = _numbered(
     "jobs",
-    tables,
-    _serial(),
     # None for work that outlives its bank.
     *_optional(BigInteger, "bank"),
     *_required(Text, "operation_id", "kind", "ids", "status"),

@@ -17,9 +17,8 @@ def append(reader: Reader, session_id: str, messages: Sequence[str]) -> None:
 
 
 def read(reader: Reader, session_id: str, last: int | None) -> list[dict[str, Any]]:
-    newest_first = (
-        select(transcripts.c.message).where(*_of(reader, session_id)).order_by(transcripts.c.pk.desc())
-    )
+    messages = select(transcripts.c.message).where(*_of(reader, session_id))
+    newest_first = messages.order_by(transcripts.c.pk.desc())
     return [json.loads(message) for message in reader.connection.scalars(newest_first.limit(last))][::-1]
 
 
