@@ -12,28 +12,13 @@ from pydantic import BaseModel
 from hindsight_core.config import locate
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.forget.run import forget
+from hindsight_core.models import requests, values
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
-from hindsight_core.models.requests import (
-    BlockRequest,
-    ContextRequest,
-    ForgetRequest,
-    RecallRequest,
-    RetainItem,
-    SummarizeRequest,
-)
+from hindsight_core.models.requests import BlockRequest, RetainItem
 from hindsight_core.models.results import RecallResult, RetainResult
-from hindsight_core.models.values import (
-    Budget,
-    Kind,
-    MemoryType,
-    TagsMatch,
-    TimeLike,
-    Trust,
-    Visibility,
-    check_id,
-)
+from hindsight_core.models.values import Budget, Kind, MemoryType, TagsMatch, TimeLike, Trust, Visibility
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.local import DEFAULT_RERANKER
 from hindsight_core.recall.run import recall
@@ -164,14 +149,14 @@ class Hindsight:
         document. `update_mode="append"` adds to it, skipping messages whose `id` it has seen.
         """
         item = RetainItem.of(_given(locals()))
-        return self._runtime.retain(check_id(bank_id), [item])[0]
+        return self._runtime.retain(values.check_id(bank_id), [item])[0]
 
     def retain_batch(self, bank_id: str, items: Iterable[Mapping[str, Any]]) -> list[RetainResult]:
         """Retain dicts of `retain`'s arguments, in order: all of them or, on an error, none."""
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInputError(f"items must be a list of dicts, not {type(items).__name__}")
         checked = [RetainItem.of(item, f"items[{position}]: ") for position, item in enumerate(items)]
-        return self._runtime.retain(check_id(bank_id), checked)
+        return self._runtime.retain(values.check_id(bank_id), checked)
 
     def recall(
         self,
@@ -195,9 +180,9 @@ class Hindsight:
         trace: bool = False,
     ) -> RecallResult:
         """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
-        request = RecallRequest.of(_given(locals()))
+        request = requests.RecallRequest.of(_given(locals()))
         bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
-        found = recall(self._runtime.engine, list(dict.fromkeys(map(check_id, bank_ids))), request)
+        found = recall(self._runtime.engine, list(dict.fromkeys(map(values.check_id, bank_ids))), request)
         self._runtime.triggers.fire("recall", lambda: found)
         return found
 
@@ -219,7 +204,7 @@ class Hindsight:
         `save=True` keeps the answer as an observation, with its evidence.
         """
         request = ReflectRequest.of(_given(locals()))
-        return reflect(self._runtime.engine, check_id(bank_id), request)
+        return reflect(self._runtime.engine, values.check_id(bank_id), request)
 
     def forget(
         self,
@@ -237,8 +222,8 @@ class Hindsight:
         `"erase"` removes them and all derived from them, for good. `"archive"` hides them and `"demote"`
         lowers their rank, until `memories.restore`.
         """
-        request = ForgetRequest.of(_given(locals()))
-        self._runtime.deferred.wait(check_id(bank_id))
+        request = requests.ForgetRequest.of(_given(locals()))
+        self._runtime.deferred.wait(values.check_id(bank_id))
         return forget(self._runtime.engine, bank_id, request)
 
     def query(self, bank_id: str, query: Query, *, agent_id: str | None = None) -> list[Memory]:
@@ -247,7 +232,7 @@ class Hindsight:
             raise InvalidInputError(
                 'query must be a Query; for text, use recall or Query().semantic_similarity("…")'
             )
-        found = stream.query(self._runtime.engine, check_id(bank_id), query._terms, agent_id)
+        found = stream.query(self._runtime.engine, values.check_id(bank_id), query._terms, agent_id)
         return [entry.as_memory(bank_id) for entry in found]
 
     def summarize(
@@ -261,8 +246,8 @@ class Hindsight:
         archive: bool = False,
     ) -> Memory:
         """Store and return a summary, whose `evidence` points to the originals. `archive` hides those."""
-        request = SummarizeRequest.of(_given(locals()))
-        return summarize(self._runtime.engine, check_id(bank_id), request).as_memory(bank_id)
+        request = requests.SummarizeRequest.of(_given(locals()))
+        return summarize(self._runtime.engine, values.check_id(bank_id), request).as_memory(bank_id)
 
     def context(
         self,
@@ -278,8 +263,9 @@ class Hindsight:
         agent_id: str | None = None,
     ) -> str:
         """For a prompt, within `max_tokens`: directives, pinned mental models, recall and the last turns."""
-        request = ContextRequest.of(_given(locals()))
-        return self._chat.before(check_id(bank_id), BlockRequest.of(dict(request) | {"bounds_all": True}))
+        request = requests.ContextRequest.of(_given(locals()))
+        bounded = BlockRequest.of(dict(request) | {"bounds_all": True})
+        return self._chat.before(values.check_id(bank_id), bounded)
 
     def on(
         self,

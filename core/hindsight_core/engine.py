@@ -63,7 +63,6 @@ class Engine:
         if self.llm is None:
             raise InvalidInputError('this needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")')
         with self.ledger.read(bank_id) as reader:
-            record = partial(
-                usage.record, self.ledger.database, reader.state, job=claim.pks[0] if claim else None
-            )
+            job = claim.pks[0] if claim else None
+            record = partial(usage.record, self.ledger.database, reader.state, job=job)
         return self.llm.asker(record, background=claim is not None)

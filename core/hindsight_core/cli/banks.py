@@ -74,10 +74,7 @@ def delete(
             raise InvalidInputError(f"nothing was deleted; add --yes to erase {what}")
         memory.banks.delete(bank)
         finish(memory, wait=False)
-    if invocation.as_json:
-        print_json({"deleted": bank})
-    else:
-        say(f"Erased {what}.")
+    invocation.report({"deleted": bank}, f"Erased {what}.")
 
 
 def reindex(
@@ -100,10 +97,8 @@ def reindex(
             memory.banks.reindex(bank, embedder=embedder, progress=report)
         finish(memory, wait=True)
         done = [bank] if bank is not None else [each.id for each in memory.banks.list()]
-    if invocation.as_json:
-        print_json({"reindexed": done, "embedder": embedder})
-    else:
-        say(f"Reindexed {counted(len(done), 'bank')}{f' with {embedder}' if embedder else ''}.")
+    sentence = f"Reindexed {counted(len(done), 'bank')}{f' with {embedder}' if embedder else ''}."
+    invocation.report({"reindexed": done, "embedder": embedder}, sentence)
 
 
 def _facts(memory: Hindsight, bank: Bank) -> dict[str, Any]:

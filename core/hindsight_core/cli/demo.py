@@ -20,10 +20,7 @@ _HISTORY = {
     55: ["I live in Tartu."],
     48: ["I live in Tartu, but the winters are long."],
     41: ["I moved to Ghent.", "The kitchen is tiny, but it looks out on the canal."],
-    35: [
-        "Peanuts make my throat swell up, so I always carry an EpiPen.",
-        "Nothing beats mushroom risotto.",
-    ],
+    35: ["Peanuts make my throat swell up, so I always carry an EpiPen.", "Nothing beats mushroom risotto."],
     29: ["Ana from my pottery class is becoming a good friend.", "Ana's sister is called Lucia."],
     22: ["I work at a small studio that designs board games.", "Our next game is about lighthouse keepers."],
     16: ["We adopted a greyhound and named him Biscuit.", "He sleeps about eighteen hours a day."],

@@ -73,10 +73,8 @@ def doctor(
 
 
 def _model(name: str, task: Task) -> dict[str, Any]:
-    return {
-        "name": name,
-        "cached": None if name.startswith(CUSTOM_PREFIX) else is_built(ModelSource(name, task)),
-    }
+    cached = None if name.startswith(CUSTOM_PREFIX) else is_built(ModelSource(name, task))
+    return {"name": name, "cached": cached}
 
 
 def _check_llm(facts: dict[str, Any]) -> None:
@@ -118,9 +116,8 @@ def _check_banks(
                 for name in filter(before.get, names):
                     memory._upkeep.index(name)
         if not database.vacuum():
-            facts["problems"].append(
-                "the ledger was not compacted, as another process is reading it; try again"
-            )
+            problem = "the ledger was not compacted, as another process is reading it; try again"
+            facts["problems"].append(problem)
     facts["banks"] = [health.report(name, examine(name), before.get(name, [])) for name in names]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
-from hindsight_core.cli.output import counted, note, print_json, say
+from hindsight_core.cli.output import counted, note
 from hindsight_core.errors import InvalidInputError
 
 _DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
@@ -30,22 +30,16 @@ def forget(
             "say what to forget: --memory-id, --document-id, --entity, --tags or --before; "
             "to erase everything, use `banks delete`"
         )
-    chosen: dict[str, Any] = {
-        "memory_id": memory_id,
-        "document_id": document_id,
-        "entity": entity,
-        "mode": mode,
-    }
+    chosen: dict[str, Any] = {"memory_id": memory_id, "document_id": document_id, "entity": entity}
+    chosen |= {"tags": tags or None, "before": before, "mode": mode}
     with invocation.open() as memory:
         invocation.require_bank(memory, bank)
-        count = memory.forget(bank, tags=tags or None, before=before, **chosen)
+        count = memory.forget(bank, **chosen)
         finish(memory, wait=False)
         threads = len(memory.threads.list(bank)) if count and mode == "erase" else 0
         lingers = mode == "erase" and memory._upkeep.is_erasing()
-    if invocation.as_json:
-        print_json({"bank_id": bank, "mode": mode, "forgotten": count})
-    else:
-        say(f"{_DONE[mode]} {counted(count, 'memory', 'memories')}." if count else "Nothing matched.")
+    done = f"{_DONE[mode]} {counted(count, 'memory', 'memories')}." if count else "Nothing matched."
+    invocation.report({"bank_id": bank, "mode": mode, "forgotten": count}, done)
     if threads:
         kept = counted(threads, "LangGraph thread")
         note(f"The words may remain in the checkpoints of {kept}; `banks delete` erases those too.")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hindsight_core.cli.output import note
+from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.client import Hindsight
 from hindsight_core.config import IN_MEMORY, Location, locate
 from hindsight_core.errors import NotFoundError
@@ -61,22 +61,29 @@ class Invocation:
         return has_store(location.folder) if location.folder else not location.keeps_nothing
 
     def require_bank(self, memory: Hindsight, bank_id: str) -> None:
-        if not has_bank(memory, bank_id):
-            raise NotFoundError(self.no_such_bank(bank_id))
+        if problem := self.missing_bank(memory, bank_id):
+            raise NotFoundError(problem)
+
+    def missing_bank(self, memory: Hindsight, bank_id: str) -> str | None:
+        """A message that the bank doesn't exist, or None if it does."""
+        try:
+            memory.banks.get(bank_id)
+        except LookupError:
+            return self.no_such_bank(bank_id)
+        return None
+
+    def report(self, facts: object, sentence: str) -> None:
+        """Print the facts if --json was given, and otherwise the sentence."""
+        if self.as_json:
+            print_json(facts)
+        else:
+            say(sentence)
 
     def no_store(self) -> str:
         return f"there is no store in {self.place}; give its folder with --path"
 
     def no_such_bank(self, bank_id: str) -> str:
         return f"there is no bank {bank_id!r} in {self.place}; `hindsight-memory banks` lists them"
-
-
-def has_bank(memory: Hindsight, bank_id: str) -> bool:
-    try:
-        memory.banks.get(bank_id)
-    except LookupError:
-        return False
-    return True
 
 
 def finish(memory: Hindsight, *, wait: bool) -> None:

@@ -58,12 +58,8 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of (done, total). A terminal gets a bar, and a log a line for each quarter."""
     screen = console(stderr=True)
-    columns = (
-        TextColumn(inert(label), markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
+    title = TextColumn(inert(label), markup=False)
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     bar = Progress(*columns, console=screen, transient=True, redirect_stdout=False)
     task, quarters = bar.add_task("", total=None), 0
 

@@ -1,20 +1,12 @@
 """`hindsight-memory recall`"""
 
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 import typer
 
-from hindsight_core.cli.invocation import (
-    BankArgument,
-    Invocation,
-    JsonOption,
-    PathOption,
-    TagsOption,
-    has_bank,
-)
+from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption
 from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.models.results import RecalledMemory, RecallResult, RecallTrace, ResultTrace
-from hindsight_core.models.values import Budget, MemoryType, TagsMatch
 
 _FEATURES_SHOWN = 6
 
@@ -42,25 +34,13 @@ def recall(
 ) -> None:
     """Print the memories that bear on a query, best first."""
     invocation = Invocation.of(context, path, as_json)
+    size: dict[str, Any] = {"limit": limit, "max_tokens": max_tokens, "budget": budget}
+    filters: dict[str, Any] = {"types": types or None, "tags": tags or None, "tags_match": tags_match}
+    filters |= {"after": after, "before": before, "as_of": as_of, "min_score": min_score}
     with invocation.open() as memory:
-        found = memory.recall(
-            bank,
-            query,
-            limit=limit,
-            max_tokens=max_tokens,
-            budget=cast(Budget, budget),
-            types=cast(list[MemoryType] | None, types or None),
-            tags=tags or None,
-            tags_match=cast(TagsMatch, tags_match),
-            after=after,
-            before=before,
-            as_of=as_of,
-            query_timestamp=query_timestamp,
-            min_score=min_score,
-            trace=trace,
-        )
+        found = memory.recall(bank, query, query_timestamp=query_timestamp, trace=trace, **size, **filters)
         if not found:
-            note("Nothing was recalled." if has_bank(memory, bank) else invocation.no_such_bank(bank))
+            note(invocation.missing_bank(memory, bank) or "Nothing was recalled.")
     if invocation.as_json:
         print_json({"results": found.results, "trace": found.trace})
     else:

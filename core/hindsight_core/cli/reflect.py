@@ -1,19 +1,11 @@
 """`hindsight-memory reflect`"""
 
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 import typer
 
-from hindsight_core.cli.invocation import (
-    BankArgument,
-    Invocation,
-    JsonOption,
-    PathOption,
-    TagsOption,
-    has_bank,
-)
+from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption
 from hindsight_core.cli.output import note, print_json, say
-from hindsight_core.models.values import Budget, TagsMatch
 
 
 def reflect(
@@ -28,16 +20,11 @@ def reflect(
 ) -> None:
     """Answer from memory, with citations. With no HINDSIGHT_MEMORY_LLM, list what is known."""
     invocation = Invocation.of(context, path, as_json)
+    options: dict[str, Any] = {"budget": budget, "tags": tags or None, "tags_match": tags_match}
     with invocation.open() as memory:
-        answer = memory.reflect(
-            bank,
-            query,
-            budget=cast(Budget, budget),
-            tags=tags or None,
-            tags_match=cast(TagsMatch, tags_match),
-        )
-        if not has_bank(memory, bank):
-            note(invocation.no_such_bank(bank))
+        answer = memory.reflect(bank, query, **options)
+        if problem := invocation.missing_bank(memory, bank):
+            note(problem)
     if invocation.as_json:
         print_json(answer)
         return

@@ -13,7 +13,7 @@ from hindsight_core.cli.invocation import (
     WaitOption,
     finish,
 )
-from hindsight_core.cli.output import counted, note_redacted, print_json, say
+from hindsight_core.cli.output import counted, note_redacted
 from hindsight_core.errors import InvalidInputError
 
 
@@ -38,22 +38,11 @@ def retain(
     if text == "-":
         raise InvalidInputError("TEXT is the text itself; to remember a file or a pipe, use `ingest`")
     origin: dict[str, Any] = {"speaker": speaker, "role": role, "context": context, "source": source}
+    place: dict[str, Any] = {"session_id": session_id, "document_id": document_id}
     with invocation.open(create=True) as memory:
-        result = memory.retain(
-            bank,
-            text,
-            timestamp=timestamp,
-            session_id=session_id,
-            document_id=document_id,
-            tags=tags,
-            **origin,
-        )
+        result = memory.retain(bank, text, timestamp=timestamp, tags=tags, **origin, **place)
         finish(memory, wait=wait)
     note_redacted(result.redacted)
-    if invocation.as_json:
-        print_json(result)
-    elif result.operation_id is None:
-        say("Nothing new to retain.")
-    else:
-        added = counted(len(result.memory_ids), "memory", "memories")
-        say(f"Retained {added} in {bank}, as document {result.document_id}.")
+    added = counted(len(result.memory_ids), "memory", "memories")
+    done = f"Retained {added} in {bank}, as document {result.document_id}."
+    invocation.report(result, "Nothing new to retain." if result.operation_id is None else done)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, finish
-from hindsight_core.cli.output import counted, print_json, say
+from hindsight_core.cli.output import counted
 from hindsight_core.errors import NotFoundError
 
 _STANDARD_STREAM = "-"
@@ -28,10 +28,8 @@ def export(
             return
         memory.banks.export(bank, file)
         count = memory.banks.stats(bank).memories
-    if invocation.as_json:
-        print_json({"bank_id": bank, "file": file, "memories": count})
-    else:
-        say(f"Exported {bank}, with {counted(count, 'memory', 'memories')}, to {file}.")
+    done = f"Exported {bank}, with {counted(count, 'memory', 'memories')}, to {file}."
+    invocation.report({"bank_id": bank, "file": file, "memories": count}, done)
 
 
 def import_(
@@ -47,10 +45,8 @@ def import_(
         made = memory.banks.import_(sys.stdin.buffer if file == _STANDARD_STREAM else file, bank)
         finish(memory, wait=False)
         count = memory.banks.stats(made.id).memories
-    if invocation.as_json:
-        print_json({"bank_id": made.id, "file": file, "memories": count})
-    else:
-        say(f"Imported {made.id}, with {counted(count, 'memory', 'memories')}.")
+    done = f"Imported {made.id}, with {counted(count, 'memory', 'memories')}."
+    invocation.report({"bank_id": made.id, "file": file, "memories": count}, done)
 
 
 def backup(
@@ -65,7 +61,5 @@ def backup(
         raise NotFoundError(invocation.no_store())
     with invocation.open() as memory:
         memory.banks.backup(folder)
-    if invocation.as_json:
-        print_json({"store": invocation.place, "backup": folder})
-    else:
-        say(f"Copied {invocation.place} to {folder}, which opens with --path.")
+    done = f"Copied {invocation.place} to {folder}, which opens with --path."
+    invocation.report({"store": invocation.place, "backup": folder}, done)

@@ -32,22 +32,12 @@ _SAME_ONE = re.compile(
 
 
 @dataclass(frozen=True)
-class Fact:
+class Fact(GroundText):
     """A checked fact, with what the later steps need to know of how it was made."""
 
     entry: Entry
-    passage: Entry
-    span: Span
     subject: str
     because: str = ""
-
-    @property
-    def quote(self) -> str:
-        return self.passage.text[slice(*self.span)]
-
-    @property
-    def sentences(self) -> str:
-        return GroundText(self.passage, self.span).sentences
 
 
 def listed_facts(reply: Any) -> list[Any]:
@@ -66,12 +56,9 @@ def checked_facts(prompt: Prompt, items: list[Any], notes: Counter[str], embedde
     facts = list({(fact.passage.id, fold(fact.entry.text)): fact for fact in facts}.values())
     facts.sort(key=lambda fact: (fact.passage.arrival, fact.span))
     for fact in facts:
-        borrowed = (Link("borrows", x.id) for x in prompt.shown if x.id != fact.passage.id)
-        fact.entry.links = (
-            Link("supports", fact.passage.id, fact.quote),
-            *borrowed,
-            *_cause(fact, facts, prompt),
-        )
+        source = Link("supports", fact.passage.id, fact.quote)
+        borrowed = (Link("borrows", shown.id) for shown in prompt.shown if shown.id != fact.passage.id)
+        fact.entry.links = (source, *borrowed, *_cause(fact, facts, prompt))
     return facts
 
 
@@ -98,12 +85,12 @@ class _Checker:
             return None
         entry = self._entry(item, text, passage, span)
         if self.verbatim:
-            return Fact(entry, passage, (0, len(text)), "")
+            return Fact(passage, (0, len(text)), entry, "")
         entry.relations = tuple(self._relations(item))
         entry.aliases = tuple(self._aliases(item, passage))
         related = [name for first, _, last in entry.relations for name in (first, last)]
         entry.names = _named([*entry.names, *related, *(name for pair in entry.aliases for name in pair)])
-        return Fact(entry, passage, span, _text(item, "subject"), _text(item, "because"))
+        return Fact(passage, span, entry, _text(item, "subject"), _text(item, "because"))
 
     def _source(self, item: Mapping[str, Any]) -> GroundText | None:
         """Models copy better than they count, so the quote finds the turn, and the text settles a tie."""
@@ -232,12 +219,9 @@ def _one_for_each_passage(facts: list[Fact]) -> list[Fact]:
     for fact in facts:
         first = merged.setdefault(fact.passage.id, fact).entry
         dated = first if first.occurred_start else fact.entry
-        entry = replace(
-            dated,
-            names=distinct(first.names + fact.entry.names),
-            labels=tuple(dict.fromkeys(first.labels + fact.entry.labels)),
-        )
-        merged[fact.passage.id] = replace(fact, entry=entry)
+        names = distinct(first.names + fact.entry.names)
+        labels = tuple(dict.fromkeys(first.labels + fact.entry.labels))
+        merged[fact.passage.id] = replace(fact, entry=replace(dated, names=names, labels=labels))
     return list(merged.values())
 
 

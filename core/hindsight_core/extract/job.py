@@ -22,30 +22,27 @@ _LOOK_BACK = 8
 _NEAREST = 16
 
 
-class Extraction:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+def run(engine: Engine, claim: JobClaim) -> None:
+    """Extract facts from the claim's passages. The last commit also completes the job."""
 
-    def run(self, claim: JobClaim) -> None:
-        engine = self._engine
-        bank = _Surroundings(engine, claim.bank_id)
-        extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder)
-        for outcome, is_last in extractor.outcomes(claim.ids):
-            if is_last:
-                engine.write(claim.bank_id, partial(self._plan, outcome, claim), claim)
-                return
-            engine.write(claim.bank_id, partial(self._plan_midway, outcome, claim))
-        engine.queue.finish(claim)
+    def plan(outcome: Outcome, reader: Reader) -> ChangeSet:
+        return outcome.plan(reader, reader.view(engine.now()), NewJob(claim.kind, claim.operation_id))
 
-    def _plan(self, outcome: Outcome, claim: JobClaim, reader: Reader) -> ChangeSet:
-        return outcome.plan(reader, reader.view(self._engine.now()), NewJob(claim.kind, claim.operation_id))
-
-    def _plan_midway(self, outcome: Outcome, claim: JobClaim, reader: Reader) -> ChangeSet:
-        """Heeds a cancellation and keeps the counts, as a write that finishes its claim does."""
+    def plan_midway(outcome: Outcome, reader: Reader) -> ChangeSet:
+        """Stops if the job was cancelled, and records the counts. The ledger does both for the last one."""
         require_lease(reader.connection, claim)
-        changes = self._plan(outcome, claim, reader)
+        changes = plan(outcome, reader)
         count(reader.connection, claim, changes.notes)
         return changes
+
+    bank = _Surroundings(engine, claim.bank_id)
+    extractor = Extractor(bank, engine.asker(claim.bank_id, claim), engine.embedder)
+    for outcome, is_last in extractor.outcomes(claim.ids):
+        if is_last:
+            engine.write(claim.bank_id, partial(plan, outcome), claim)
+            return
+        engine.write(claim.bank_id, partial(plan_midway, outcome))
+    engine.queue.finish(claim)
 
 
 class _Surroundings:
@@ -78,15 +75,9 @@ class _Surroundings:
     def near_beliefs(self, facts: Sequence[Entry]) -> dict[str, list[Entry]]:
         with self._bank.search() as search:
             table = search.table
-            in_scope = [
-                (frozenset(json.loads(tags)), owner) == facts[0].scope
-                for tags, _, owner in table.scopes.values
-            ]
-            mask = (
-                table.alive
-                & np.array(in_scope)[table.scope]
-                & self.view().within_time(table.said, table.expires)
-            )
+            scopes = ((frozenset(json.loads(tags)), owner) for tags, _, owner in table.scopes.values)
+            in_scope = np.array([scope == facts[0].scope for scope in scopes])
+            mask = table.alive & in_scope[table.scope] & self.view().within_time(table.said, table.expires)
             mask &= (table.form == FORMS.index("belief")) & (table.type == TYPES.index("observation"))
             mask &= table.status == STATUSES.index("current")
             found = {

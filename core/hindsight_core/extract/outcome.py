@@ -40,15 +40,13 @@ class Outcome:
 
         facts = [fact for fact in self.facts if fact.passage.id in unread]
         new = {fact.entry.id for fact in facts}
-        verdicts = [
-            verdict
-            for verdict in self.verdicts
-            if verdict.pair.fact.entry.id in new
-            and (
-                (source := verdict.pair.other.source).id in new
-                or _stands(source, stored.get(source.id), view)
-            )
-        ]
+
+        def holds(verdict: Verdict) -> bool:
+            source = verdict.pair.other.source
+            stands = source.id in new or _stands(source, stored.get(source.id), view)
+            return stands and verdict.pair.fact.entry.id in new
+
+        verdicts = list(filter(holds, self.verdicts))
         changes = ChangeSet(notes=self.notes + Counter(facts=len(facts), verdicts=len(verdicts)))
         for fact in facts:
             links = [link for link in fact.entry.links if link.other in new or link.other in stored]

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from hindsight_core.errors import LLMError, ReplyCutOffError
@@ -84,9 +85,8 @@ class Extractor:
         return with_earlier(prompt, self.bank.before(openers(prompt.passages)), budget, self.bank.view())
 
     def _read(self, prompt: Prompt) -> Outcome:
-        items = self.asker.ask(
-            prompt.messages(), prompt.schema(), listed_facts, max_tokens=prompt.reply_tokens
-        )
+        messages, schema = prompt.messages(), prompt.schema()
+        items = self.asker.ask(messages, schema, listed_facts, max_tokens=prompt.reply_tokens)
         notes: Counter[str] = Counter()
         checked = checked_facts(prompt, items, notes, self.embedder)
         facts = [replace(x, entry=inheriting(x.entry, x.passage)) for x in checked]
@@ -104,13 +104,9 @@ class Extractor:
         pairs = verdicts.pairs_to_judge(facts, self._beliefs(facts))
         if not (pairs := verdicts.fitting(pairs, mission, self.asker.prompt_tokens)):
             return []
+        messages, check = verdicts.messages(pairs, mission), partial(verdicts.checked_verdicts, pairs)
         try:
-            found = self.asker.ask(
-                verdicts.messages(pairs, mission),
-                verdicts.SCHEMA,
-                lambda reply: verdicts.checked_verdicts(pairs, reply),
-                max_tokens=_VERDICT_TOKENS,
-            )
+            found = self.asker.ask(messages, verdicts.SCHEMA, check, max_tokens=_VERDICT_TOKENS)
         except LLMError as error:
             # The facts are paid for, and the rules that need no LLM will still judge them.
             log.warning("Facts were stored without the LLM's verdicts: %s", error)
@@ -128,7 +124,7 @@ class Extractor:
         }
         sources = self.bank.entries({links[-1].other for links in supports.values() if links})
         scope, view = facts[0].passage.scope, self.bank.view()
-        neighbours: dict[str, list[Neighbour]] = {}
+        neighbours: dict[str, list[Neighbour]] = {fact.entry.id: [] for fact in facts}
         for fact in facts:
             for belief in near.get(fact.entry.id, ()):
                 links = supports[belief.id]
@@ -137,7 +133,5 @@ class Extractor:
                     continue
                 source = sources.get(links[-1].other)
                 if source and all(x.scope == scope and view.shows(x) for x in (belief, source)):
-                    neighbours.setdefault(fact.entry.id, []).append(
-                        Neighbour(belief, source, links[-1].quote)
-                    )
+                    neighbours[fact.entry.id].append(Neighbour(belief, source, links[-1].quote))
         return neighbours

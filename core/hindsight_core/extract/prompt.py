@@ -179,12 +179,8 @@ def as_json(value: object) -> str:
 
 def record(**properties: object) -> dict[str, Any]:
     """Closed and with every field required, as providers' strict modes demand."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    required = list(properties)
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
 def array(items: object) -> dict[str, Any]:

@@ -65,9 +65,8 @@ def pairs_to_judge(facts: Sequence[Fact], beliefs: Mapping[str, Sequence[Neighbo
     ranked = []
     for position, fact in enumerate(facts):
         # What one passage says twice is no second proof, and no change of mind.
-        siblings = [
-            Neighbour(x.entry, x.entry, x.quote) for x in facts[:position] if x.passage is not fact.passage
-        ]
+        earlier = [other for other in facts[:position] if other.passage is not fact.passage]
+        siblings = [Neighbour(other.entry, other.entry, other.quote) for other in earlier]
         siblings.sort(key=lambda other: -_closeness(fact.entry, other.entry))
         ranked.append(_pairs(fact, beliefs.get(fact.entry.id, ()), _BELIEFS_A_FACT))
         ranked.append(_pairs(fact, siblings, _FACTS_A_FACT))

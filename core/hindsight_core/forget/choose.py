@@ -38,11 +38,8 @@ def roots_of(reader: BankReader, entries: Iterable[Entry]) -> dict[str, Entry]:
     while layer:
         roots |= {entry.id: entry for entry in layer if entry.form in ("passage", "insight", "summary")}
         derived = (entry for entry in layer if entry.form in ("fact", "belief"))
-        layer = [
-            *reader.entries(
-                {x.other for entry in derived for x in entry.links if x.kind in EVIDENCE}
-            ).values()
-        ]
+        sources = {link.other for entry in derived for link in entry.links if link.kind in EVIDENCE}
+        layer = [*reader.entries(sources).values()]
     return roots
 
 
@@ -62,8 +59,7 @@ def _about(keys: Collection[str]) -> Callable[[Entry], bool]:
     def is_about(entry: Entry) -> bool:
         if any(name_key(name) in keys for name in (*entry.names, entry.speaker or "")):
             return True
-        return bool(
-            in_text.search(unicodedata.normalize("NFKC", f"{entry.text}\n{entry.context or ''}").casefold())
-        )
+        text = unicodedata.normalize("NFKC", f"{entry.text}\n{entry.context or ''}")
+        return bool(in_text.search(text.casefold()))
 
     return is_about

@@ -6,7 +6,7 @@ from typing import Any
 
 from hindsight_core.forget.choose import choose, roots_of
 from hindsight_core.models.changes import ChangeSet
-from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import ForgetRequest
 from hindsight_core.ports import BankReader
 
@@ -63,16 +63,15 @@ def bring_back(reader: BankReader, entry: Entry, status: str) -> ChangeSet:
         for lifted in _set(reader, [x for x in roots if x.demoted], demoted=False).changed.values():
             back.change(replace(back.changed.get(lifted.id, lifted), demoted=False))
             back.revisit.add(lifted.id)
-        for belief in reader.dependents(back.revisit, EVIDENCE):
-            if belief.form == "belief" and belief.status == "archived":
+        for belief in reader.beliefs_of(back.revisit):
+            if belief.status == "archived":
                 back.change(replace(belief, status="current"))
     return back
 
 
 def _set(reader: BankReader, roots: list[Entry], **values: Any) -> ChangeSet:
     changes = ChangeSet()
-    facts = [x for x in reader.dependents([root.id for root in roots], ["supports"]) if x.form == "fact"]
-    for entry in (*roots, *facts):
+    for entry in (*roots, *reader.facts_of([root.id for root in roots])):
         changes.change(replace(entry, **values))
     changes.revisit = set(changes.changed)
     changes.notes[FORGOTTEN] = len(roots)

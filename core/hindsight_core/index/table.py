@@ -80,10 +80,8 @@ _COLUMNS: dict[str, type] = {
     **dict.fromkeys(("alive", "is_assistant", "dated", "covered", "demoted"), np.bool_),
     **dict.fromkeys(("type", "form", "status"), np.int8),
     **dict.fromkeys(("speaker", "conversation", "scope", "metadata", "shape"), np.int32),
-    **dict.fromkeys(
-        ("previous", "next", "last_named", "revision", "parent", "first_fact", "next_fact"),
-        np.int32,
-    ),
+    **dict.fromkeys(("previous", "next", "last_named", "revision"), np.int32),
+    **dict.fromkeys(("parent", "first_fact", "next_fact"), np.int32),
     **dict.fromkeys(("arrival", "said", "confirmed", "start", "end", "expires", "superseded"), np.int64),
     **dict.fromkeys(("length", "novelty", "importance", "confidence"), np.float32),
 }

@@ -55,9 +55,8 @@ def ingest_files(
     # Checked apart, so that a bad argument isn't blamed on each record.
     given = RetainItem.of({"content": "", "speaker": speaker, "timestamp": timestamp, "tags": tags})
     defaults = {name: value for name in ("speaker", "timestamp", "tags") if (value := getattr(given, name))}
-    run = IngestRun(
-        Store(client, bank_id), defaults, _codec(encoding), date_order, progress or (lambda *_: None)
-    )
+    store = Store(client, bank_id)
+    run = IngestRun(store, defaults, _codec(encoding), date_order, progress or (lambda *_: None))
     if commits is None:
         return run.files(existing(paths))
     return run.commits(existing(paths), None if commits == "all" else commits)

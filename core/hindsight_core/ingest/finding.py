@@ -16,6 +16,7 @@ from typing import IO
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.ingest.report import IngestReport, Tally
 from hindsight_core.ingest.source import digest
+from hindsight_core.ingest.store import Store
 
 FORMATS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -48,18 +49,12 @@ class File:
 
 
 class Finder:
-    """`document_ids` lists the bank's documents, among which a file with several hard links is looked for."""
+    """Lists the files to read. A file with several hard links keeps the id under which the bank has it."""
 
-    def __init__(
-        self,
-        report: IngestReport,
-        held: ExitStack,
-        store: Path | None,
-        document_ids: Callable[[], Iterable[str]],
-    ) -> None:
-        self._report, self._held, self._store = report, held, store
+    def __init__(self, report: IngestReport, held: ExitStack, store: Store) -> None:
+        self._report, self._held, self._store = report, held, store.client.path
         self._skip = Tally(report, "").skip
-        self._linked = cache(lambda: _by_inode(document_ids()))
+        self._linked = cache(lambda: _by_inode(store))
 
     def files(self, paths: Iterable[Path]) -> list[File]:
         found: dict[str, File] = {}
@@ -122,9 +117,8 @@ class Finder:
             archive = self._held.enter_context(zipfile.ZipFile(path))
             for member in sorted(wanted, key=lambda member: member.filename):
                 name = _shortened(f"{path.resolve()}/{member.filename}")
-                yield File(
-                    f"{path}/{member.filename}", name, "json", member.file_size, partial(archive.open, member)
-                )
+                label = f"{path}/{member.filename}"
+                yield File(label, name, "json", member.file_size, partial(archive.open, member))
         elif named:
             self._problem(path, "this zip file holds no conversations.json; unpack it and name the folder")
         else:
@@ -137,15 +131,13 @@ class Finder:
             shutil.copyfileobj(pipe, file)
             file.seek(0)
             name = f"stream:{file_digest(file, 'sha256').hexdigest()[:24]}"
-        return File(
-            str(path), name, FORMATS.get(path.suffix.lower()), copy.stat().st_size, partial(_open, copy)
-        )
+        format_ = FORMATS.get(path.suffix.lower())
+        return File(str(path), name, format_, copy.stat().st_size, partial(_open, copy))
 
     def _document_id(self, path: Path) -> str:
         name, status = _shortened(str(path.resolve())), path.stat()
-        return (
-            self._linked().setdefault((status.st_dev, status.st_ino), name) if status.st_nlink > 1 else name
-        )
+        inode = (status.st_dev, status.st_ino)
+        return self._linked().setdefault(inode, name) if status.st_nlink > 1 else name
 
     def _problem(self, path: Path, message: str) -> None:
         tally = Tally(self._report, str(path))
@@ -172,9 +164,9 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _by_inode(document_ids: Iterable[str]) -> dict[tuple[int, int], str]:
+def _by_inode(store: Store) -> dict[tuple[int, int], str]:
     found = {}
-    for name in filter(os.path.isabs, document_ids):
+    for name in filter(os.path.isabs, (each.id for each in store.client.documents.list(store.bank_id))):
         with suppress(OSError, ValueError):
             status = os.stat(name)
             found[status.st_dev, status.st_ino] = name

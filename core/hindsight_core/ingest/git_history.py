@@ -52,11 +52,8 @@ class History:
             said = {"id": commit, "name": author or None, "timestamp": date or None}
             arguments = {"document_id": f"git:{commit}", "session_id": None, "source": "git"}
             arguments["context"] = f"commit {commit[:10]}"
-            yield FileRecord(
-                None,
-                {**said, "content": (message.strip() + changed).strip()},
-                {**arguments, "metadata": {"commit": commit, "paths": paths}},
-            )
+            said["content"] = (message.strip() + changed).strip()
+            yield FileRecord(None, said, {**arguments, "metadata": {"commit": commit, "paths": paths}})
 
     def _git(self, *arguments: str) -> Iterator[str]:
         """The output, parted at NUL."""
@@ -79,6 +76,5 @@ class History:
                     yield rest.decode("utf-8", "replace")
             if git.returncode:
                 errors.seek(0)
-                raise UnreadableError(
-                    f"git says: {' '.join(errors.read(600).decode(errors='replace').split())}"
-                )
+                complaint = errors.read(600).decode(errors="replace")
+                raise UnreadableError(f"git says: {' '.join(complaint.split())}")

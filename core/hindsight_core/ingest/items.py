@@ -33,9 +33,8 @@ def items_of(
             except ValueError as error:
                 # A commit or an exported conversation is found by its id sooner than by a line.
                 name = record.arguments.get("document_id") if "id" in record.message else None
-                tally.problem(
-                    record.line, str(error).removeprefix("content[0]: ") + f" (in {name})" * bool(name)
-                )
+                where = f" (in {name})" if name else ""
+                tally.problem(record.line, str(error).removeprefix("content[0]: ") + where)
                 continue
             tally.file.records += 1
             (message,) = own.item["content"]
@@ -63,9 +62,7 @@ def _checked(
             holder[name] = read_time(holder[name])
     if "id" not in message:
         # The file's own ids often start again in each conversation, so they are only part of ours.
-        said = [
-            message.get(x) for x in ("content", "role", "name", "tool_calls", "tool_call_id", "timestamp")
-        ]
+        said = map(message.get, ("content", "role", "name", "tool_calls", "tool_call_id", "timestamp"))
         place = [record.own_id, arguments.get("session_id"), arguments.get("document_id")]
         # Stores remember these ids: if they were made another way, every file would be ingested afresh.
         key = digest(json.dumps([*said, *place], sort_keys=True, default=datetime.timestamp))

@@ -13,45 +13,16 @@ from hindsight_core.storage.sqlite.counter import SpillingCounter
 
 # Keys as `plain` leaves them. Of several that a record has, the first counts.
 TEXT_KEYS = (
-    "content",
-    "text",
-    "message",
-    "body",
-    "value",
-    "messagetext",
-    "note",
-    "notes",
-    "comment",
-    "内容",
-    "消息",
+    *("content", "text", "message", "body", "value", "messagetext", "note", "notes", "comment"),
+    *("内容", "消息"),
 )
 _SPEAKER = (
-    "speaker",
-    "sendername",
-    "authorname",
-    "author",
-    "from",
-    "sender",
-    "name",
-    "username",
-    "user",
-    "who",
-    "发送者",
-    "发言人",
+    *("speaker", "sendername", "authorname", "author", "from", "sender", "name", "username", "user", "who"),
+    *("发送者", "发言人"),
 )
 _TIME = (
-    "timestamp",
-    "timestampms",
-    "datetime",
-    "createdat",
-    "createtime",
-    "sentat",
-    "date",
-    "time",
-    "ts",
-    "created",
-    "sent",
-    "when",
+    *("timestamp", "timestampms", "datetime", "createdat", "createtime", "sentat"),
+    *("date", "time", "ts", "created", "sent", "when"),
 )
 _SESSION = ("sessionid", "session", "conversationid", "threadid", "chatid")
 _LISTS = ("messages", "chatmessages", "conversations", "conversation", "sessions", "turns")
@@ -124,7 +95,7 @@ class Walk:
         if "session_id" in given or not messages:
             return given
         opening = _fields(messages[0]) if isinstance(messages[0], Mapping) else {}
-        key = digest(_canonical(name or [_first(opening, TEXT_KEYS), _when(opening)]))
+        key = digest(json.dumps(name or [_first(opening, TEXT_KEYS), _when(opening)], sort_keys=True))
         key = f"{key}-{self._repeats.add(key)}"
         return {**given, "session_id": f"{self._source.document_id}#{key}"}
 
@@ -178,10 +149,6 @@ def _first(fields: Mapping[str, Any], keys: Iterable[str]) -> Any:
     return next((x for x in values if x is not None and (not isinstance(x, str) or x.strip())), None)
 
 
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True)
-
-
 def _name(value: object) -> Any:
     if isinstance(value, Mapping):
         value = _first(_fields(value), ("name", "displayname", "username", "role", "id"))
@@ -214,9 +181,7 @@ def _is_message(value: object) -> bool:
 
 def _holds_lists(children: list[Any]) -> bool:
     first = children[0] if children else None
-    return isinstance(first, list) or (
-        isinstance(first, Mapping) and isinstance(_children(_fields(first)), list)
-    )
+    return isinstance(_children(_fields(first)) if isinstance(first, Mapping) else first, list)
 
 
 def _when(fields: Mapping[str, Any]) -> Any:

@@ -15,9 +15,7 @@ from hindsight_core.ingest.source import Source, UnreadableError
 from hindsight_core.ingest.timestamps import read_time
 from hindsight_core.text.spoken import spoken
 
-_FRONT_MATTER = re.compile(
-    r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)",
-)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"(?mi)^(date|created|tags?|title)[ \t]*:(.*(?:\n[ \t-].*)*)")
 _RULE = re.compile(r"[-*_=\s]+")
 

@@ -40,12 +40,8 @@ class IngestRun:
     _total: int = 0
 
     def files(self, paths: list[Path]) -> IngestReport:
-        client, bank_id = self.store.client, self.store.bank_id
         with ExitStack() as held:
-            finder = Finder(
-                self.report, held, client.path, lambda: (x.id for x in client.documents.list(bank_id))
-            )
-            files = finder.files(paths)
+            files = Finder(self.report, held, self.store).files(paths)
             self._total = sum(file.size for file in files)
             for file in files:
                 self._file(file)

@@ -38,27 +38,28 @@ class Store:
         shared = {**defaults, "update_mode": "append", "tags": [*note.tags, *defaults.get("tags", ())]}
         shared |= {"timestamp": note.date} if note.date else {}
         RetainItem.of({**shared, "content": ""})
-        name = defaults["document_id"]
-        with self.client._ingest.read(self.bank_id) as reader:
+        name, port = defaults["document_id"], self.client._ingest
+        with port.read(self.bank_id) as reader:
             changes = revise(reader, name, note)
         tally.file.records = changes.known + len(changes.new)
         tally.skip(KNOWN, changes.known)
         for start in range(0, len(changes.new), _ITEMS_AT_ONCE):
             batch = changes.new[start : start + _ITEMS_AT_ONCE]
             items = [
-                {**shared, "context": x.context, "content": [{"id": x.id, "content": x.text}]} for x in batch
+                {
+                    **shared,
+                    "context": passage.context,
+                    "content": [{"id": passage.id, "content": passage.text}],
+                }
+                for passage in batch
             ]
             self._retain(items, tally)
-            self.client._ingest.mark(
-                self.bank_id, name, [mark for passage in batch for mark in passage.marks], ()
-            )
+            port.mark(self.bank_id, name, [mark for passage in batch for mark in passage.marks], ())
             for passage in batch:
                 tally.redacted(passage.redacted)
             tick((start + len(batch)) / len(changes.new))
         if changes.marks:
-            tally.file.memories_removed = self.client._ingest.mark(
-                self.bank_id, name, changes.marks, changes.outdated
-            )
+            tally.file.memories_removed = port.mark(self.bank_id, name, changes.marks, changes.outdated)
 
     def _retain(self, items: list[dict[str, Any]], tally: Tally) -> None:
         # Retain would skip these too, but only after analysing them.

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import operator
 import re
 import unicodedata
 from collections import deque
@@ -56,11 +57,7 @@ def read(source: Source) -> Iterator[FileRecord]:
         for line, cells in _rows(enumerate(chain(top[header.line :], lines), header.line + 1), header):
             if cells is None:
                 source.tally.problem(line, 'a quote is not closed, or one inside a cell is not doubled ("")')
-            elif (
-                cells == ["```"]
-                or not any(cells)
-                or all(plain(x) == key for x, key in zip(cells, keys, strict=False))
-            ):
+            elif cells == ["```"] or not any(cells) or all(map(operator.eq, map(plain, cells), keys)):
                 continue  # an empty row, or the header of a second file that was joined on
             elif any(cells[width:]) or len(cells) <= text_at or len(cells) == 1 < width:
                 cure = f"; put quotes around text that holds {header.separator!r}" * (len(cells) > width)

@@ -56,12 +56,9 @@ def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
 
 def report(bank_id: str, findings: list[Finding], before_repair: list[Finding]) -> Health:
     left = {finding.kind for finding in findings}
-    return Health(
-        bank_id=bank_id,
-        ok=not any(finding.is_fault for finding in findings),
-        findings=findings,
-        repaired=[finding for finding in before_repair if finding.kind not in left],
-    )
+    repaired = [finding for finding in before_repair if finding.kind not in left]
+    ok = not any(finding.is_fault for finding in findings)
+    return Health(bank_id=bank_id, ok=ok, findings=findings, repaired=repaired)
 
 
 def repair(database: Database, bank_id: str, findings: list[Finding], now: datetime) -> None:
@@ -77,9 +74,8 @@ def repair(database: Database, bank_id: str, findings: list[Finding], now: datet
             # Beliefs made meanwhile went by the wrong look-ups. But consolidating would drop a belief
             # whose source is lost, and with it the last copy of those words.
             if sources_are_whole:
-                enqueue(
-                    connection, reader.state.pk, jobs_for(CONSOLIDATE, new_id(), integrity.source_ids(reader))
-                )
+                replays = jobs_for(CONSOLIDATE, new_id(), integrity.source_ids(reader))
+                enqueue(connection, reader.state.pk, replays)
         if "stale_mental_models" in kinds:
             stored.queue_once(reader, REVIEW)
         failed = integrity.failed_operations(reader)

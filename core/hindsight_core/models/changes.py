@@ -47,9 +47,8 @@ class NewJob:
 
 def jobs_for(kind: str, operation_id: str, ids: Sequence[str]) -> list[NewJob]:
     size = BATCH_SIZES[kind]
-    return [
-        NewJob(kind, operation_id, tuple(ids[start : start + size])) for start in range(0, len(ids), size)
-    ]
+    starts = range(0, len(ids), size)
+    return [NewJob(kind, operation_id, tuple(ids[start : start + size])) for start in starts]
 
 
 _HINTS = ("altered", "revisit", "hidden", "notes")

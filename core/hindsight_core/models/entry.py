@@ -140,8 +140,4 @@ class Entry:
         }
 
 
-_SHOWN_AS_IS = (
-    *("id", "text", "type", "speaker", "role", "session_id", "document_id", "context", "mentioned_at"),
-    *("occurred_start", "occurred_end", "metadata", "source", "trust", "agent_id", "visibility"),
-    *("importance", "kind", "status", "superseded_at", "expires_at", "proof_count", "confidence"),
-)
+_SHOWN_AS_IS = Memory.model_fields.keys() - {"bank_id", "entities", "tags", "last_confirmed_at", "evidence"}

@@ -5,23 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from hindsight_core.models.values import (
-    Budget,
-    Count,
-    Fraction,
-    Id,
-    Kind,
-    MemoryType,
-    Metadata,
-    Request,
-    Status,
-    Strings,
-    TagsMatch,
-    Text,
-    Time,
-    Trust,
-    Visibility,
-)
+from hindsight_core.models import values
+from hindsight_core.models.values import Count, Fraction, Id, Request, Strings, Text, Time
 from hindsight_core.models.where import Where
 
 
@@ -36,7 +21,7 @@ def _names(value: object) -> object:
     return [item.get("name", item.get("text")) if isinstance(item, Mapping) else item for item in value]
 
 
-Types = Annotated[tuple[MemoryType, ...], BeforeValidator(_listed), Field(min_length=1)]
+Types = Annotated[tuple[values.MemoryType, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class RetainItem(Request):
@@ -49,14 +34,14 @@ class RetainItem(Request):
     update_mode: Literal["replace", "append"] = "replace"
     context: Text | None = None
     tags: Strings = ()
-    metadata: Metadata = Field(default_factory=dict)
+    metadata: values.Metadata = Field(default_factory=dict)
     entities: Annotated[Strings, BeforeValidator(_names)] = ()
     source: Text | None = None
-    trust: Trust | None = None
+    trust: values.Trust | None = None
     agent_id: Id | None = None
-    visibility: Visibility = "shared"
+    visibility: values.Visibility = "shared"
     importance: Fraction | None = None
-    kind: Kind | None = None
+    kind: values.Kind | None = None
     expires_at: Time | None = None
 
     @model_validator(mode="after")
@@ -72,7 +57,7 @@ class Scope(Request):
     """What a caller may see: memories whose tags match, and private ones only of `agent_id`."""
 
     tags: Strings | None = None
-    tags_match: TagsMatch = "any"
+    tags_match: values.TagsMatch = "any"
     agent_id: Id | None = None
 
     def admits(self, tags: Collection[str], private_to: str | None, labels: Collection[str] = ()) -> bool:
@@ -104,7 +89,7 @@ class RecallRequest(Filters):
     query: Text
     limit: Count | None = None
     max_tokens: Count = 4096
-    budget: Budget = "mid"
+    budget: values.Budget = "mid"
     query_timestamp: Time | None = None
     min_score: Fraction = 0.0
     trace: bool = False
@@ -133,7 +118,7 @@ class ForgetRequest(Request):
 class Edit(Request):
     text: Text | None = None
     importance: Fraction | None = None
-    kind: Kind | None = None
+    kind: values.Kind | None = None
 
     @model_validator(mode="after")
     def _is_one_memory(self) -> Self:
@@ -155,7 +140,7 @@ class ContextRequest(Scope):
     session_id: Id | None = None
     turns: Annotated[int, Field(ge=0, le=1000)] = 8
     max_tokens: Count = 2048
-    budget: Budget = "mid"
+    budget: values.Budget = "mid"
 
 
 class ChatOptions(Scope):
@@ -165,7 +150,7 @@ class ChatOptions(Scope):
     types: Types | None = None
     limit: Count | None = None
     max_tokens: Count = 1024
-    budget: Budget = "mid"
+    budget: values.Budget = "mid"
     # None for the floor of automatic recall.
     min_score: Fraction | None = None
     reflect: bool = False
@@ -192,6 +177,6 @@ class Page(Request):
 
 class Listing(Page):
     types: Types | None = None
-    status: Status | None = None
+    status: values.Status | None = None
     document_id: Id | None = None
     session_id: Id | None = None

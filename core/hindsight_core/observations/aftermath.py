@@ -16,9 +16,8 @@ _WRITTEN_FROM = (*EVIDENCE, "borrows")
 def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
     """Each change set must be committed before the next is asked for."""
     lost = done.removed | done.altered
-    revisit = (
-        done.revisit | done.altered | done.hidden | {x.id for x in done.added.values() if x.form == "fact"}
-    )
+    new_facts = {entry.id for entry in done.added.values() if entry.form == "fact"}
+    revisit = done.revisit | done.altered | done.hidden | new_facts
     shaken: dict[str, Entry] = {}
     if lost:
         step, shaken = _without(reader, lost)
@@ -28,8 +27,8 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
         relying = reader.dependents(done.hidden)
         shaken |= {x.id: x for x in relying if x.form == "belief"}
         written = [x for x in relying if x.form in ("insight", "summary") and x.id not in done.hidden]
-        step = ChangeSet(removed={x.id for x in written}, withdrawn=done.hidden | {x.id for x in written})
-        step.jobs += _summarize_again(written)
+        removed = {entry.id for entry in written}
+        step = ChangeSet(removed=removed, withdrawn=done.hidden | removed, jobs=_summarize_again(written))
         yield step
         if step.removed:
             yield _without(reader, step.removed)[0]
@@ -56,8 +55,9 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
         if not _is_replayed(entry) and entry.id not in step.removed:
             step.change(replace(entry, links=tuple(link for link in entry.links if link.other not in gone)))
             step.revisit |= {entry.id} if has_verdict(entry) else set()
-    _read_again(reader, step, [dependents[x] for x in step.removed if dependents[x].form == "fact"])
-    step.jobs += _summarize_again([dependents[x] for x in step.removed])
+    removed = [dependents[memory_id] for memory_id in step.removed]
+    _read_again(reader, step, [entry for entry in removed if entry.form == "fact"])
+    step.jobs += _summarize_again(removed)
     step.withdrawn = gone
     return step, {x.id: x for x in dependents.values() if _is_replayed(x) and x.id not in gone}
 

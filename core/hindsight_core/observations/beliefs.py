@@ -15,9 +15,8 @@ def belief_of(streak: Streak, belief_id: str, successor_id: str | None) -> Entry
     links, turns = [], set()
     for statement in streak.statements:
         # An agent that notes down what it already knows has proved nothing.
-        is_echo = statement.turn.id in turns or (
-            statement is not first and statement.source.type == "experience"
-        )
+        is_own_note = statement is not first and statement.source.type == "experience"
+        is_echo = is_own_note or statement.turn.id in turns
         links.append(Link("restates" if is_echo else "supports", statement.source.id, statement.quote))
         turns |= set() if is_echo else {statement.turn.id}
     disputes = {

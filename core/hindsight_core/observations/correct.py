@@ -20,9 +20,8 @@ def corrected(entry: Entry, text: str, now: datetime) -> Entry:
     """
     if entry.form != "belief":
         past = (*entry.corrections, (to_micros(now), entry.text))
-        fixed = replace(
-            entry, text=text, corrections=past, revision=entry.revision + 1, relations=(), aliases=()
-        )
+        fixed = replace(entry, text=text, corrections=past, revision=entry.revision + 1)
+        fixed.relations, fixed.aliases = (), ()
         if entry.form != "passage":
             fixed.links = tuple(link for link in entry.links if link.kind not in ("repeats", "conflicts"))
         return analyse(fixed)
@@ -47,9 +46,8 @@ def plan_correction(reader: BankReader, before: Entry, after: Entry) -> ChangeSe
     changes = ChangeSet()
     if after.id != before.id:
         changes.add(after)
-        changes.documents[after.document_id or ""] = DocumentHead(
-            id=after.document_id or "", tags=after.tags, metadata=after.metadata
-        )
+        head = DocumentHead(id=after.document_id or "", tags=after.tags, metadata=after.metadata)
+        changes.documents[head.id] = head
         changes.revisit.add(after.id)
         return changes
     changes.change(after)
@@ -67,5 +65,6 @@ def regrade(reader: BankReader, entry: Entry, values: Mapping[str, Any]) -> Chan
     if entry.form == "belief":
         targets = [*reader.entries([link.other for link in entry.links if link.kind in EVIDENCE]).values()]
     elif entry.form == "passage":
-        targets += [x for x in reader.dependents([entry.id], ["supports"]) if x.form == "fact"]
-    return ChangeSet(changed={x.id: replace(x, **values) for x in targets}, revisit={x.id for x in targets})
+        targets += reader.facts_of([entry.id])
+    changed = {target.id: replace(target, **values) for target in targets}
+    return ChangeSet(changed=changed, revisit=set(changed))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.records import Revision
 from hindsight_core.models.times import from_micros
 from hindsight_core.ports import BankReader
@@ -17,8 +17,7 @@ def history(reader: BankReader, entry: Entry) -> list[Revision]:
         events = [_event("said", entry.mentioned_at, entry, text=wordings[0])]
         for (at, _), text in zip(entry.corrections, wordings[1:], strict=True):
             events.append(_event("corrected", from_micros(at), entry, text=text))
-        facts = [x.id for x in reader.dependents([entry.id], ["supports"]) if x.form == "fact"]
-        beliefs = [x for x in reader.dependents([entry.id, *facts], EVIDENCE) if x.form == "belief"]
+        beliefs = reader.beliefs_of([entry.id, *(fact.id for fact in reader.facts_of([entry.id]))])
     for belief in _lineage(reader, beliefs):
         events += _events_of(reader, belief)
     return sorted(events, key=lambda event: event.at)
@@ -46,6 +45,5 @@ def _events_of(reader: BankReader, belief: Entry) -> list[Revision]:
 
 
 def _event(what: str, at: datetime, entry: Entry, **more: str | None) -> Revision:
-    return Revision.model_validate(
-        {"event": what, "at": at, "memory_id": entry.id, "text": entry.text} | more
-    )
+    fields = {"event": what, "at": at, "memory_id": entry.id, "text": entry.text}
+    return Revision.model_validate(fields | more)

@@ -22,14 +22,12 @@ def consolidate(
     sources.load({link.other for belief in beliefs.values() for link in belief.links})
     members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
     statements = {x.key: x for group in (fresh, *members.values()) for x in group}
-    streaks = replay(
-        statements.values(), _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
-    )
+    verdicts, ended = _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
+    streaks = replay(statements.values(), verdicts, ended)
     changes = _differences(reader, streaks, beliefs, members)
     after = {**changes.added, **changes.changed}
-    standings = (
-        _standings(beliefs.get(x)) ^ _standings(after.get(x)) for x in changes.removed | after.keys()
-    )
+    touched = changes.removed | after.keys()
+    standings = (_standings(beliefs.get(key)) ^ _standings(after.get(key)) for key in touched)
     return changes, {source for differing in standings for source, _ in differing}
 
 
@@ -89,6 +87,11 @@ def _ended_outside(
     }
 
 
+def _indexed_as(belief: Entry) -> tuple[object, ...]:
+    """What can't be changed in place: a belief that differs in these is stored anew."""
+    return belief.text, belief.links[0], belief.scope
+
+
 def _differences(
     reader: BankReader, streaks: list[Streak], beliefs: dict[str, Entry], members: dict[str, list[Statement]]
 ) -> ChangeSet:
@@ -101,15 +104,9 @@ def _differences(
     changes, needs_vector = ChangeSet(removed=unclaimed), {}
     for streak in streaks:
         by = streak.ending.by if streak.ending else None
-        belief, before = (
-            belief_of(streak, ids[streak], ids[by] if isinstance(by, Streak) else by),
-            beliefs.get(ids[streak]),
-        )
-        if before is None or (before.text, before.links[0], before.scope) != (
-            belief.text,
-            belief.links[0],
-            belief.scope,
-        ):
+        belief = belief_of(streak, ids[streak], ids[by] if isinstance(by, Streak) else by)
+        before = beliefs.get(belief.id)
+        if before is None or _indexed_as(before) != _indexed_as(belief):
             if before is not None:
                 changes.removed.add(belief.id)
             changes.add(belief)

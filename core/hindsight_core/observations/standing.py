@@ -19,10 +19,10 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
     sources = Sources(reader)
     sources.load(source_ids)
     passages = {x.id: x for x in sources.entries.values() if x.form == "passage" and can_testify(x)}
-    facts = [x for x in reader.dependents(passages, ["supports"]) if x.form == "fact" and can_testify(x)]
+    facts = list(filter(can_testify, reader.facts_of(passages)))
     beliefs_of: dict[str, list[Entry]] = defaultdict(list)
-    for belief in reader.dependents([*passages, *(fact.id for fact in facts)], EVIDENCE):
-        for link in belief.links if belief.form == "belief" else ():
+    for belief in reader.beliefs_of([*passages, *(fact.id for fact in facts)]):
+        for link in belief.links:
             if link.kind in EVIDENCE:
                 beliefs_of[link.other].append(belief)
     changes = ChangeSet()
@@ -35,9 +35,8 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
         by_rule = bool(own) and (
             has_verdict(passage) or sources.read_claims(passage.text, passage.speaker).covered
         )
-        by_facts = (
-            all(beliefs_of[fact.id] for fact in its_facts) and quoted_share(passage, its_facts) >= _WHOLE
-        )
+        all_believed = all(beliefs_of[fact.id] for fact in its_facts)
+        by_facts = all_believed and quoted_share(passage, its_facts) >= _WHOLE
         beliefs = own + [belief for fact in its_facts for belief in beliefs_of[fact.id]]
         _set(changes, passage, beliefs, covered=by_rule or by_facts)
     return changes

@@ -68,9 +68,8 @@ class Sources:
     def load(self, ids: Collection[str]) -> None:
         found = self._reader.entries(set(ids) - self.entries.keys())
         self.entries |= found
-        turns = {
-            turn for entry in found.values() if entry.form == "fact" for turn in entry.linked("supports")
-        }
+        facts = (entry for entry in found.values() if entry.form == "fact")
+        turns = {turn for fact in facts for turn in fact.linked("supports")}
         self.entries |= self._reader.entries(turns - self.entries.keys())
 
     def statements(self, source_id: str) -> list[Statement]:

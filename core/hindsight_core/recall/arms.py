@@ -74,9 +74,8 @@ def _by_time(clues: Clues, depth: int) -> Hits:
     table = clues.table
     first, last = map(to_micros, clues.question.window)
     inside = (table.start <= last) & (table.end >= first)
-    rows = np.flatnonzero(
-        clues.mask & (inside | ((table.said >= first) & (table.said <= last + _TOLD_WITHIN)))
-    )
+    told = (table.said >= first) & (table.said <= last + _TOLD_WITHIN)
+    rows = np.flatnonzero(clues.mask & (inside | told))
     rows = best(rows, clues.keywords.scores[rows] + inside[rows], _MOST_IN_WINDOW)
     closeness = (inside[rows] * (2 + table.dated[rows])).astype(np.float32)
     rows = best(rows, clues.rough(rows) + closeness, depth)

@@ -88,7 +88,6 @@ class _Search:
             mask = passing(search.table, filters, self.now)
             if not mask.any():
                 return None
-            ranking = rank(
-                search, self.question, self.vector, ranked(search.table, mask), depth, self.weights
-            )
+            competing = ranked(search.table, mask)
+            ranking = rank(search, self.question, self.vector, competing, depth, self.weights)
             return ranking, slots_for(search.table, mask, ranking.rows, self.request.as_of)

@@ -58,9 +58,7 @@ class Slots:
         if covered and len(beliefs) == 1 and self.mask[beliefs[0]] and len(self._proofs(beliefs[0])) > 1:
             row, facts = beliefs[0], []
         ended = [belief for belief in beliefs if table.superseded[belief] <= self.as_of]
-        earlier = (
-            x for belief in beliefs for x in self._rows(table.kin.predecessors.get(table.ids[belief], ()))
-        )
+        earlier = (key for belief in beliefs for key in table.kin.predecessors.get(table.ids[belief], ()))
         return Slot(
             shown=table.ids[row],
             beliefs=frozenset(table.ids[belief] for belief in beliefs if self.mask[belief]),
@@ -68,7 +66,7 @@ class Slots:
             facts=tuple(table.ids[fact] for fact in facts),
             ended=tuple(table.ids[belief] for belief in ended),
             newer=self._standing_for(map(self._latest, ended)) if follow else (),
-            older=self._standing_for(earlier) if follow and covered else (),
+            older=self._standing_for(self._rows(earlier)) if follow and covered else (),
             proofs=self._proofs(row) if table.form[row] == _BELIEF and self.as_of < NEVER - 1 else None,
         )
 
@@ -159,15 +157,10 @@ class Presenter:
         entry = self._as_it_stood(entry, slot)
         ended = self.texts.get(slot.ended if entry.status == "current" else ()).values()
         own = (entry.id, *slot.facts)
-        outdated = [
-            link.quote
-            for belief in ended
-            for link in belief.links
-            if link.other in own and link.kind == "supports"
-        ]
-        return Scored(
-            self.bank_id, entry, score, [x.text for x in self.texts.get(slot.facts).values()], outdated
-        )
+        proofs = (link for belief in ended for link in belief.links if link.kind == "supports")
+        outdated = [link.quote for link in proofs if link.other in own]
+        facts = [fact.text for fact in self.texts.get(slot.facts).values()]
+        return Scored(self.bank_id, entry, score, facts, outdated)
 
     def _as_it_stood(self, entry: Entry, slot: Slot) -> Entry:
         if self.as_of is None:

@@ -49,13 +49,8 @@ class Ranking:
 
     def reordered(self, relevance: Floats) -> "Ranking":
         order = best_places(self.rows, relevance, len(self.rows))
-        return replace(
-            self,
-            rows=self.rows[order],
-            ids=[self.ids[at] for at in order.tolist()],
-            relevance=relevance[order],
-            places=self.places[order],
-        )
+        ids, places = [self.ids[at] for at in order.tolist()], self.places[order]
+        return replace(self, rows=self.rows[order], ids=ids, relevance=relevance[order], places=places)
 
 
 # Some BLAS builds raise this flag on small products of finite numbers, and all of ours are finite.

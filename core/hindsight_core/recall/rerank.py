@@ -33,12 +33,9 @@ def rerank(
         columns[name][ranking.places[read]] = values
         added[read] += ranking.coefficients[name] * values
     is_calibrated = getattr(reranker, "name", None) == weights.reranker
-    return replace(
-        ranking,
-        features=ranking.features | columns,
-        signs=ranking.signs | (reranker_signs(question, logits) if is_calibrated else {}),
-        reranked=len(read),
-    ).reordered(ranking.relevance + added)
+    signs = ranking.signs | (reranker_signs(question, logits) if is_calibrated else {})
+    blended = replace(ranking, features=ranking.features | columns, signs=signs, reranked=len(read))
+    return blended.reordered(ranking.relevance + added)
 
 
 def read_with(

@@ -11,10 +11,7 @@ from hindsight_core.recall.rank import Ranking
 
 
 def trace_of(
-    question: Question,
-    rankings: Sequence[Ranking],
-    ranked_as: Mapping[str, str],
-    seconds: float,
+    question: Question, rankings: Sequence[Ranking], ranked_as: Mapping[str, str], seconds: float
 ) -> RecallTrace:
     """There is one ranking for each bank, and another each time that a bank was searched deeper."""
     found = {
@@ -42,9 +39,8 @@ def _arm(arm: str, rankings: Sequence[Ranking]) -> ArmTrace:
 
 
 def _result(shown: str, ranking: Ranking, at: int) -> ResultTrace:
-    places = {
-        arm: np.flatnonzero(hits.found == ranking.rows[at]) for arm, hits in ranking.nominations.hits.items()
-    }
+    row = ranking.rows[at]
+    places = {arm: np.flatnonzero(hits.found == row) for arm, hits in ranking.nominations.hits.items()}
     added = {
         name: ranking.coefficients.get(name, 0) * float(column[ranking.places[at]])
         for name, column in ranking.features.items()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from hindsight_core.engine import Engine
 from hindsight_core.models.entry import EVIDENCE, Entry
@@ -61,14 +62,12 @@ def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
     if standing.seq <= standing.model.checked_seq:
         return False
     findings = find(engine, bank_id, standing.model.request)
-    if any(
-        len(x) != basis.outdated.get(key, 0) for key, x in findings.outdated.items() if key in basis.marks
-    ):
+    parts = {key: len(outdated) for key, outdated in findings.outdated.items() if key in basis.marks}
+    if any(count != basis.outdated.get(key, 0) for key, count in parts.items()):
         return True
     # Any write shifts the ranks a little, so a memory that has not itself changed is no news.
-    newcomers = [
-        x for x in findings.relevant if x.id not in basis.marks and findings.changed_at[x.id] > basis.seq
-    ]
+    changed = (entry for entry in findings.relevant if findings.changed_at[entry.id] > basis.seq)
+    newcomers = [entry for entry in changed if entry.id not in basis.marks]
     known = set(basis.known)
     with engine.ledger.read(bank_id) as reader:
         return any(_is_news(reader, entry, known) for entry in newcomers)
@@ -83,11 +82,9 @@ def _is_news(reader: Reader, entry: Entry, known: set[str]) -> bool:
 
 
 def present(bank_id: str, standing: Standing, stale: bool) -> MentalModel:
-    blank = {"content": "", "based_on": [], "generated": False, "refreshed_at": None}
+    blank: dict[str, Any] = {"content": "", "based_on": [], "generated": False, "refreshed_at": None}
     page = dict(standing.page.version) if standing.page and standing.basis else blank
-    return MentalModel.model_validate(
-        dict(standing.model.request) | page | {"bank_id": bank_id, "is_stale": stale}
-    )
+    return MentalModel(**dict(standing.model.request), **page, bank_id=bank_id, is_stale=stale)
 
 
 def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:

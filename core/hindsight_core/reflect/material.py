@@ -112,13 +112,14 @@ def _source(quote: str, exhibits: Sequence[Exhibit]) -> tuple[Exhibit, str] | No
     matches = [
         (exhibit, words) for exhibit in exhibits for form in forms if (words := _copied(form, exhibit))
     ]
-    # A page repeats its sources, and a long memory may hold a short one: the closest is the source.
-    # Words that were outdated and then said again hold now.
-    return min(
-        matches,
-        key=lambda x: (x[0].citation.type == "mental_model", x[0].outdated, len(x[0].body)),
-        default=None,
-    )
+    return min(matches, key=lambda match: _distance(match[0]), default=None)
+
+
+def _distance(exhibit: Exhibit) -> tuple[bool, bool, int]:
+    """Sorts the likeliest source first. A page repeats its sources, outdated words may have been said
+    again, and a long memory may contain a short one.
+    """
+    return exhibit.citation.type == "mental_model", exhibit.outdated, len(exhibit.body)
 
 
 def _copied(quote: str, exhibit: Exhibit) -> str:

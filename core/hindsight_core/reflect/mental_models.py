@@ -104,9 +104,8 @@ class Refresher:
             if written and not self._commit(reader, written):
                 stored.queue_once(reader, REVIEW)
             # Without an LLM here, the job waits for a process that has the one that wrote the page.
-            if (self._engine.llm is not None or _is_generated(standing)) and (
-                not written or written.relevant
-            ):
+            wants_llm = self._engine.llm is not None or _is_generated(standing)
+            if wants_llm and (not written or written.relevant):
                 stored.queue_once(reader, REFRESH, _ids(standing), or_running=True)
 
     def _standings(self, bank_id: str, *, id: str | None = None, pk: int | None = None) -> list[Standing]:
@@ -125,9 +124,8 @@ class Refresher:
         draft = None
         if asker is not None and memories:
             with self._engine.ledger.read(bank_id) as reader:
-                stance = Stance(
-                    reader.settings, directives.in_force(reader, request.tags), self._engine.now()
-                )
+                rules = directives.in_force(reader, request.tags)
+                stance = Stance(reader.settings, rules, self._engine.now())
             draft = pages.write(request, memories, stance, asker)
         draft = draft or pages.digest(memories[: len(findings.relevant)], request.max_tokens)
         relevant = findings.relevant + [entries[citation.id] for citation in draft.based_on]
@@ -143,20 +141,14 @@ class Refresher:
         if brief_of(found[0].request) != brief_of(model.request):
             return False
         live = freshness.visible(reader, draft.shown, model.request.sees, now)
-        if any(
-            x.id not in live or (live[x.id].text, live[x.id].status) != (x.text, x.status)
-            for x in written.shown
-        ):
+        states = {key: (entry.text, entry.status) for key, entry in live.items()}
+        if any(states.get(entry.id) != (entry.text, entry.status) for entry in written.shown):
             return False
-        rival = stored.current(reader, model.pk)
+        current = stored.current(reader, model.pk)
+        rival = current if current != standing.page else None
         # If another writer got there first, the LLM's page wins over a digest, and then the later one.
         ours = (draft.generated, standing.seq)
-        if (
-            rival
-            and rival.basis
-            and rival != standing.page
-            and (rival.version.generated, rival.basis.seq) > ours
-        ):
+        if rival and rival.basis and (rival.version.generated, rival.basis.seq) > ours:
             return True
         basis = stored.Basis(
             seq=standing.seq,

@@ -10,18 +10,9 @@ from hindsight_core.models.records import Evidence, Memory
 from hindsight_core.models.reflection import MentalModel, ReflectRequest
 from hindsight_core.models.values import MemoryType
 from hindsight_core.ports import Asker
-from hindsight_core.reflect import prompt
+from hindsight_core.reflect import material, prompt
 from hindsight_core.reflect.asking import Inquiry
-from hindsight_core.reflect.material import (
-    Exhibit,
-    Quoted,
-    cite,
-    exhibit_of,
-    exhibit_of_model,
-    exhibits_of,
-    fitting,
-    quoted_exhibits,
-)
+from hindsight_core.reflect.material import Exhibit, Quoted, exhibit_of, exhibit_of_model, exhibits_of
 from hindsight_core.reflect.pages import cited_line
 from hindsight_core.reflect.structure import Structure
 from hindsight_core.text.dates import asks_about_past, find_times
@@ -99,7 +90,7 @@ def reflect(
         may_search = steps_left > 0
         task, schema = prompt.answer_task(prompt.DIRECT, may_search), prompt.reply_schema(may_search)
         reply = inquiry.ask(task, question, exhibits, schema, prompt.parse_reply)
-        cited, dropped = cite(reply.evidence, inquiry.last_shown)
+        cited, dropped = material.cite(reply.evidence, inquiry.last_shown)
         conclusion.dropped += dropped
         used = [exhibit for exhibit in exhibits if any(exhibit.citation == x.citation for x in cited)]
         found = _search(sources, reply.search, conclusion.searches) if may_search else []
@@ -112,15 +103,15 @@ def reflect(
     if reply.answer:
         conclusion.text, conclusion.cited = reply.answer, cited
         if not _is_about_past(request.query, stance.now):
-            corrections = _overlooked(sources, quoted_exhibits(reply.evidence, inquiry.last_shown))
+            corrections = _overlooked(sources, material.quoted_exhibits(reply.evidence, inquiry.last_shown))
         if corrections:
             conclusion.text += "\n".join([f"\n\n{_CORRECTION}", *(exhibit.line for exhibit in corrections)])
             conclusion.cited += [Quoted(exhibit.citation, exhibit.citation.text) for exhibit in corrections]
         if structure is not None:
             task = prompt.structure_task(structure.schema)
             answered = f"{question}\nAnswer: {truncate_tokens(conclusion.text, 2 * share)}"
-            material = corrections + used + inquiry.last_shown
-            conclusion.structured = inquiry.ask(task, answered, material, structure.schema, structure.parse)
+            shown = corrections + used + inquiry.last_shown
+            conclusion.structured = inquiry.ask(task, answered, shown, structure.schema, structure.parse)
     conclusion.shown = list({exhibit.id: exhibit for exhibit in (*inquiry.shown, *corrections)}.values())
     return conclusion
 
@@ -156,9 +147,8 @@ def _memories(sources: Searches, query: str) -> list[Memory]:
     """Observations and raw memories by turns, less those that the observations quote in full."""
     observations = sources.memories(query, ("observation",))
     quotes = [evidence for observation in observations for evidence in observation.evidence]
-    raw = [
-        memory for memory in sources.memories(query, ("world", "experience")) if _says_more(memory, quotes)
-    ]
+    said = sources.memories(query, ("world", "experience"))
+    raw = [memory for memory in said if _says_more(memory, quotes)]
     return [memory for pair in zip_longest(observations, raw) for memory in pair if memory is not None]
 
 
@@ -200,7 +190,7 @@ def _briefing(
         return conclusion
     dates = {memory.id: memory.mentioned_at for memory in memories}
     pages = [exhibit_of_model(model, room // 3 // len(written)) for model in written]
-    kept = fitting([*pages, *map(exhibit_of, memories)], room)
+    kept = material.fitting([*pages, *map(exhibit_of, memories)], room)
     said = sorted(
         (exhibit for exhibit in kept if exhibit not in pages), key=lambda exhibit: dates[exhibit.id]
     )

@@ -8,11 +8,11 @@ depends on its scale.
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from hindsight_core.models.entry import Entry
 from hindsight_core.ports import Embedder, Floats
 from hindsight_core.text.names import find_names
 from hindsight_core.text.terms import terms
@@ -72,13 +72,6 @@ _KEPT_BACKGROUNDS = 64
 _backgrounds: WeakKeyDictionary[Embedder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
 
 
-class Worded(Protocol):
-    @property
-    def text(self) -> str: ...
-    @property
-    def speaker(self) -> str | None: ...
-
-
 @cache
 def _framing() -> frozenset[str]:
     return frozenset(terms(_FRAMING))
@@ -99,7 +92,7 @@ class Topic:
         self._terms = asked.difference(*self._names.values())
         self._direction: Floats | None = None
 
-    def covers(self, memory: Worded, vector: Floats) -> bool:
+    def covers(self, memory: Entry, vector: Floats) -> bool:
         words = set(terms(f"{memory.speaker or ''} {memory.text}"))
         named = [name for name, parts in self._names.items() if parts & words]
         if not self._terms:

@@ -1,6 +1,7 @@
 """Reflect on one bank: bind the searches to the caller's scope, run the pipeline, and save the insight."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -67,18 +68,14 @@ def reflect(
     )
 
 
+@dataclass
 class _BankSearches:
-    def __init__(
-        self,
-        engine: Engine,
-        bank_id: str,
-        request: ReflectRequest,
-        shared_banks: Sequence[str],
-        types: Collection[MemoryType] | None,
-    ) -> None:
-        self._shared_banks, self._types = shared_banks, types
-        self._engine, self._bank_id, self._request = engine, bank_id, request
-        self.standings: dict[str, Standing] = {}
+    _engine: Engine
+    _bank_id: str
+    _request: ReflectRequest
+    _shared_banks: Sequence[str]
+    _types: Collection[MemoryType] | None
+    standings: dict[str, Standing] = field(default_factory=dict)
 
     def memories(self, query: str, types: tuple[MemoryType, ...]) -> list[Memory]:
         types = tuple(kind for kind in types if self._types is None or kind in self._types)
@@ -86,19 +83,13 @@ class _BankSearches:
             return []
         effort = pipeline.EFFORTS[self._request.budget]
         search = {name: getattr(self._request, name) for name in (*Scope.model_fields, "budget")}
-        search |= {
-            "query": query,
-            "types": types,
-            "limit": effort.results,
-            "max_tokens": effort.material_tokens,
-        }
+        search |= {"query": query, "types": types}
+        search |= {"limit": effort.results, "max_tokens": effort.material_tokens}
         # "What do you know about me?" has no topic for a memory to miss.
         search["min_score"] = AUTOMATIC_FLOOR if telling_terms(query[:_QUERY_CHARS]) else 0.0
-        found: list[Memory] = [
-            *recall(self._engine, [self._bank_id], RecallRequest.of(search), self._shared_banks)
-        ]
+        found = recall(self._engine, [self._bank_id], RecallRequest.of(search), self._shared_banks)
         if not self._request.save:
-            return found
+            return list(found)
         # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
         # Nor on the facts noted beside a passage, which have no id here by which erasure could find it.
         entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])

@@ -27,9 +27,8 @@ class Directives(Resource):
         is_active: bool = True,
     ) -> Directive:
         """Without tags it always applies; with tags, to calls that have one of them."""
-        request = DirectiveRequest.of(
-            {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
-        )
+        given = {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
+        request = DirectiveRequest.of(given)
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             return _get(reader, directives.add(reader, request, to_micros(self._engine.now())))
 

@@ -16,9 +16,8 @@ class Documents(Resource):
 
     def get(self, bank_id: str, document_id: str) -> Document:
         with self._read(bank_id) as reader:
-            found = catalog.list_documents(
-                reader, self._view(reader), page(), check_id(document_id, "document_id")
-            )
+            wanted = check_id(document_id, "document_id")
+            found = catalog.list_documents(reader, self._view(reader), page(), wanted)
         return only(found, "document", document_id, bank_id)
 
     def delete(self, bank_id: str, document_id: str) -> bool:

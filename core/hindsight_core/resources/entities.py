@@ -64,17 +64,17 @@ class Entities(Resource):
         closest = sorted(shared.keys() & known.keys(), key=lambda key: (-len(shared[key]), key))[:most]
         memories = bank.entries({memory_id for key in closest for memory_id in shared[key]})
 
-        def relations(key: str) -> builtins.list[tuple[str, str, str]]:
-            current = (memories[x] for x in shared[key] if x in memories and memories[x].status == "current")
-            stated = dict.fromkeys(relation for memory in current for relation in memory.relations)
-            ends = {key, name_key(start.name)}
-            return [
-                x for x in stated if {main_key.get(k, k) for k in (name_key(x[0]), name_key(x[2]))} == ends
-            ]
+        def ends(*names: str) -> set[str]:
+            return {main_key.get(key, key) for key in map(name_key, names)}
 
-        return [
-            Neighbor(**dict(known[key]), memory_ids=shared[key], relations=relations(key)) for key in closest
-        ]
+        def neighbor(key: str) -> Neighbor:
+            found = filter(None, map(memories.get, shared[key]))
+            stated = (each for entry in found if entry.status == "current" for each in entry.relations)
+            pair = {key, name_key(start.name)}
+            relations = [each for each in dict.fromkeys(stated) if ends(each[0], each[2]) == pair]
+            return Neighbor(**dict(known[key]), memory_ids=shared[key], relations=relations)
+
+        return [neighbor(key) for key in closest]
 
     def _known(self, reader: Reader) -> dict[str, Entity]:
         return entities.entities_of(reader, lasting(self._view(reader)))

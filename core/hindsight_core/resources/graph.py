@@ -22,17 +22,14 @@ class Graph(Resource):
             raise InvalidInputError(f"{target} exists already; give the path of a new file")
         with self._read(bank_id) as reader:
             memories = list(filter(self._view(reader).lasts, existing(reader).everything()))
-            known, main_key = (
-                entities.entities_of(reader, lasting(self._view(reader))),
-                entities.aliases_of(reader).main_key,
-            )
+            known = entities.entities_of(reader, lasting(self._view(reader)))
+            main_key = entities.aliases_of(reader).main_key
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
                 draft = Path(folder, "graph")
-                export(
-                    draft, memories, known | {alias: known[x] for alias, x in main_key.items() if x in known}
-                )
+                aliases = {alias: known[main] for alias, main in main_key.items() if main in known}
+                export(draft, memories, known | aliases)
                 draft.chmod(0o600)
                 draft.replace(target)
         except (OSError, RuntimeError) as error:

@@ -38,10 +38,8 @@ class Memories(Resource):
         """In order of arrival; of every type and status unless told otherwise."""
         listing = Listing.of({key: value for key, value in locals().items() if key in Listing.model_fields})
         with self._read(bank_id) as reader:
-            return [
-                entry.as_memory(bank_id)
-                for entry in catalog.list_entries(reader, listing, self._view(reader))
-            ]
+            found = catalog.list_entries(reader, listing, self._view(reader))
+            return [entry.as_memory(bank_id) for entry in found]
 
     def get(self, bank_id: str, memory_id: str) -> Memory:
         with self._read(bank_id) as reader:
@@ -59,9 +57,8 @@ class Memories(Resource):
         count, scope = page(around).limit or 0, Scope.of({"agent_id": agent_id})
         with self._read(bank_id) as reader:
             found = related(reader, self._entry(reader, memory_id), count, self._view(reader, scope))
-        return Timeline(
-            Moment.model_validate(x.public_fields(bank_id) | {"relation": how}) for how, x in found
-        )
+        fields = (entry.public_fields(bank_id) | {"relation": relation} for relation, entry in found)
+        return Timeline(map(Moment.model_validate, fields))
 
     def update(
         self,

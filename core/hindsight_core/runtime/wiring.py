@@ -14,13 +14,13 @@ import numpy as np
 from hindsight_core.config import Location
 from hindsight_core.engine import Engine
 from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
-from hindsight_core.extract.job import Extraction
+from hindsight_core.extract import job as extraction
 from hindsight_core.forget import job as forgetting
 from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
 from hindsight_core.observations import job as consolidation
 from hindsight_core.observations.aftermath import aftermath
-from hindsight_core.ports import Embedder, Floats, Reranker
+from hindsight_core.ports import Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
 from hindsight_core.providers.llm import Gateway, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
@@ -35,15 +35,8 @@ from hindsight_core.storage.search.vector_index import VectorIndexes
 from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
 from hindsight_core.storage.sqlite.database import SqliteDatabase
-from hindsight_core.storage.tables import usage
-from hindsight_core.storage.tables.jobs import (
-    COMPACT,
-    SCRUB,
-    Batching,
-    JobClaim,
-    JobQueue,
-    most_proofs_of_late,
-)
+from hindsight_core.storage.tables import jobs, usage
+from hindsight_core.storage.tables.jobs import Batching, JobClaim, JobQueue
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream import job as summaries
 
@@ -72,7 +65,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     llm = resolve_llm(setup.llm)
     database = open_database(setup.location)
     try:
-        space = VectorSpace(database, given, _embedder_by_name)
+        space = VectorSpace(database, given, lambda name: resolve_embedder(name or DEFAULT_EMBEDDER))
         ledger, queue = Ledger(database, space, now, aftermath), JobQueue(database)
         indexes = Indexes(ledger, space, _chroma(setup.location, ledger))
     except BaseException:
@@ -149,29 +142,23 @@ def _checkpoints(location: Location, database: Database) -> Checkpoints:
 
 
 def _lanes(engine: Engine) -> list[Lane]:
-    refresher = Refresher(engine)
+    refresher, database = Refresher(engine), engine.ledger.database
+    # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
+    compacting = Batching(5000, lambda: 1 + database.megabytes() / 2)
+    consolidating = Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=jobs.most_proofs_of_late)
     local = {
-        SCRUB: Handler(partial(forgetting.scrub, engine), Batching(size=200, seconds=0.5)),
-        # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
-        COMPACT: Handler(
-            partial(forgetting.compact, engine),
-            Batching(5000, lambda: 1 + engine.ledger.database.megabytes() / 2),
-        ),
-        CONSOLIDATE: Handler(
-            partial(consolidation.run, engine),
-            Batching(BATCH_SIZES[CONSOLIDATE], 0.25, widen=most_proofs_of_late),
-        ),
-        REVIEW: Handler(_if_embedder(refresher.run_review), Batching(size=200, seconds=2)),
+        jobs.SCRUB: Handler(partial(forgetting.scrub, engine), Batching(size=200, seconds=0.5)),
+        jobs.COMPACT: Handler(partial(forgetting.compact, engine), compacting),
+        CONSOLIDATE: Handler(partial(consolidation.run, engine), consolidating),
+        REVIEW: _with_embedder(refresher.run_review, Batching(size=200, seconds=2)),
     }
     # On one thread, or several would write the same summary.
-    summarizing = {
-        SUMMARIZE: Handler(_if_embedder(partial(summaries.run, engine)), Batching(size=1, seconds=1))
-    }
+    summarizing = {SUMMARIZE: _with_embedder(partial(summaries.run, engine), Batching(size=1, seconds=1))}
     if engine.llm is None:
         return [Lane(local | summarizing)]
     remote = {
-        EXTRACT: Handler(_if_embedder(Extraction(engine).run), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
-        REFRESH: Handler(_if_embedder(refresher.run_refresh), Batching(size=1, seconds=4.5)),
+        EXTRACT: _with_embedder(partial(extraction.run, engine), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
+        REFRESH: _with_embedder(refresher.run_refresh, Batching(size=1, seconds=4.5)),
     }
     return [
         Lane(local),
@@ -180,7 +167,7 @@ def _lanes(engine: Engine) -> list[Lane]:
     ]
 
 
-def _if_embedder(run: Callable[[JobClaim], None]) -> Callable[[JobClaim], None]:
+def _with_embedder(run: Callable[[JobClaim], None], batching: Batching) -> Handler:
     """A process that lacks the store's embedder, or can't reach it, leaves the job to one that can."""
 
     def guarded(claim: JobClaim) -> None:
@@ -189,11 +176,7 @@ def _if_embedder(run: Callable[[JobClaim], None]) -> Callable[[JobClaim], None]:
         except (EmbedderMismatchError, ModelError) as error:
             raise TryLaterError(str(error), 10) from error
 
-    return guarded
-
-
-def _embedder_by_name(name: str | None) -> Embedder:
-    return resolve_embedder(name or DEFAULT_EMBEDDER)
+    return Handler(guarded, batching)
 
 
 def _clock(clock: Any) -> Callable[[], datetime]:

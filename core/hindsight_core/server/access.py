@@ -102,6 +102,10 @@ class _KeyEntry(Request):
     tags: Strings = ()
     read_only: StrictBool = False
 
+    def grant(self) -> Grant:
+        banks = None if self.banks is None else frozenset(self.banks)
+        return Grant(banks, self.agent_id, self.tags, self.read_only)
+
 
 class _KeysFile(Request):
     keys: list[_KeyEntry] = Field(min_length=1)
@@ -157,10 +161,4 @@ def _read(path: Path) -> list[tuple[str, Grant]]:
             f"{path}: {str(error).partition('; use one of')[0]}; "
             f"each [[keys]] table takes {', '.join(_KeyEntry.model_fields)}"
         ) from None
-    return [
-        (
-            _checked(x.key, str(path)),
-            Grant(None if x.banks is None else frozenset(x.banks), x.agent_id, x.tags, x.read_only),
-        )
-        for x in entries
-    ]
+    return [(_checked(entry.key, str(path)), entry.grant()) for entry in entries]

@@ -33,12 +33,8 @@ _GROUPS = (
     *(recall, retain, reflect, memories, banks, mental_models),
     *(directives, documents, entities, operations, export, about),
 )
-_REFUSAL = {
-    "description": "The cause and the cure.",
-    "content": {
-        "application/json": {"schema": {"type": "object", "properties": {"detail": {"type": "string"}}}}
-    },
-}
+_DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}}
+_REFUSAL = {"description": "The cause and the cure.", "content": {"application/json": {"schema": _DETAIL}}}
 
 
 class _App(FastAPI):

@@ -30,9 +30,8 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
             passages = matching(reader, terms, reader.view(engine.now(), Scope()), only_passages=True)
         if not passages:
             raise InvalidInputError(f"bank {bank_id!r} has nothing to summarize there; widen the selection")
-        made = [
-            _store(engine, bank_id, group, request.archive) for group in sorted(_by_scope(passages), key=len)
-        ]
+        groups = sorted(_by_scope(passages), key=len)
+        made = [_store(engine, bank_id, group, request.archive) for group in groups]
         if made[-1] is not None:
             return made[-1]
     raise StorageError("the memories kept changing while they were summarized; try again")

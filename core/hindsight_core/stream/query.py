@@ -20,9 +20,8 @@ def query(engine: Engine, bank_id: str, terms: Terms, agent_id: str | None) -> l
     """The visible memories that pass the filters, in the order asked for."""
     with engine.ledger.read(bank_id) as reader:
         entries = matching(reader, terms, reader.view(engine.now(), Scope.of({"agent_id": agent_id})))
-    return arranged(
-        entries, terms, None if terms.meaning is None else _scores(engine, bank_id, terms, entries)
-    )
+    scored = None if terms.meaning is None else _scores(engine, bank_id, terms, entries)
+    return arranged(entries, terms, scored)
 
 
 def _scores(engine: Engine, bank_id: str, terms: Terms, entries: list[Entry]) -> dict[str, float]:

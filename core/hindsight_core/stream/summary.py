@@ -86,9 +86,8 @@ def _sentences(passages: Sequence[Entry]) -> list[_Sentence]:
             need = 3 if is_decision(text) or passage.importance >= HIGH else 2 if is_exact else 1
             worth = passage.importance + 0.3 * (passage.type == "world") + 0.05 * min(len(new), 8)
             need = 0 if passage.importance < USUAL / 2 and need == 1 else need
-            sentences.setdefault(
-                (passage.speaker, text, passage.mentioned_at.date()), _Sentence(passage, text, need, worth)
-            )
+            key = (passage.speaker, text, passage.mentioned_at.date())
+            sentences.setdefault(key, _Sentence(passage, text, need, worth))
     return list(sentences.values())
 
 
@@ -114,18 +113,13 @@ def _written(sentences: list[_Sentence], kept: list[_Sentence], room: int, asker
     shown = json.dumps({"lines": lines}, ensure_ascii=False)
 
     def parse(reply: Any) -> str:
-        if (
-            not isinstance(reply, dict)
-            or not isinstance(text := reply.get("summary"), str)
-            or not text.strip()
-        ):
+        text = reply.get("summary") if isinstance(reply, dict) else None
+        if not isinstance(text, str) or not text.strip():
             raise ValueError("summary must be a non-empty string")
         return mend(text.strip())
 
-    messages = [
-        {"role": "system", "content": _PROMPT.format(words=room // 2)},
-        {"role": "user", "content": shown},
-    ]
+    task = _PROMPT.format(words=room // 2)
+    messages = [{"role": "system", "content": task}, {"role": "user", "content": shown}]
     text = asker.ask(messages, _SCHEMA, parse, max_tokens=1500 + 2 * room)
     return "\n".join([text, *(x.line for x in kept if x.need >= 2 and not _survives(x.text, text))])
 

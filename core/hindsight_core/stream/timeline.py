@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
 from hindsight_core.retain.utterances import FAILED
@@ -27,11 +27,10 @@ def related(reader: BankReader, start: Entry, around: int, view: View) -> list[t
     for _ in range(0 if start.form == "summary" else _MOST_STEPS):
         if not layer or len(found) > _MOST_RELATED:
             break
-        said = layer + [x for x in reader.dependents([x.id for x in layer], ["supports"]) if x.form == "fact"]
+        said = layer + reader.facts_of([passage.id for passage in layer])
         causes = reader.entries({cause for entry in said for cause in entry.linked("causes")}).values()
-        layer = note("cause", _passages(reader, causes)) + note(
-            "revision", _passages(reader, _revisions(reader, said))
-        )
+        layer = note("cause", _passages(reader, causes))
+        layer += note("revision", _passages(reader, _revisions(reader, said)))
     for _, entry in list(found.values()) if start.form != "summary" else ():
         for later in (False, True):
             note("nearby", reader.turns_beside(entry, around, later=later))
@@ -40,16 +39,15 @@ def related(reader: BankReader, start: Entry, around: int, view: View) -> list[t
 
 def failed_calls_after(reader: BankReader, passage: Entry) -> list[Entry]:
     """The tool calls that followed a passage within its turn, if any of them, or the passage, failed."""
-    turn = takewhile(
-        lambda entry: entry.role != "user", reader.turns_beside(passage, _MOST_CALLS, later=True)
-    )
+    following = reader.turns_beside(passage, _MOST_CALLS, later=True)
+    turn = takewhile(lambda entry: entry.role != "user", following)
     calls = [entry for entry in turn if entry.kind == "procedural"]
     return calls if any(FAILED in entry.text for entry in (passage, *calls)) else []
 
 
 def _revisions(reader: BankReader, said: list[Entry]) -> list[Entry]:
     """The first statement of each belief that replaced one of theirs, or that one of theirs replaced."""
-    beliefs = [x for x in reader.dependents([x.id for x in said], EVIDENCE) if x.form == "belief"]
+    beliefs = reader.beliefs_of([entry.id for entry in said])
     others = [*reader.entries({x.superseded_by for x in beliefs if x.superseded_by}).values()]
     others += reader.dependents([x.id for x in beliefs], ["superseded_by"])
     return [*reader.entries({belief.links[0].other for belief in others}).values()]

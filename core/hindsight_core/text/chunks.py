@@ -91,9 +91,8 @@ def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
     if word in _BEFORE_NUMBER:
         return not after[:1].isdigit()
     if word.isdigit():
-        opens_list_item = (
-            len(word) < 3 and last.start() - start < 9 and not text[start : last.start()].strip()
-        )
+        opens_line = last.start() - start < 9 and not text[start : last.start()].strip()
+        opens_list_item = opens_line and len(word) < 3
         return not opens_list_item
     if word in _SELDOM_LAST or _DOTTED.fullmatch(word) or (len(word) == 1 and last[0].isupper()):
         return after[:1].isupper() and (len(after) > 1 or after == "I") and is_common(after.lower(), 0)

@@ -63,10 +63,8 @@ def _is_iban(text: str) -> bool:
 
 
 def _looks_random(text: str) -> bool:
-    return (
-        bool(re.search(r"\d", text) and re.search("[A-Za-z]", text))
-        or len(re.findall("[a-z][A-Z]", text)) > 3
-    )
+    mixes_digits = bool(re.search(r"\d", text) and re.search("[A-Za-z]", text))
+    return mixes_digits or len(re.findall("[a-z][A-Z]", text)) > 3
 
 
 def _is_value(text: str) -> bool:

@@ -22,6 +22,7 @@ _WORD = re.compile(r"[a-z]+")
 _FIRST = word_set("i im ive me my mine myself we weve us our ours ourselves imma")
 _SECOND = word_set("you your yours yourself yourselves youre youve youll youd u ur ya yall")
 _THIRD = word_set("he him his hes she her hers shes they them their theirs theyre theyve it its")
+_PRONOUNS = {Shape.FIRST_PERSON: _FIRST, Shape.SECOND_PERSON: _SECOND, Shape.THIRD_PERSON: _THIRD}
 _PAST = word_set("was were had did been wasn weren hadn didn wasnt werent hadnt didnt").union(IRREGULAR_PASTS)
 _NOT_PAST = word_set(
     "hundred sacred naked wicked shed sled embed red bed wed ted ned fred jared ahmed alfred"
@@ -67,11 +68,7 @@ def shape_of(text: str) -> Shape:
     shape = Shape.QUESTION if _is_question(text) else Shape(0)
     plain = _NO_PERSON.sub(" ", (text if text.isupper() else _ACRONYM.sub(" ", text)).lower())
     words = _WORD.findall(plain)
-    for flag, pronouns in (
-        (Shape.FIRST_PERSON, _FIRST),
-        (Shape.SECOND_PERSON, _SECOND),
-        (Shape.THIRD_PERSON, _THIRD),
-    ):
+    for flag, pronouns in _PRONOUNS.items():
         if not pronouns.isdisjoint(words):
             shape |= flag
     if any(map(_is_past, ["", *words], words)):

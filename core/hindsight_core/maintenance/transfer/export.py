@@ -75,8 +75,9 @@ def _time(micros: int | None) -> datetime | None:
     return None if micros is None else from_micros(micros)
 
 
-def _named(row: Any, *names: str) -> Fields:
-    return {name: row._mapping[name] for name in names}
+def named(record: object, *names: str) -> Fields:
+    """These attributes of a row or a line, by name."""
+    return {name: getattr(record, name) for name in names}
 
 
 def _documents(reader: Reader) -> Iterator[Fields]:
@@ -96,7 +97,7 @@ def _documents(reader: Reader) -> Iterator[Fields]:
 def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
     everything = bulk.rows(reader, "memories")
     while rows := list(islice(everything, _AT_ONCE)):
-        columns: list[Any] = [_named(row, *ENTRY_COLUMNS, "utc_offset", "pk") for row in rows]
+        columns: list[Any] = [named(row, *ENTRY_COLUMNS, "utc_offset", "pk") for row in rows]
         entries = [entry_of(values) for values in columns]
         present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
         for row, entry in zip(rows, entries, strict=True):
@@ -108,11 +109,11 @@ def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
 def _memory(entry: Entry, present: set[str]) -> Fields:
     """A link to nothing is left out, unless it was evidence: that is damage, which must not be hidden."""
     links = [link for link in entry.links if link.other in present or link.kind in EVIDENCE]
-    return {name: getattr(entry, name) for name in SAME_IN_ENTRY} | {
+    return named(entry, *SAME_IN_ENTRY) | {
         "superseded_by": entry.superseded_by if entry.superseded_by in present else None,
         "text_before": entry.lead,
         "entities": entry.names,
-        "links": [{"kind": x.kind, "memory_id": x.other, "quote": x.quote} for x in links],
+        "links": [{"kind": kind, "memory_id": other, "quote": quote} for kind, other, quote in links],
         "relations": [{"subject": s, "predicate": p, "object": o} for s, p, o in entry.relations],
         "aliases": [{"name": name, "stands_for": main} for name, main in entry.aliases],
         "corrections": [
@@ -123,12 +124,12 @@ def _memory(entry: Entry, present: set[str]) -> Fields:
 
 def _merges(reader: Reader) -> Iterator[Fields]:
     for row in bulk.rows(reader, "aliases", memory=[BY_THE_USER], order="key"):
-        yield _named(row, "name", "stands_for")
+        yield named(row, "name", "stands_for")
 
 
 def _directives(reader: Reader) -> Iterator[Fields]:
     for row in bulk.rows(reader, "directives"):
-        fields = _named(row, "id", "name", "content", "priority", "is_active")
+        fields = named(row, "id", "name", "content", "priority", "is_active")
         yield fields | {"tags": json.loads(row.tags), "created_at": _time(row.created_at)}
 
 
@@ -138,7 +139,7 @@ def _mental_models(reader: Reader) -> Iterator[Fields]:
         sources = defaultdict(list)
         for source in bulk.rows(reader, "page_sources", page=[page.pk for page in pages], order="memory"):
             sources[source.page].append(source.memory)
-        yield _named(row, "id", "name", "source_query", "agent_id", "max_tokens", "pinned") | {
+        yield named(row, "id", "name", "source_query", "agent_id", "max_tokens", "pinned") | {
             "tags": json.loads(row.tags),
             "created_at": _time(row.created_at),
             "checked_commit": row.checked_seq if row.checked_seq >= 0 else None,
@@ -149,7 +150,7 @@ def _mental_models(reader: Reader) -> Iterator[Fields]:
 def _version(page: stored.StoredPage, sources: list[str]) -> Fields:
     fields = {
         "content": page.version.content,
-        "based_on": [{"id": x.id, "text": x.text, "type": x.type} for x in page.version.based_on],
+        "based_on": [dict(citation) for citation in page.version.based_on],
         "generated": page.version.generated,
         "refreshed_at": page.version.refreshed_at.isoformat(),
         "erased_with": sources,
@@ -196,7 +197,7 @@ def _seen(reader: Reader) -> Iterator[Fields]:
 
 def _usage(reader: Reader) -> Iterator[Fields]:
     for row in bulk.rows(reader, "usage", order="day"):
-        spent = _named(row, "calls", "input_tokens", "output_tokens", "cost")
+        spent = named(row, "calls", "input_tokens", "output_tokens", "cost")
         yield {"day": FIRST_DAY + timedelta(row.day)} | spent
 
 

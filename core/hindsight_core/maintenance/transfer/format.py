@@ -10,24 +10,10 @@ import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from hindsight_core.config import limit
+from hindsight_core.models import values
 from hindsight_core.models.entry import EVIDENCE, Form, LinkKind
 from hindsight_core.models.reflection import DirectiveRequest, MentalModelRequest
-from hindsight_core.models.values import (
-    Count,
-    Fraction,
-    Id,
-    Kind,
-    MemoryType,
-    Metadata,
-    Request,
-    Role,
-    Status,
-    Strings,
-    Text,
-    Time,
-    Trust,
-    Visibility,
-)
+from hindsight_core.models.values import Count, Fraction, Id, Request, Strings, Text, Time
 from hindsight_core.ports import Floats
 from hindsight_core.storage.search.recorded_embedder import is_sound
 
@@ -126,7 +112,7 @@ class DocumentLine(Line):
     record = "document"
     id: Id
     tags: Strings = ()
-    metadata: Metadata = Field(default_factory=dict)
+    metadata: values.Metadata = Field(default_factory=dict)
     text_after: Exact = ""
     fingerprint: Exact = ""
     created_at: Time
@@ -159,12 +145,12 @@ class CorrectionPart(Request):
 class MemoryLine(Line):
     record = "memory"
     id: Key
-    type: MemoryType
+    type: values.MemoryType
     form: Form = "passage"
     text: Annotated[Text, AfterValidator(_sized)]
     text_before: Exact = ""
     speaker: Exact | None = None
-    role: Role | None = None
+    role: values.Role | None = None
     session_id: Id | None = None
     document_id: Id | None = None
     context: Text | None = None
@@ -176,13 +162,13 @@ class MemoryLine(Line):
     entities: tuple[Text, ...] = ()
     tags: Strings = ()
     labels: tuple[Exact, ...] = ()
-    metadata: Metadata = Field(default_factory=dict)
-    trust: Trust = "user"
+    metadata: values.Metadata = Field(default_factory=dict)
+    trust: values.Trust = "user"
     agent_id: Id | None = None
-    visibility: Visibility = "shared"
+    visibility: values.Visibility = "shared"
     importance: Fraction = 0.5
-    kind: Kind = "episodic"
-    status: Status = "current"
+    kind: values.Kind = "episodic"
+    status: values.Status = "current"
     demoted: bool = False
     superseded_by: Key | None = None
     superseded_at: Time | None = None
@@ -233,7 +219,7 @@ class DirectiveLine(Line, DirectiveRequest):
 class CitationPart(Request):
     id: Key
     text: Text
-    type: MemoryType
+    type: values.MemoryType
 
 
 class SeenState(Request):
@@ -241,7 +227,7 @@ class SeenState(Request):
 
     id: Key
     revision: Small
-    status: Status
+    status: values.Status
     proof_count: Small
 
 

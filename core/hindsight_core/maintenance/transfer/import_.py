@@ -12,16 +12,10 @@ import numpy as np
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
+from hindsight_core.maintenance.transfer import format as fmt
 from hindsight_core.maintenance.transfer import load
 from hindsight_core.maintenance.transfer.checks import Export
 from hindsight_core.maintenance.transfer.files import Place, reading
-from hindsight_core.maintenance.transfer.format import (
-    EmbedderIdentity,
-    ItemLine,
-    Line,
-    MemoryLine,
-    MessageLine,
-)
 from hindsight_core.maintenance.transfer.rows import Staged, staged
 from hindsight_core.models.values import refuse_reserved
 from hindsight_core.storage.search.vector_space import ALIKE, VectorSpace
@@ -52,11 +46,11 @@ def import_bank(engine: Engine, place: Place, bank_id: str | None, store: Path |
     return bank_id
 
 
-def _batches(lines: Iterator[tuple[int, Line]]) -> Iterator[dict[int, Line]]:
+def _batches(lines: Iterator[tuple[int, fmt.Line]]) -> Iterator[dict[int, fmt.Line]]:
     batch, size = {}, 0
     for number, line in lines:
         batch[number] = line
-        if isinstance(line, MemoryLine | ItemLine | MessageLine):
+        if isinstance(line, fmt.MemoryLine | fmt.ItemLine | fmt.MessageLine):
             size += sum(len(value) for value in vars(line).values() if isinstance(value, str))
         if len(batch) == _BATCH_LINES or size > _BATCH_CHARS:
             yield batch
@@ -65,14 +59,14 @@ def _batches(lines: Iterator[tuple[int, Line]]) -> Iterator[dict[int, Line]]:
 
 
 class _Vectors:
-    def __init__(self, space: VectorSpace, theirs: EmbedderIdentity | None) -> None:
+    def __init__(self, space: VectorSpace, theirs: fmt.EmbedderIdentity | None) -> None:
         self._space = space
         self._theirs = theirs
         self.made_by: str | None = None
 
-    def filled(self, batch: dict[int, Line]) -> list[tuple[int, Line]]:
+    def filled(self, batch: dict[int, fmt.Line]) -> list[tuple[int, fmt.Line]]:
         """The lines, with a vector of this store's embedder in each memory."""
-        memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
+        memories = {number: line for number, line in batch.items() if isinstance(line, fmt.MemoryLine)}
         if memories:
             self.made_by = self.made_by or self._space.name
         if lacking := {number: x for number, x in memories.items() if not self._reusable or x.vector is None}:

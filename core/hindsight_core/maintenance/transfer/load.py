@@ -16,6 +16,7 @@ from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.storage.tables.references import present_among
 
+_WRITTEN_APART = (MentalModelLine.record, JobLine.record)
 _NOUNS = {"memories": "memory", "documents": "document"}
 
 
@@ -32,9 +33,7 @@ def load(reader: Reader, export: Export, batches: Iterable[list[Staged]]) -> Non
     require_empty(reader)
     bulk.start_bank(reader, export.settings, to_micros(export.bank.created_at), export.bank.commit)
     for batch in batches:
-        _write(
-            reader, [line for line in batch if line.record not in (MentalModelLine.record, JobLine.record)]
-        )
+        _write(reader, [line for line in batch if line.record not in _WRITTEN_APART])
         for line in batch:
             if line.record == MentalModelLine.record:
                 _write_model(reader, line)
@@ -64,10 +63,8 @@ def _write_model(reader: Reader, line: Staged) -> None:
     model = bulk.add_one(reader, *line.rows[0])
     for table, row in line.rows[1:]:
         page = bulk.add_one(reader, table, row | {"model": model})
-        if row["sources"]:
-            bulk.add_all(
-                reader, {"page_sources": [{"memory": source, "page": page} for source in row["sources"]]}
-            )
+        if sources := [{"memory": source, "page": page} for source in row["sources"]]:
+            bulk.add_all(reader, {"page_sources": sources})
 
 
 def _check_needs(reader: Reader, lines: list[Staged]) -> None:

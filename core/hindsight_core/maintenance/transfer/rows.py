@@ -1,10 +1,10 @@
 """From the checked records of an export to the ledger's rows, less their `bank`."""
 
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hindsight_core.maintenance.transfer import format as fmt
-from hindsight_core.maintenance.transfer.export import FIRST_DAY, SAME_IN_ENTRY, Fields
+from hindsight_core.maintenance.transfer.export import FIRST_DAY, SAME_IN_ENTRY, Fields, named
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.reflection import DirectiveRequest, MentalModelRequest
 from hindsight_core.models.times import to_micros
@@ -48,7 +48,7 @@ def staged(number: int, line: fmt.Line) -> Staged:
 
 def _entry(line: fmt.MemoryLine) -> Entry:
     dated = line.occurred_start is not None or has_time_phrase(line.text)
-    same = {name: getattr(line, name) for name in SAME_IN_ENTRY}
+    same = named(line, *SAME_IN_ENTRY)
     same["topics"] = tuple(dict.fromkeys(line.topics))
     return Entry(
         **same,
@@ -65,7 +65,7 @@ def _entry(line: fmt.MemoryLine) -> Entry:
 
 
 def _model(line: fmt.MentalModelLine) -> Fields:
-    return _named(line, *MentalModelRequest.model_fields) | {
+    return named(line, *MentalModelRequest.model_fields) | {
         "tags": to_json(line.tags),
         "created_at": to_micros(line.created_at),
         "checked_seq": -1 if line.checked_commit is None else line.checked_commit,
@@ -94,7 +94,7 @@ def _page(version: fmt.VersionPart) -> Fields:
 def _row(line: fmt.Line) -> tuple[str, Fields]:
     match line:
         case fmt.DocumentLine():
-            return "documents", _named(line, "id", "fingerprint") | {
+            return "documents", named(line, "id", "fingerprint") | {
                 "trail": line.text_after,
                 "tags": to_json(line.tags),
                 "metadata": to_json(line.metadata),
@@ -106,9 +106,9 @@ def _row(line: fmt.Line) -> tuple[str, Fields]:
             return "aliases", dict(line) | {"memory": BY_THE_USER, "key": name_key(line.name)}
         case fmt.DirectiveLine():
             stored = {"tags": to_json(line.tags), "created_at": to_micros(line.created_at)}
-            return "directives", _named(line, "id", *DirectiveRequest.model_fields) | stored
+            return "directives", named(line, "id", *DirectiveRequest.model_fields) | stored
         case fmt.ItemLine():
-            return "items", _named(line, "key", "value", "document_id") | {
+            return "items", named(line, "key", "value", "document_id") | {
                 "namespace": namespace_key(line.namespace),
                 "created_at": to_micros(line.created_at),
                 "updated_at": to_micros(line.updated_at),
@@ -124,7 +124,3 @@ def _row(line: fmt.Line) -> tuple[str, Fields]:
         case fmt.JobLine():
             return "jobs", dict(line)
     raise TypeError(type(line))
-
-
-def _named(line: fmt.Line, *names: str) -> dict[str, Any]:
-    return {name: getattr(line, name) for name in names}

@@ -54,10 +54,8 @@ def _add_lists(routes: APIRouter, client: Hindsight) -> None:
         page = page_of(seen[cursor:], cursor)
         for bank in page["items"]:
             grant.require(bank.id, whole_bank=True, write=False)
-        items = [
-            {"id": x.id, "created_at": x.created_at, "stats": client.banks.stats(x.id)} for x in page["items"]
-        ]
-        return page | {"items": items}
+        listed = [bank.model_dump(include={"id", "created_at"}) for bank in page["items"]]
+        return page | {"items": [bank | {"stats": client.banks.stats(bank["id"])} for bank in listed]}
 
     @routes.get("/memories")
     def memories(bank: Readable, network: MemoryType, search: str = "", cursor: Cursor | None = None) -> Json:

@@ -68,7 +68,5 @@ def entity_graph(client: Hindsight, bank_id: str, around: str | None) -> dict[st
         for other in client.entities.neighbors(bank_id, node.id, limit=NODES)
         if other.id in place
     }
-    return {
-        "nodes": [{x: getattr(node, x) for x in Entity.model_fields} for node in nodes],
-        "edges": [*edges.values()],
-    }
+    shown = [{name: getattr(node, name) for name in Entity.model_fields} for node in nodes]
+    return {"nodes": shown, "edges": [*edges.values()]}

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -60,10 +60,9 @@ def server_for(client: Hindsight, caller_of: Callable[[Context], Caller]) -> Ser
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         caller = caller_of(context)
         slow = call.name in _DEFINITIONS and _DEFINITIONS[call.name].may_wait_for_llm
+        run = partial(_run, client, caller, call.name, call.arguments or {})
         try:
-            text = await client._calls.off_loop(
-                lambda: _run(client, caller, call.name, call.arguments or {}), slow=slow
-            )
+            text = await client._calls.off_loop(run, slow=slow)
         except HindsightError as error:
             return _result(str(error), failed=True)
         except Exception:
@@ -83,9 +82,8 @@ def server_for(client: Hindsight, caller_of: Callable[[Context], Caller]) -> Ser
 def _run(client: Hindsight, caller: Caller, name: str, given: Mapping[str, Any]) -> str:
     grant, bank_id, arguments = caller.grant, caller.bank_id, dict(given)
     if name == _LIST_BANKS.name and bank_id is None:
-        return json.dumps(
-            [bank.id for bank in client.banks.list() if grant.sees(bank.id)], ensure_ascii=False
-        )
+        seen = [bank.id for bank in client.banks.list() if grant.sees(bank.id)]
+        return json.dumps(seen, ensure_ascii=False)
     if name not in _DEFINITIONS:
         raise InvalidInputError(f"there is no tool {name!r:.80} here; list the tools to see what there is")
     if bank_id is None:

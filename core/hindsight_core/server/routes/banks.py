@@ -14,17 +14,7 @@ from hindsight_core.models.values import mend
 from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import (
-    BANK,
-    BankCall,
-    Body,
-    Json,
-    JsonReply,
-    ReadingAll,
-    Size,
-    WritingAll,
-    group,
-)
+from hindsight_core.server.routes.base import BANK, BankCall, Json, JsonReply, ReadingAll, Size, WritingAll
 from hindsight_core.server.statuses import NotOfferedError
 
 _ALWAYS_ON = (
@@ -33,10 +23,10 @@ _ALWAYS_ON = (
     "entities_allow_free_form",
 )
 
-router = group("banks", prefix="")
+router = base.group("banks", prefix="")
 
 
-class Profile(Body):
+class Profile(base.Body):
     harmless: ClassVar = dict.fromkeys(_ALWAYS_ON, (True,))
 
     name: str | None = None
@@ -53,7 +43,7 @@ class Profile(Body):
     disposition_empathy: Trait | None = None
 
 
-class ConfigChange(Body):
+class ConfigChange(base.Body):
     updates: Json
 
 

@@ -4,18 +4,9 @@ from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.values import Strings, TagsMatch
 from hindsight_core.server.access import Grant
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import (
-    Body,
-    JsonReply,
-    PathId,
-    Reading,
-    Size,
-    TagList,
-    WritingAll,
-    group,
-)
+from hindsight_core.server.routes.base import Body, JsonReply, PathId, Reading, Size, TagList, WritingAll
 
-router = group("directives")
+router = base.group("directives")
 
 
 class NewDirective(DirectiveRequest, Body):

@@ -13,19 +13,9 @@ from hindsight_core.models.records import Document, Memory
 from hindsight_core.models.values import TagsMatch, Time
 from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import (
-    BankCall,
-    Json,
-    JsonReply,
-    PathId,
-    Reading,
-    Size,
-    TagList,
-    Writing,
-    group,
-)
+from hindsight_core.server.routes.base import BankCall, Json, JsonReply, PathId, Reading, Size, Writing
 
-router = group("documents")
+router = base.group("documents")
 
 
 class DocumentLocks:
@@ -68,7 +58,7 @@ def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterat
 def list_documents(
     call: Reading,
     q: str | None = None,
-    tags: TagList = None,
+    tags: base.TagList = None,
     tags_match: TagsMatch = "any_strict",
     time_field: Literal["created_at", "updated_at"] = "updated_at",
     start_date: Time | None = None,
@@ -105,9 +95,8 @@ def delete_document(call: Writing, document_id: PathId, request: Request) -> Jso
     count = len(_get(call, document_id).memory_ids)
     with changing(request, call, {document_id}):
         call.client.documents.delete(call.bank_id, document_id)
-    return JsonReply(
-        {"success": True, "message": "Erased.", "document_id": document_id, "memory_units_deleted": count}
-    )
+    erased = {"success": True, "message": "Erased."}
+    return JsonReply(erased | {"document_id": document_id, "memory_units_deleted": count})
 
 
 def _get(call: BankCall, document_id: str) -> Document:

@@ -6,20 +6,10 @@ from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Memory
 from hindsight_core.models.values import MemoryType, TagsMatch, Time
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import (
-    BankCall,
-    Json,
-    JsonReply,
-    PathId,
-    Reading,
-    Size,
-    TagList,
-    group,
-    paged,
-)
+from hindsight_core.server.routes.base import BankCall, Json, JsonReply, PathId, Reading, Size
 from hindsight_core.server.routes.recall import fact
 
-router = group("memory")
+router = base.group("memory")
 
 
 @router.get("/memories/list")
@@ -30,7 +20,7 @@ def list_memories(
     state: Literal["valid", "invalidated"] | None = None,
     document_id: str | None = None,
     entity_id: str | None = None,
-    tags: TagList = None,
+    tags: base.TagList = None,
     tags_match: TagsMatch = "any",
     time_field: Literal["mentioned_at", "occurred_start", "occurred_end"] | None = None,
     start_date: Time | None = None,
@@ -58,7 +48,7 @@ def list_memories(
         field = time_field or "mentioned_at"
         found = [x for x in found if base.within(getattr(x, field), start_date, end_date)]
         found.sort(key=lambda memory: getattr(memory, field), reverse=True)
-    return JsonReply(paged(found, limit, offset, _listed))
+    return JsonReply(base.paged(found, limit, offset, _listed))
 
 
 @router.get("/memories/{memory_id}")
@@ -79,7 +69,7 @@ def _last_page(call: BankCall, kind: MemoryType | None, limit: int, offset: int)
     tail = call.client.memories.list(call.bank_id, types=kind and [kind], offset=skipped)
     if skipped and len(tail) < max(1, offset + limit):
         return None
-    return paged(tail[::-1], limit, offset, _listed) | {"total": skipped + len(tail)}
+    return base.paged(tail[::-1], limit, offset, _listed) | {"total": skipped + len(tail)}
 
 
 def _names(call: BankCall, entity_id: str | None) -> set[str]:

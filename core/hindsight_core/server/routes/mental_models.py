@@ -6,26 +6,15 @@ from hindsight_core.models.reflection import MentalModel
 from hindsight_core.models.values import Strings, TagsMatch
 from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
-from hindsight_core.server.routes.base import (
-    BankCall,
-    Body,
-    Json,
-    JsonReply,
-    PathId,
-    Reading,
-    Size,
-    TagList,
-    Writing,
-    group,
-)
+from hindsight_core.server.routes.base import BankCall, Json, JsonReply, PathId, Reading, Size, Writing
 from hindsight_core.server.routes.operations import FINISHED
 
 Detail = Literal["metadata", "content", "full"]
 
-router = group("mental models")
+router = base.group("mental models")
 
 
-class Trigger(Body):
+class Trigger(base.Body):
     """A mental model is always kept up to date, so there is nothing to set."""
 
     harmless: ClassVar = {
@@ -37,11 +26,11 @@ class Trigger(Body):
     }
 
 
-class Refresh(Body):
+class Refresh(base.Body):
     mode: Literal["full"] = "full"
 
 
-class MentalModelChange(Body):
+class MentalModelChange(base.Body):
     name: str | None = None
     source_query: str | None = None
     tags: Strings | None = None
@@ -59,7 +48,7 @@ class NewMentalModel(MentalModelChange):
 @router.get("/mental-models")
 def list_mental_models(
     call: Reading,
-    tags: TagList = None,
+    tags: base.TagList = None,
     tags_match: TagsMatch = "any",
     detail: Detail = "metadata",
     limit: Size = 100,
@@ -89,9 +78,8 @@ def update_mental_model(call: Writing, mental_model_id: PathId, body: MentalMode
     changes = body.given(but=["trigger"])
     if body.tags is not None:
         changes["tags"] = call.grant.labels(body.tags)["tags"]
-    return JsonReply(
-        _shown(call.client.mental_models.update(call.bank_id, _own(call, mental_model_id), **changes))
-    )
+    model = call.client.mental_models.update(call.bank_id, _own(call, mental_model_id), **changes)
+    return JsonReply(_shown(model))
 
 
 @router.delete("/mental-models/{mental_model_id}")

@@ -9,22 +9,13 @@ from fastapi import Request
 from hindsight_core.models.records import Operation
 from hindsight_core.server.access import Grant
 from hindsight_core.server.gate import BANKS
-from hindsight_core.server.routes.base import (
-    Json,
-    JsonReply,
-    PathId,
-    Reading,
-    ReadingAll,
-    Size,
-    WritingAll,
-    group,
-    paged,
-)
+from hindsight_core.server.routes import base
+from hindsight_core.server.routes.base import Json, JsonReply, PathId, Reading, ReadingAll, Size, WritingAll
 
 # Vectorize's client polls for things that here are done within the request. These ids are always completed.
 FINISHED, EXPORT = "finished", "export"
 
-router = group("operations")
+router = base.group("operations")
 
 
 class Receipts:
@@ -55,7 +46,7 @@ def list_operations(
 ) -> JsonReply:
     """Newest first."""
     found = [x for x in call.client.operations.list(call.bank_id) if status in (None, _status(x))]
-    return JsonReply(paged(found, limit, offset, _listed, "operations") | {"bank_id": call.bank_id})
+    return JsonReply(base.paged(found, limit, offset, _listed, "operations") | {"bank_id": call.bank_id})
 
 
 @router.get("/operations/{operation_id}")
@@ -83,9 +74,8 @@ def retry_operation(call: WritingAll, operation_id: PathId) -> JsonReply:
 
 
 def _outcome(operation: Operation) -> JsonReply:
-    return JsonReply(
-        {"success": True, "message": f"It is {_status(operation)}.", "operation_id": operation.id}
-    )
+    message = f"It is {_status(operation)}."
+    return JsonReply({"success": True, "message": message, "operation_id": operation.id})
 
 
 def _status(operation: Operation) -> str:

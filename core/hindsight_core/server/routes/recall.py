@@ -16,6 +16,10 @@ from hindsight_core.models.values import Fraction, Time
 from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Reading, group
 from hindsight_core.text.tokens import count_tokens
 
+_SHOWN_AS_IS = (
+    *("id", "text", "type", "status", "speaker", "entities", "context"),
+    *("mentioned_at", "occurred_start", "occurred_end", "document_id"),
+)
 router = group("memory")
 
 
@@ -70,7 +74,8 @@ async def recall(call: Reading, body: Recall) -> JsonReply:
         said = _fitting((x for x in found if x.type != "observation"), body.include.chunks)
         reply["chunks"] = {x.id: {"id": x.id, "text": x.text, "chunk_index": 0} for x in said}
     if body.include.source_facts:
-        sources = await run_in_threadpool(_sources, call, found.results)
+        cited = [evidence.id for memory in found for evidence in memory.evidence]
+        sources = await run_in_threadpool(stored, call, cited)
         kept = _fitting(sources, body.include.source_facts)
         reply["source_facts"] = {memory.id: fact(memory) for memory in kept}
         reply["source_facts_truncated"] = len(kept) < len(sources)
@@ -78,18 +83,7 @@ async def recall(call: Reading, body: Recall) -> JsonReply:
 
 
 def fact(memory: Memory) -> Json:
-    return {
-        "id": memory.id,
-        "text": memory.text,
-        "type": memory.type,
-        "status": memory.status,
-        "speaker": memory.speaker,
-        "entities": memory.entities,
-        "context": memory.context,
-        "mentioned_at": memory.mentioned_at,
-        "occurred_start": memory.occurred_start,
-        "occurred_end": memory.occurred_end,
-        "document_id": memory.document_id,
+    return {name: getattr(memory, name) for name in _SHOWN_AS_IS} | {
         "chunk_id": None if memory.type == "observation" else memory.id,
         "tags": memory.tags,
         # The client accepts only strings here.
@@ -109,10 +103,6 @@ def stored(call: BankCall, ids: Iterable[str]) -> list[Memory]:
 
 def _result(memory: RecalledMemory) -> Json:
     return fact(memory) | {"scores": {"final": memory.score}, "outdated": memory.outdated}
-
-
-def _sources(call: BankCall, results: list[RecalledMemory]) -> list[Memory]:
-    return stored(call, (evidence.id for memory in results for evidence in memory.evidence))
 
 
 def _fitting(memories: Iterable[Memory], allowance: Allowance) -> list[Memory]:

@@ -44,17 +44,13 @@ def _answer(call: BankCall, body: Reflect) -> Json:
         if not all(binds(directive, call.grant) for directive in in_force):
             raise AccessDeniedError("these tags bring in directives outside this key's scope; leave them out")
     result = call.client.reflect(call.bank_id, **(body.given(but=["include"]) | scope))
-    usage = result.usage
+    usage = {name: getattr(result.usage, name) for name in ("input_tokens", "output_tokens", "total_tokens")}
     return {
         "text": result.text,
         "generated": result.generated,
         "based_on": None if body.include.facts is None else _based_on(call, result),
         "structured_output": result.structured_output,
-        "usage": {
-            "input_tokens": usage.input_tokens,
-            "output_tokens": usage.output_tokens,
-            "total_tokens": usage.total_tokens,
-        },
+        "usage": usage,
     }
 
 
