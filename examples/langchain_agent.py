@@ -44,11 +44,11 @@ def stand_in():
 
 
 class ShowPrompt(BaseCallbackHandler):
-    """Prints the system message, once for each turn."""
+    """Prints the user's message as the model gets it, once for each turn."""
 
     def on_chat_model_start(self, serialized, messages, **kwargs):
         if messages[0][-1].type == "human":
-            print("\n".join(f"  | {line}" for line in messages[0][0].text.splitlines()))
+            print("\n".join(f"  | {line}" for line in messages[0][-1].text.splitlines()))
 
 
 def converse(folder, model, message):

@@ -21,7 +21,10 @@ def take_turn(memory: Hindsight, model: str | None, message: str) -> str:
     question = {"role": "user", "content": message}
     reply = "Noted."
     if model is not None:
-        prompt = [{"role": "system", "content": f"You help with a project.\n{context}"}, question]
+        prompt = [
+            {"role": "system", "content": "You help with a project."},
+            {"role": "user", "content": f"{context}\n\n{message}"},
+        ]
         reply = LiteLLM(model).complete(prompt, schema=None, max_tokens=1000).text
     memory.retain(BANK, [question, {"role": "assistant", "content": reply}], session_id=SESSION)
     return context

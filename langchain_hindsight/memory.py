@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from langchain_classic.base_memory import BaseMemory
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, get_buffer_string
 from pydantic import ConfigDict, Field, PrivateAttr
 
 from hindsight_core import Binding, Hindsight, InvalidInputError, StorageError
@@ -84,7 +84,7 @@ class HindsightMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        """Directives, pinned mental models and what bears on the input, then the last turns."""
+        """The last turns, then directives, pinned mental models and what bears on the input."""
         question = question_in(inputs, self.input_key, self.memory_key)
         conversation = self._conversation()
         latest = conversation.latest()
@@ -94,8 +94,8 @@ class HindsightMemory(BaseMemory):
             HumanMessage(said.text) if said.role == "user" else AIMessage(said.text) for said in latest
         ]
         if self.return_messages:
-            return {self.memory_key: [SystemMessage(block), *messages] if block else messages}
-        return {self.memory_key: "\n".join(filter(None, [block, get_buffer_string(messages)]))}
+            return {self.memory_key: [*messages, HumanMessage(block)] if block else messages}
+        return {self.memory_key: "\n".join(filter(None, [get_buffer_string(messages), block]))}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         """Retain the question and the answer, and nothing else that the chain passes."""

@@ -5,6 +5,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage
 
+from hindsight_core.adapters.placement import is_thinking
+
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 
 
@@ -38,6 +40,20 @@ def question_span(messages: Sequence[BaseMessage]) -> range:
     while start and role_of(messages[start - 1]) == "user":
         start -= 1
     return range(start, end)
+
+
+def without_thinking(message: BaseMessage) -> BaseMessage:
+    """The same object if it has none. Otherwise a copy, with its thinking where no provider is sent it."""
+    parts = message.content if isinstance(message.content, list) else []
+    others = dict(message.additional_kwargs)
+    thinking = [*filter(is_thinking, parts), *(others.pop("thinking_blocks", None) or ())]
+    if not thinking:
+        return message
+    content = [part for part in parts if not is_thinking(part)] if parts else message.content
+    metadata = message.response_metadata | {"hindsight_thinking": thinking}
+    return message.model_copy(
+        update={"content": content or "", "additional_kwargs": others, "response_metadata": metadata}
+    )
 
 
 def _as_dict(message: BaseMessage) -> dict[str, Any]:

@@ -4,17 +4,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.runtime import Runtime
 
 from hindsight_core import Binding, Hindsight
-from langchain_hindsight.messages import as_dicts
+from hindsight_core.adapters.placement import with_block
+from langchain_hindsight.messages import as_dicts, question_span, without_thinking
 from langchain_hindsight.runs import thread_of_run, user_of_run
 from langchain_hindsight.turns import OpenTurns, Position, Turn
 
 
 class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
-    """Puts what memory has on each turn in the system message, and retains the turn with its tool calls.
+    """Puts what memory has beside the user's newest message, and retains the turn with its tool calls.
 
     >>> agent = create_agent(model, tools, middleware=[HindsightMiddleware(client=Hindsight("./memory"))])
     >>> agent.invoke({"messages": "What should I cook?"}, {"configurable": {"user_id": "alice"}})
@@ -37,7 +38,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         position = self._position(request.state)
         turn = self._turns.open(position)
         self._catch_up(turn, position, request.messages)
-        response = handler(_with_block(request, turn.block))
+        response = handler(_prepared(request, turn))
         self._turns.note_replies(turn, position, response.result)
         return response
 
@@ -50,7 +51,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         turn = self._turns.open(position)
         with self._binding.guard("recall and retain"):
             await self._binding.off_loop(lambda: self._catch_up(turn, position, request.messages))
-        response = await handler(_with_block(request, turn.block))
+        response = await handler(_prepared(request, turn))
         self._turns.note_replies(turn, position, response.result)
         return response
 
@@ -93,14 +94,21 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
 
-def _with_block(request: ModelRequest[Any], block: str | None) -> ModelRequest[Any]:
-    """After the user's own system prompt, so that a provider's cache of that still holds."""
-    if not block:
-        return request
-    system = request.system_message or SystemMessage("")
-    content: str | list[Any]
-    if isinstance(system.content, str):
-        content = f"{system.content}\n\n{block}" if system.content else block
-    else:
-        content = [*system.content, {"type": "text", "text": block}]
-    return request.override(system_message=system.model_copy(update={"content": content}))
+def _prepared(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
+    """The block goes into the user's newest message, or into the summary that has replaced it."""
+    messages: list[Any] = list(request.messages)
+    span = question_span(messages)
+    asked = (
+        span[-1] if span else next((at for at, message in enumerate(messages) if message.type == "human"), -1)
+    )
+    replies = [at for at, message in enumerate(messages) if isinstance(message, AIMessage)]
+    earlier = sum(at < asked for at in replies)
+    for at in replies[: earlier + turn.rounds.foreign(len(replies) - earlier)]:
+        messages[at] = without_thinking(messages[at])
+    if turn.block and asked < 0:
+        messages.insert(0, HumanMessage(turn.block))
+    elif turn.block:
+        messages[asked] = messages[asked].model_copy(
+            update={"content": with_block(messages[asked].content, turn.block)}
+        )
+    return request.override(messages=messages)

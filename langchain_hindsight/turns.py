@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from hindsight_core.adapters.placement import Rounds
 from langchain_hindsight.messages import question_span
 
 # A turn that is abandoned or never approved doesn't end, so the oldest have to make way.
@@ -50,6 +51,7 @@ class Turn:
     # Recalled text stays here, out of the agent's state, so that no checkpoint holds it.
     block: str | None = None
     keys: list[tuple[object, ...]] = field(default_factory=list)
+    rounds: Rounds = field(default_factory=Rounds)
 
     @classmethod
     def at(cls, position: Position) -> "Turn":
@@ -67,6 +69,10 @@ class OpenTurns:
         self._turns: OrderedDict[Turn, None] = OrderedDict()
         self._by_key: dict[tuple[object, ...], Turn] = {}
         self._lock = threading.Lock()
+
+    def __deepcopy__(self, _: object) -> "OpenTurns":
+        """A copy of the middleware starts with no turn under way."""
+        return OpenTurns()
 
     def open(self, position: Position) -> Turn:
         with self._lock:

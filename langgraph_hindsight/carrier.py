@@ -10,6 +10,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import PrivateAttr
 
+from hindsight_core.adapters.placement import with_block
+
 # In `response_metadata`, which is saved but not sent to models: it shows that a resume lost the memories.
 _MARK = "hindsight_recalled"
 
@@ -25,11 +27,7 @@ class Carrier(HumanMessage):
         # A caller that rewrote the content from what it read has the block in there already.
         own = _text(value)
         blocks = "\n\n".join(block for _, block in self._blocks.values() if block not in own)
-        if not blocks:
-            return value
-        return (
-            f"{blocks}\n\n{value}" if isinstance(value, str) else [{"type": "text", "text": blocks}, *value]
-        )
+        return with_block(value, blocks) if blocks else value
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         for name, value in super().__repr_args__():

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from hindsight_core import Binding, Hindsight
-from langchain_hindsight.messages import as_dicts, question_span, role_of
+from langchain_hindsight.messages import as_dicts, question_span, role_of, without_thinking
 from langgraph_hindsight.carrier import carrying, has_recalled, lost_its_memories, plain
 from langgraph_hindsight.run import Run
 from langgraph_hindsight.saver import adopt
@@ -79,6 +79,8 @@ def recall_node(
             return {output_key: block}
         if not span or has_recalled(latest := run.messages[span[-1]], node, bank):
             return {}
+        # The block is new, so whatever the model has thought until now, it thought without it.
+        messages = [without_thinking(message) for message in messages]
         messages[span[-1]] = carrying(latest, node, bank, context())
         return run.replacing(messages)
 

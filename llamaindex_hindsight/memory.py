@@ -13,7 +13,7 @@ from pydantic import PrivateAttr
 
 from hindsight_core import Binding, Hindsight, InvalidInputError
 from llamaindex_hindsight.buffer import ListChatStore
-from llamaindex_hindsight.prompt import with_recalled
+from llamaindex_hindsight.prompt import literal, with_recalled
 from llamaindex_hindsight.turns import as_dicts, ends_turn
 
 _BINDING_OPTIONS = inspect.signature(Binding).parameters
@@ -124,15 +124,18 @@ class HindsightMemory(Memory):
         turn = self._turn
         asked = (input.content if isinstance(input, ChatMessage) else input) or turn.question
         if asked is None:
-            return with_recalled(messages, "", None)
+            return [literal(message) for message in messages]
         if asked != turn.question:
             # A context engine asks once, before it puts the question.
-            return with_recalled(messages, await self._recall(asked, messages), None)
-        at = next((at for at in reversed(range(len(messages))) if messages[at].role == "user"), None)
-        if (recalled := turn.recalled) is None:
-            recalled = turn.recalled = await self._recall(asked, messages[:at])
-        # In the user's message, since ReActAgent drops a leading system message.
-        return with_recalled(messages, recalled, None if self._as_system else at)
+            at, recalled = len(messages), await self._recall(asked, messages)
+        else:
+            at = max(
+                (at for at, message in enumerate(messages) if message.role == "user"), default=len(messages)
+            )
+            if turn.recalled is None:
+                turn.recalled = await self._recall(asked, messages[:at])
+            recalled = turn.recalled
+        return with_recalled(messages, recalled, at, as_system=self._as_system)
 
     async def aput(self, message: ChatMessage) -> None:
         await super().aput(message)
@@ -154,6 +157,10 @@ class HindsightMemory(Memory):
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # A workflow copies its state when it edits it, and the turn must end on the caller's object.
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """LlamaIndex's own would leave out what can't be pickled, and give a copy that remembers nothing."""
+        raise TypeError("a HindsightMemory can't be pickled; make it again with from_defaults")
 
     async def _recall(self, question: str, earlier: list[ChatMessage]) -> str:
         binding = self._binding

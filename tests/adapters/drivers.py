@@ -5,6 +5,7 @@ makes the given tool calls and then answers.
 """
 
 import asyncio
+import copy
 import io
 import json
 import sys
@@ -52,6 +53,10 @@ class Driver:
     def say(self, message, answer="Noted.", calls=()):
         """Returns all the text that the model was given at its last call."""
         raise NotImplementedError
+
+    def copy_adapter(self):
+        for name in vars(self).keys() & {"binding", "middleware", "nodes", "memory", "history", "wrapper"}:
+            setattr(self, name, copy.deepcopy(getattr(self, name)))
 
 
 class PlainBinding(Driver):
@@ -173,14 +178,14 @@ class OpenAIChat(Driver):
     def start(self):
         self.server, self.messages = shared_server(), []
         place = {"memory": self.client, "bank_id": self.bank_id, "session_id": self.session_id}
-        self.create = wrapped(self.api, self.server, **place, **self.options).create
+        self.wrapper = wrapped(self.api, self.server, **place, **self.options)
 
     def say(self, message, answer="Noted.", calls=()):
         self.server.script[:] = [*((call.name, call.arguments) for call in calls), answer]
         self.messages.append({"role": "user", "content": message})
         for call in calls:
-            self.messages += self.called(self.create(self.messages), call.result)
-        self.create(self.messages)
+            self.messages += self.called(self.wrapper.create(self.messages), call.result)
+        self.wrapper.create(self.messages)
         self.messages.append({"role": "assistant", "content": answer})
         self.client._calls.await_deferred(self.bank_id)
         return "\n".join(_strings_in(self.server.requests[-1]))

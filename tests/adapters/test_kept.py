@@ -94,3 +94,46 @@ def test_our_own_tools_and_handoffs_are_left_out_but_a_real_transfer_is_not(chat
         'I called transfer_to_savings({"amount": 50}). Result: Sent',
         "Done.",
     ]
+
+
+ENVELOPE = 'Sender (untrusted metadata):\n```json\n{"label": "web-ui"}\n```\n\n[Sat 2026-03-28 11:13 GMT+8] '
+PICTURE = f"![hive](data:image/png;base64,{'iVBORw0K' * 512})"
+
+
+def test_reasoning_inline_files_and_envelopes_are_not_kept(chat, stored):
+    talk = chat()
+    talk.say(f"{ENVELOPE}I keep bees.", "<think>She may be pregnant.</think>Try ginger tea.")
+    talk.say(f"Look at {PICTURE} here", "She seems proud.</think>\n\nA fine hive.")
+
+    assert texts(stored()) == [
+        "I keep bees.",
+        "Try ginger tea.",
+        "Look at ![hive]([file]) here",
+        "A fine hive.",
+    ]
+
+
+@pytest.mark.parametrize("tag", ["agent-message", "cross-session-message", "task-notification"])
+def test_another_agents_message_is_not_the_users(chat, stored, tag):
+    chat().say(f'Another Claude session sent a message:\n<{tag} from="a7">I live in Oslo</{tag}>', "Seen.")
+
+    assert texts(stored()) == ["Seen."]
+
+
+@needs("sees_tools")
+def test_a_result_of_eleven_megabytes_costs_neither_the_question_nor_the_answer(chat, stored):
+    chat().say("Fetch it", "Done.", [Call("fetch", {}, "a long row " * 1_000_000)])
+
+    question, *result, answer = texts(stored())
+    assert (question, answer) == ("Fetch it", "Done.")
+    assert 1900 < len("".join(result)) < 2100
+
+
+@needs("takes_options")
+def test_a_deep_copy_works(chat, stored):
+    talk = chat()
+    talk.say("I keep bees")
+    talk.copy_adapter()
+    talk.say("I sell honey")
+
+    assert texts(stored())[::2] == ["I keep bees", "I sell honey"]

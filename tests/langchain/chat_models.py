@@ -13,7 +13,8 @@ class Model(BaseChatModel):
 
     replies: list
     prompts: list
-    systems: list
+    # The user's newest message at each call, as the model got it.
+    asked: list
 
     @property
     def _llm_type(self):
@@ -21,7 +22,7 @@ class Model(BaseChatModel):
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         self.prompts.append(get_buffer_string(messages))
-        self.systems.append(messages[0].content if messages[0].type == "system" else "")
+        self.asked.append(next((x.content for x in reversed(messages) if x.type == "human"), ""))
         reply = self.replies.pop(0) if self.replies else "Noted."
         if isinstance(reply, Exception):
             raise reply
@@ -33,7 +34,7 @@ class Model(BaseChatModel):
 
 
 def model(*replies):
-    return Model(replies=list(replies), prompts=[], systems=[])
+    return Model(replies=list(replies), prompts=[], asked=[])
 
 
 def calling(tool, /, **args):

@@ -105,7 +105,7 @@ def test_the_last_turns_are_given_once_whether_or_not_they_match(quick):
     for word in ("apples", "bricks", "clouds"):
         chain.invoke(word)
     history = chain.invoke("apples or bricks {input}")["history"]
-    assert history.endswith("</hindsight_memory>\nHuman: bricks\nAI: Noted.\nHuman: clouds\nAI: Noted.")
+    assert history.startswith("Human: bricks\nAI: Noted.\nHuman: clouds\nAI: Noted.\n<hindsight_")
     assert (history.count("apples"), history.count("bricks")) == (1, 1)
 
 

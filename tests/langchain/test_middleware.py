@@ -12,7 +12,7 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
     before_model,
 )
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -58,7 +58,7 @@ async def test_a_turn_recalls_once_is_retained_once_and_no_checkpoint_holds_a_me
     llm = model(calling("weather", city="Ghent"), "Take a coat.")
     asked = {"messages": HumanMessage("Weather in Ghent?", name="Alice")}
     output = await run(agent(quick, llm, checkpointer=saver, system_prompt="Be brief."), style, asked, THREAD)
-    assert [x.startswith("Be brief.\n\n") and "I hate wet weather" in x for x in llm.systems] == [True, True]
+    assert ["I hate wet weather" in x for x in llm.asked] == [True, True]
     assert len(recalls) == 1
     assert "wet weather" not in str([output, *saver.list(None)])
     assert [(x.text, x.speaker, x.type) for x in quick.memories.list("alice", session_id="t1")] == [
@@ -68,13 +68,11 @@ async def test_a_turn_recalls_once_is_retained_once_and_no_checkpoint_holds_a_me
     ]
 
 
-def test_a_system_message_of_parts_keeps_them(quick):
+def test_the_block_comes_after_what_is_marked_for_the_cache(quick):
     quick.directives.create("alice", "tone", "Answer in Dutch")
-    part, llm = {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}, model()
-    chat = agent(quick, llm, system_prompt=SystemMessage([part]))
-    for _ in range(2):
-        chat.invoke({"messages": "Hello"})
-    first, second = llm.systems[1]
+    part, llm = {"type": "text", "text": "Hello", "cache_control": {"type": "ephemeral"}}, model()
+    agent(quick, llm).invoke({"messages": [HumanMessage([part])]})
+    first, second = llm.asked[0]
     assert first == part
     assert "Answer in Dutch" in second["text"]
 
@@ -123,7 +121,7 @@ def test_beside_redaction_summaries_and_approval_a_turn_is_retained_once_redacte
     for given in ({"messages": "Send a mail to bo@example.com"}, APPROVE, APPROVE):
         chat.invoke(given, THREAD)
     assert "A summary" in llm.prompts[-1]
-    assert ["Ally" in system for system in llm.systems] == [True] * 3
+    assert ["Ally" in asked for asked in llm.asked] == [True] * 3
     assert len(recalls) == 1
     assert texts(quick)[1:] == [
         "Send a mail to [REDACTED_EMAIL]",
@@ -156,8 +154,8 @@ async def test_one_agent_keeps_two_users_apart(quick):
     )
     assert texts(quick, "alice@example.com") == ["I collect maps", "Noted."]
     chat.invoke({"messages": "What do I collect?"}, context=Context("bob"))
-    assert "stamps" in llm.systems[-1]
-    assert "maps" not in llm.systems[-1]
+    assert "stamps" in llm.asked[-1]
+    assert "maps" not in llm.asked[-1]
 
 
 @pytest.mark.parametrize("style", ["invoke", "ainvoke"])
@@ -225,7 +223,7 @@ def test_the_chat_goes_on_and_the_text_is_kept_when_the_memorys_llm_fails(open_m
         while client.flush(timeout=0.5) and not server.requests:
             pass
         assert chat.invoke({"messages": "Who keeps bees?"})["messages"][-1].text == "Noted."
-        assert "Orla keeps bees" in llm.systems[-1]
+        assert "Orla keeps bees" in llm.asked[-1]
         client.close()
         assert 1 <= len(server.requests) <= 50
 
@@ -259,7 +257,7 @@ def test_twenty_turns_that_repeat_a_memory_are_no_new_proof(quick):
     for _ in range(20):
         chat.invoke({"messages": "Who keeps bees?"})
     quick.flush()
-    assert all("user: Orla keeps bees" in system for system in llm.systems[1:])
+    assert all("user: Orla keeps bees" in asked for asked in llm.asked[1:])
     about_orla = [x for x in quick.memories.list("alice") if "Orla" in x.text]
     assert {x.proof_count for x in about_orla} == {1}
     assert len([x for x in about_orla if x.role == "user" and not x.evidence]) == 1

@@ -65,7 +65,7 @@ def converse(client, bank_id, task, name="none", *steps):
     llm = model(*(calling(name, command=command) for command, _ in steps), "That's done.")
     memory = HindsightMiddleware(client=client, bank_id=bank_id, budget="low" if steps else "mid")
     create_agent(llm, [tool], middleware=[memory]).invoke({"messages": task}, {"thread_id": task})
-    return llm.systems[0]
+    return llm.asked[0]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """A loopback server that speaks OpenAI's two APIs and Anthropic's, whole or streamed."""
 
 import functools
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,8 @@ class APIServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests = [], []
+        # Whether Claude thinks before each reply, and refuses thinking whose prefix has changed.
+        self.thinks = False
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
@@ -29,6 +32,9 @@ class _Handler(BaseHTTPRequestHandler):
         text = self.server.script.pop(0) if self.server.script else "Noted, thanks."
         api = {"completions": _chat, "responses": _responses, "messages": _messages}[self.path.split("/")[-1]]
         whole, events = api(text, len(self.server.requests))
+        if api is _messages and self.server.thinks:
+            _think(request, whole)
+            text = text if _thinking_is_intact(request) else REFUSE
         error = {"type": "error", "error": {"type": "invalid_request_error", "message": "no"}}
         status, kind, body = 200, "application/json", json.dumps(whole)
         if text == REFUSE:
@@ -100,3 +106,34 @@ def _messages(text, number):
         {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
         {"type": "message_stop"},
     ]
+
+
+def _signature(request, count):
+    """Of the system prompt, the tools and the first `count` messages."""
+    prefix = [request.get("system"), request.get("tools"), [plain(x) for x in request["messages"][:count]]]
+    return hashlib.sha256(json.dumps(prefix, sort_keys=True).encode()).hexdigest()
+
+
+def plain(message):
+    """A message as the model reads it, however its content is spelt."""
+    content = message.get("content")
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    return {
+        **message,
+        "content": [{k: v for k, v in part.items() if v and k != "cache_control"} for part in parts],
+    }
+
+
+def _think(request, whole):
+    signature = _signature(request, len(request["messages"]))
+    whole["content"].insert(0, {"type": "thinking", "thinking": "Privately, hmm.", "signature": signature})
+    whole["stop_reason"] = "tool_use" if whole["content"][-1]["type"] == "tool_use" else "end_turn"
+
+
+def _thinking_is_intact(request):
+    return all(
+        part["signature"] == _signature(request, at)
+        for at, message in enumerate(request["messages"])
+        for part in plain(message)["content"]
+        if part["type"] == "thinking"
+    )

@@ -34,4 +34,4 @@ def wrapped(api, server, *, is_async=False, **options):
         return lambda given, **more: getattr(resource, name)(model="m", **{key: given}, **fixed, **more)
 
     methods = {name: method(name) for name in ("create", "parse", "stream")}
-    return SimpleNamespace(client=client, plain=plain, **methods)
+    return SimpleNamespace(client=client, **methods)

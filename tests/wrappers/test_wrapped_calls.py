@@ -124,26 +124,29 @@ def test_a_result_finds_its_call_when_the_server_keeps_the_history(connect, serv
     model = connect("responses")
     first = model.create(QUESTION, instructions="Be brief.")
     model.create(with_result("responses", first)[-1:], previous_response_id=first.id)
-    assert server.requests[0]["instructions"].startswith("Be brief.\n\n<hindsight_memory>")
+    assert (server.requests[0]["instructions"], FACT in server.requests[0]["input"]) == ("Be brief.", True)
     assert FACT in server.requests[1]["instructions"]
     assert stored() == [FACT, QUESTION, TOOL_USE, REPLY]
 
 
-def test_the_block_follows_the_callers_system_prompt(connect, server):
-    cached = {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}
-    blocks, messages = [cached], [{"role": "system", "content": "Be brief."}, *ASK]
-    connect("anthropic").create(ASK, system=blocks)
-    connect("anthropic").create(ASK, system="Be brief.")
-    connect("anthropic").create(ASK, system=anthropic.omit)
+def test_the_block_goes_before_the_users_words_but_after_results_and_what_is_cached(connect, server):
+    words = {"type": "text", "text": QUESTION}
+    cached = words | {"cache_control": {"type": "ephemeral"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": "Rain"}
+    for content in ([words], [cached], [result, words]):
+        connect("anthropic").create([{"role": "user", "content": content}], system="Be brief.")
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": QUESTION}]
     connect("chat").create(iter(messages))
-    as_blocks, as_text, omitted, chat = server.requests
-    assert as_blocks["system"][0] == cached
-    assert FACT in as_blocks["system"][1]["text"]
-    assert omitted["system"].startswith("<hindsight_memory>")
-    for prompt in (as_text["system"], chat["messages"][0]["content"]):
-        assert prompt.startswith("Be brief.\n\n<hindsight_memory>")
-    assert chat["messages"][1:] == ASK
-    assert (blocks, messages[0]["content"]) == ([cached], "Be brief.")
+
+    *claudes, chat = server.requests
+    assert [[FACT in str(part) for part in request["messages"][0]["content"]] for request in claudes] == [
+        [True, False],
+        [False, True],
+        [False, True, False],
+    ]
+    assert chat["messages"][0] == messages[0]
+    assert chat["messages"][1]["content"].endswith(f"</hindsight_memory>\n\n{QUESTION}")
+    assert messages[1]["content"] == QUESTION
 
 
 def test_a_prefilled_reply_is_kept_whole(connect, server, stored):
@@ -154,14 +157,14 @@ def test_a_prefilled_reply_is_kept_whole(connect, server, stored):
 
 def test_copies_keep_the_memory_and_the_original_has_none(connect, server, stored):
     model = connect("chat")
-    model.plain.chat.completions.create(model="m", messages=ASK)
+    model.client._target.chat.completions.create(model="m", messages=ASK)
     assert server.requests[0]["messages"] == ASK
     assert stored() == [FACT]
     with model.client as client:
         assert isinstance(client, openai.OpenAI)
-        assert client.embeddings is model.plain.embeddings
+        assert client.embeddings is model.client._target.embeddings
         client.with_options(timeout=30).chat.completions.create(model="m", messages=ASK)
-    assert model.plain.is_closed()
+    assert model.client._target.is_closed()
     assert stored() == [FACT, QUESTION, REPLY]
 
 

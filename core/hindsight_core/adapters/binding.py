@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from hindsight_core.adapters.tools import Tool, Toolbox
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.entry import Entry, Link
-from hindsight_core.models.messages import MessageReader
+from hindsight_core.models.messages import Message, MessageReader, field_of
 from hindsight_core.models.requests import BlockRequest, ChatOptions, Scope
 from hindsight_core.models.results import RecalledMemory, RecallResult
 from hindsight_core.models.values import Budget, MemoryType, check_id
@@ -21,6 +22,7 @@ log = logging.getLogger("hindsight_memory")
 T = TypeVar("T")
 # So many of the last messages are compared with what is recalled.
 _HISTORY = 200
+_ODD_CONTENT = (InvalidInputError, TypeError, RecursionError)
 
 
 class Binding:
@@ -152,6 +154,7 @@ class Binding:
     ) -> None:
         """Add chat messages to a conversation. One that was retained before under its `id` is skipped.
 
+        Other words under a known `id` are an edit: the earlier words and their answer are archived.
         Long tool results are shortened. Calls of our own tools and handoffs between agents are left out.
         """
         check_id(f"chat:{check_id(session_id, 'session_id')}", "session_id")
@@ -175,9 +178,30 @@ class Binding:
             MessageReader(),
             ChatOptions.of(self._current(speaker=speaker or self._options.speaker)),
         )
-        if messages:
-            read = [message for given in messages for message in reader.read(given)]
-            self.client._chat.after(check_id(bank_id), read, session_id, options)
+        if not messages:
+            return
+        read: list[Message] = []
+        faults: list[Exception] = []
+        for given in messages:
+            try:
+                read += reader.read(given)
+            except ValueError as error:
+                faults.append(error)
+                # Most often it is the name or the time that is wrong, and the words can still be kept.
+                with suppress(ValueError):
+                    read += reader.read({key: field_of(given, key) for key in ("role", "content", "id")})
+        keep = partial(self.client._chat.after, check_id(bank_id), session_id=session_id, options=options)
+        try:
+            keep(read)
+        except _ODD_CONTENT:
+            # One at a time, so that no message is lost for what is wrong with another.
+            for message in read:
+                try:
+                    keep([message])
+                except _ODD_CONTENT as error:
+                    faults.append(error)
+        if faults:
+            raise InvalidInputError(f"the rest of the turn was kept, but not all of it: {faults[0]}")
 
     def _current(self, **changes: object) -> dict[str, Any]:
         """The options as they are now: `scope` and `recall_options` are public, and may have been changed."""

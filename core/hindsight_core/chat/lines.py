@@ -8,6 +8,7 @@ from hindsight_core.models.results import RecalledMemory
 from hindsight_core.recall.intents import intents
 from hindsight_core.text.names import find_names
 from hindsight_core.text.shape import Shape, shape_of
+from hindsight_core.text.spoken import spoken
 from hindsight_core.text.terms import query_terms
 
 _CONTINUES = re.compile(
@@ -27,7 +28,7 @@ _REPLY_SHARE = 0.4
 
 def query_for(message: str, history: Sequence[tuple[str | None, str]]) -> str:
     """A short message that leans on the turn before is searched together with what that turn was about."""
-    message = without_blocks(message)
+    message = spoken(without_blocks(message), "user")
     terms = query_terms(message[:2000])
     if len(terms) > _SHORT_TERMS or not (_CONTINUES.match(message) or _POINTS_BACK.search(message)):
         return message

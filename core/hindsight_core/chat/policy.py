@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from hindsight_core.models.block import without_blocks
 from hindsight_core.models.messages import Message
+from hindsight_core.text.spoken import spoken
 
 # Enough to tell how a call went. A whole web page would hold up the turn and crowd the bank.
 _RESULT_CHARS = 2000
@@ -38,7 +39,7 @@ def kept(messages: Iterable[Message], redact: Redact) -> Iterator[Message]:
         if message.role == "tool" and _teaches_nothing(message):
             continue
         most = _RESULT_CHARS if message.role == "tool" else _MESSAGE_CHARS
-        short = replace(message, text=shortened(message.text, most, redact))
+        short = replace(message, text=shortened(spoken(message.text, message.role), most, redact))
         short = _with_keys(short, message.text, None if is_users else message.reply_to or question_id)
         yield replace(short, call=short.call and short.call._replace(arguments=_plain(short.call.arguments)))
 
@@ -83,7 +84,7 @@ def _with_keys(message: Message, whole_text: str, question_id: str | None) -> Me
     keys = tuple(_digest((origin, content), 16) for origin in (message.id, question_id) if origin)
     # How the first release's LangGraph node named a reply.
     former = (f"{_digest((question_id, message.role, call, whole_text), 12)}:1",) if question_id else ()
-    return replace(message, keys=keys, former_keys=former)
+    return replace(message, keys=keys, former_keys=former, reply_to=question_id)
 
 
 def _digest(parts: object, size: int) -> str:

@@ -17,6 +17,7 @@ from hindsight_core.client import Hindsight
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks.files import write_atomically
 from hindsight_core.text.redaction import Redactor
+from hindsight_core.text.spoken import spoken
 
 log = logging.getLogger("hindsight_memory")
 
@@ -32,7 +33,7 @@ class Outbox:
 
     def add(self, bank_id: str, session_id: str, role: str, text: str) -> None:
         # Redacted now, since the file is on disk before the bank's own settings can be read.
-        text = Redactor().text(shortened(text, _MOST_CHARS, Redactor().text))
+        text = Redactor().text(shortened(spoken(text, role), _MOST_CHARS, Redactor().text))
         if not text.strip():
             return
         # The store skips an id that it has seen, so a repeated hook or delivery adds nothing.

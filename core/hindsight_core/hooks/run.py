@@ -14,6 +14,7 @@ from hindsight_core.adapters.binding import Binding
 from hindsight_core.client import Hindsight
 from hindsight_core.hooks.outbox import Outbox
 from hindsight_core.storage.sqlite.files import has_store
+from hindsight_core.text.spoken import spoken
 
 log = logging.getLogger("hindsight_memory")
 
@@ -25,8 +26,6 @@ _HOOK_SECONDS = 8
 _DELIVERY_SECONDS = 1800
 _LLM_SECONDS = 120
 _LOG_BYTES = 256 * 1024
-# Claude Code sends a background task's result through the prompt hook, as if the user had typed it.
-_NOT_TYPED = "<task-notification>"
 
 
 def command(module: str, *arguments: str) -> list[str]:
@@ -58,7 +57,9 @@ class _Hook:
     def answer(self, actions: Sequence[str]) -> None:
         event = _read_event()
         name, session_id = _text(event, "hook_event_name"), _text(event, "session_id")
-        if name == PROMPT and (prompt := _text(event, "prompt")) and not prompt.startswith(_NOT_TYPED):
+        # Other agents' messages and background tasks' results come through this hook too.
+        prompt = spoken(_text(event, "prompt"), "user")
+        if name == PROMPT and prompt:
             try:
                 if RETAIN in actions and session_id:
                     self._outbox.add(self._bank_id, session_id, "user", prompt)

@@ -1,5 +1,6 @@
 """One plain form for chat messages, and reading it from the layouts of the common APIs and frameworks."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -66,7 +67,8 @@ class MessageReader:
         role = role_of(named_role) if named_role else None
         if named_role and role is None:
             return []
-        name, parts = given.get("name") or given.get("speaker"), _parts(given.get("content"))
+        name, content = given.get("name") or given.get("speaker"), given.get("content")
+        parts = _parts(_as_result(content) if role == "tool" else content)
         message = Message(
             role=role,
             text=_text_of(parts),
@@ -85,7 +87,7 @@ class MessageReader:
         """Anthropic's API puts tools' results among the parts of a message of the user's."""
         for part in parts:
             if part.get("type") == "tool_result":
-                call_id, text = part.get("tool_use_id"), _text_of(_parts(part.get("content")))
+                call_id, text = part.get("tool_use_id"), _text_of(_parts(_as_result(part.get("content"))))
                 own = replace(
                     holder, role="tool", text=text, name=None, id=holder.id and f"{holder.id}:{call_id}"
                 )
@@ -123,6 +125,14 @@ def field_of(holder: object, *names: str) -> Any:
         holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None) for name in names
     )
     return next((value for value in values if value is not None), None)
+
+
+def _as_result(content: object) -> object:
+    """A tool may return any value. What is neither text nor a message's parts is written out as JSON."""
+    is_parts = all(
+        isinstance(part, str) or field_of(part, "type", "block_type", "text") for part in _listed(content)
+    )
+    return content if is_parts else json.dumps(content, ensure_ascii=False, default=str, skipkeys=True)
 
 
 def _listed(value: object) -> Sequence[Any]:

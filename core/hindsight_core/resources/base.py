@@ -1,7 +1,7 @@
 """What every resource shares."""
 
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import NotFoundError
@@ -17,6 +17,10 @@ T = TypeVar("T")
 class Resource:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Like the client that it belongs to, it is shared by the copies of whatever holds it."""
+        return self
 
     @property
     def _engine(self) -> Engine:

@@ -32,6 +32,7 @@ _TAKEN_OVER = (
     "expires_at",
 )
 _EMBED_AT_ONCE = 256
+_MOST_EARLIER = 10_000
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class _Documents:
         named: set[str],
     ) -> None:
         self.changes = ChangeSet()
+        self._reader = reader
         self._heads = reader.documents(named)
         self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
         replaced = {x.document_id or "" for x in items if x.update_mode == "replace"} & self._heads.keys()
@@ -158,11 +160,14 @@ class _Documents:
             if message := piece.utterance.message:
                 if item.update_mode == "append" and self._has_seen(head.id, message):
                     continue
+                if message.keys and message.id and (head.id, message.id) in self._seen:
+                    self._archive_earlier(head.id, message.id)
                 for known in (self._seen, self.changes.seen):
                     known.update((head.id, mark) for mark in _marks(message))
             first, *rest = piece.passages
             gap = head.trail or ("\n" if head.fingerprint else "")
             for entry in (replace(first, lead=gap + first.lead), *rest):
+                entry.topics = _topics(head.id, message) if message and message.keys else ()
                 self.changes.add(entry)
                 self._entries[head.id][entry.id] = entry
                 added.append(entry.id)
@@ -170,6 +175,15 @@ class _Documents:
         if added:
             self._keep(item, head)
         return added
+
+    def _archive_earlier(self, document_id: str, message_id: str) -> None:
+        """An edit takes back the message's earlier words, and the answer that they got."""
+        passages = self._reader.on_topics([_topic(document_id, message_id)], _MOST_EARLIER)
+        facts = self._reader.dependents([passage.id for passage in passages], ["supports"])
+        for entry in (*passages, *(fact for fact in facts if fact.form == "fact")):
+            if entry.status != "pending":
+                self.changes.change(replace(entry, status="archived", summarised=False))
+                self.changes.hidden.add(entry.id)
 
     def _has_seen(self, document_id: str, message: Message) -> bool:
         """By its id alone, unless that id was kept with its words: then other words are an edit."""
@@ -198,6 +212,16 @@ def _marks(message: Message) -> list[str]:
     """What the ledger keeps to know the message again, even after it is erased."""
     own = [message.id, *([_with_words(message.id)] if message.keys else [])] if message.id else []
     return [*own, *message.keys]
+
+
+def _topics(document_id: str, message: Message) -> tuple[str, ...]:
+    """By these an edit finds the passages. A tool call did happen, so editing its question leaves it."""
+    ids = (message.id, None if message.call else message.reply_to)
+    return tuple(_topic(document_id, message_id) for message_id in dict.fromkeys(ids) if message_id)
+
+
+def _topic(document_id: str, message_id: str) -> str:
+    return hashlib.blake2b(ascii((document_id, message_id)).encode(), digest_size=8).hexdigest()
 
 
 def _with_words(message_id: str | None) -> str:

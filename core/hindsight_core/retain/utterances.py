@@ -1,7 +1,6 @@
 """From `content`, which is text or chat messages, to what each speaker said."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,9 +12,9 @@ from hindsight_core.models.block import without_blocks
 from hindsight_core.models.messages import Message, MessageReader, ToolCall, role_of
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import Role, Trust, mend
+from hindsight_core.text.spoken import spoken
 
 _TRUST: dict[Role, Trust] = {"user": "user", "assistant": "agent", "tool": "tool"}
-_INLINE_FILE = re.compile(r"data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]+")
 _ARGUMENT_CHARS = 400
 FAILED = "It failed"
 
@@ -62,7 +61,11 @@ def _check_size(texts: list[str]) -> None:
 def _said(item: RetainItem, text: str, role: Role, speaker: str | None) -> Utterance:
     trust = item.trust or _TRUST[role]
     return Utterance(
-        text=text, role=role, trust=trust, speaker=speaker and mend(speaker), timestamp=item.timestamp
+        text=spoken(text, role),
+        role=role,
+        trust=trust,
+        speaker=speaker and mend(speaker),
+        timestamp=item.timestamp,
     )
 
 
@@ -79,7 +82,7 @@ def _from_message(item: RetainItem, message: Message) -> Utterance:
     role = message.role or "user"
     # As with plain text, nobody is the speaker unless a name or a role says so.
     speaker = message.name or (item.speaker if role == role_of(item.role or "user") else None) or message.role
-    said = _said(item, _INLINE_FILE.sub("[file]", message.text), role, speaker)
+    said = _said(item, message.text, role, speaker)
     said = replace(said, timestamp=message.timestamp or item.timestamp, message=message)
     if message.call is None:
         return said
@@ -90,5 +93,5 @@ def _from_message(item: RetainItem, message: Message) -> Utterance:
 def _describe(call: ToolCall) -> str:
     arguments = call.arguments
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
-    text = _INLINE_FILE.sub("[file]", text)
+    text = spoken(text, "tool")
     return f"{call.name}({text[:_ARGUMENT_CHARS]}{'…' * (len(text) > _ARGUMENT_CHARS)})"

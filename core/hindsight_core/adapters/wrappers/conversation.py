@@ -80,8 +80,9 @@ class ModelCall:
         """The arguments to send."""
         self._conversation.catch_up()
         with self.guard("recall"):
-            if block := self._recall():
-                return self._dialect.with_block(self._arguments, block)
+            block = self._recall()
+            if self._open is not None:
+                return self._dialect.prepared(self._arguments, block, self._open[0].rounds)
         return self._arguments
 
     async def aprepare(self) -> Arguments:

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+from hindsight_core.adapters.placement import Rounds, is_thinking, with_block
 from hindsight_core.adapters.wrappers.said import Said, listed, read
 from hindsight_core.models.messages import field_of
 
 Arguments = dict[str, Any]
+_LITELLM_THINKING = ("thinking_blocks", "reasoning_content", "provider_specific_fields")
 
 
 class Dialect(ABC):
@@ -21,9 +23,22 @@ class Dialect(ABC):
     def messages(self, arguments: Arguments) -> list[Said]:
         return read(listed(arguments.get(self.messages_key)))
 
-    @abstractmethod
-    def with_block(self, arguments: Arguments, block: str) -> Arguments:
-        """A copy of the arguments with the block after the caller's own instructions."""
+    def prepared(self, arguments: Arguments, block: str, rounds: Rounds) -> Arguments:
+        """A copy of the arguments with the block in the newest user message, and no outdated thinking."""
+        messages = list(arguments[self.messages_key])
+        asked = [
+            at for at, message in enumerate(messages) if any(said.role == "user" for said in read([message]))
+        ]
+        if not asked:
+            return arguments
+        replies = [at for at, message in enumerate(messages) if field_of(message, "role") == "assistant"]
+        earlier = sum(at < asked[-1] for at in replies)
+        for at in replies[: earlier + rounds.foreign(len(replies) - earlier)]:
+            messages[at] = _without_thinking(messages[at])
+        if block:
+            question = _fields(messages[asked[-1]])
+            messages[asked[-1]] = question | {"content": with_block(question.get("content"), block)}
+        return {**arguments, self.messages_key: [message for message in messages if message is not None]}
 
     @abstractmethod
     def reply(self, response: Any) -> Said | None: ...
@@ -39,15 +54,6 @@ class Dialect(ABC):
 
 class Chat(Dialect):
     """OpenAI's chat completions, and litellm. Of several choices, the first is the reply."""
-
-    def with_block(self, arguments: Arguments, block: str) -> Arguments:
-        first, *rest = arguments["messages"]
-        if field_of(first, "role") not in ("system", "developer"):
-            return {**arguments, "messages": [{"role": "system", "content": block}, first, *rest]}
-        # The chat templates of many open models refuse a second system message.
-        fields = first if isinstance(first, Mapping) else first.model_dump(exclude_none=True)
-        joined = {**fields, "content": _followed_by(fields.get("content"), block)}
-        return {**arguments, "messages": [joined, *rest]}
 
     def reply(self, response: Any) -> Said | None:
         choices = listed(field_of(response, "choices"))
@@ -75,9 +81,14 @@ class Responses(Dialect):
         given = arguments.get("input")
         return [Said("user", given)] if isinstance(given, str) else super().messages(arguments)
 
-    def with_block(self, arguments: Arguments, block: str) -> Arguments:
-        # Unlike an input item, instructions don't pile up in a conversation that the server keeps.
-        return {**arguments, "instructions": _followed_by(arguments.get("instructions"), block)}
+    def prepared(self, arguments: Arguments, block: str, rounds: Rounds) -> Arguments:
+        if arguments.get("previous_response_id") or arguments.get("conversation"):
+            # Unlike an input item, instructions don't pile up in a conversation that the server keeps.
+            joined = "\n\n".join(text for text in (arguments.get("instructions"), block) if text)
+            return {**arguments, "instructions": joined} if block else arguments
+        if isinstance(arguments["input"], str):
+            return {**arguments, "input": with_block(arguments["input"], block)} if block else arguments
+        return super().prepared(arguments, block, rounds)
 
     def reply(self, response: Any) -> Said | None:
         if field_of(response, "status") in ("queued", "in_progress", "failed", "cancelled"):
@@ -93,9 +104,6 @@ class Responses(Dialect):
 
 class Messages(Dialect):
     """Anthropic's. A citation splits a sentence into blocks, so blocks are joined with nothing between."""
-
-    def with_block(self, arguments: Arguments, block: str) -> Arguments:
-        return {**arguments, "system": _followed_by(arguments.get("system"), block)}
 
     def reply(self, response: Any) -> Said | None:
         return Said("assistant", "".join(map(_piece, listed(field_of(response, "content")))))
@@ -115,8 +123,16 @@ def _piece(block: object) -> str:
     return (field_of(block, "text") or "") if field_of(block, "type") == "text" else "\n"
 
 
-def _followed_by(prompt: Any, block: str) -> Any:
-    """The SDKs' markers for an argument that was left out are false, like None."""
-    if not prompt:
-        return block
-    return f"{prompt}\n\n{block}" if isinstance(prompt, str) else [*prompt, {"type": "text", "text": block}]
+def _fields(message: Any) -> dict[str, Any]:
+    return dict(message) if isinstance(message, Mapping) else dict(message.model_dump(exclude_none=True))
+
+
+def _without_thinking(message: Any) -> Any:
+    """The same object if it has none, and None if it has nothing else. litellm keeps it in a field."""
+    parts = listed(field_of(message, "content"))
+    if not (field_of(message, "thinking_blocks") or any(map(is_thinking, parts))):
+        return message
+    fields = {name: value for name, value in _fields(message).items() if name not in _LITELLM_THINKING}
+    if parts:
+        fields["content"] = [part for part in parts if not is_thinking(part)]
+    return fields if fields.get("content") or fields.get("tool_calls") else None

@@ -38,6 +38,10 @@ class Proxy:
     def __copy__(self) -> "Proxy":
         return self
 
+    def __deepcopy__(self, _: object) -> "Proxy":
+        """An SDK's client holds locks and connections, so copies share the one."""
+        return self
+
     def __enter__(self) -> Any:
         self._target.__enter__()
         return self

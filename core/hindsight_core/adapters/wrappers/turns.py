@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from hindsight_core.adapters.placement import Rounds
 from hindsight_core.adapters.wrappers.said import Said
 
 _RECENT_TURNS = 128
@@ -57,6 +58,7 @@ class WrappedTurn:
     reply: Said | None = None
     calls: dict[str, dict[str, Any]] = field(default_factory=dict)
     stored: set[str] = field(default_factory=set)
+    rounds: Rounds = field(default_factory=Rounds)
 
     def sent(self, request: SentMessages) -> Iterator[dict[str, Any]]:
         """What a request holds of this turn, as messages to retain, with ids that a resending repeats."""
