@@ -52,7 +52,7 @@ def show(
         return
     for name, value in facts.items():
         if isinstance(value, dict):
-            value = ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in value.items() if v is not None)
+            value = ", ".join(f"{key.replace('_', ' ')} {n}" for key, n in value.items() if n is not None)
         if value != "":
             say((f"{name.replace('_', ' '):<20}", "bold"), str(value))
 

@@ -41,7 +41,7 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
     """See it work, in a throwaway folder. Your own store is not touched."""
     as_json = Invocation.of(context, path, as_json).as_json
     now = datetime.now(UTC)
-    items = _items(now)
+    items, queries = _items(now), [query for _, query, _ in _QUESTIONS]
     # Not the environment's LLM: a demo must not spend the user's money.
     with tempfile.TemporaryDirectory(prefix="hindsight-demo-", ignore_cleanup_errors=True) as folder:
         if not as_json:
@@ -52,7 +52,7 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
         if not as_json:
             say("Retained and closed. Opening the folder again, as after a restart.")
         with Hindsight(folder, llm=False, database_url=False) as memory:
-            found = [memory.recall(_BANK, x, limit=_SHOWN, query_timestamp=now) for _, x, _ in _QUESTIONS]
+            found = [memory.recall(_BANK, query, limit=_SHOWN, query_timestamp=now) for query in queries]
             beliefs = memory.memories.list(_BANK, types=["observation"])
             steps = [
                 step
@@ -62,7 +62,7 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
             ]
             model = memory.mental_models.create(_BANK, *_MODEL)
     if as_json:
-        recalls = [{"query": x[1], "results": y.results} for x, y in zip(_QUESTIONS, found, strict=True)]
+        recalls = [{"query": query, "results": list(got)} for query, got in zip(queries, found, strict=True)]
         print_json({"recalls": recalls, "belief_history": steps, "mental_model": model})
         return
     for (title, query, catch), results in zip(_QUESTIONS, found, strict=True):

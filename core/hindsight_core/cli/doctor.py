@@ -53,7 +53,8 @@ def doctor(
         note(f"There is no store in {invocation.place} yet; `retain` or `ingest` makes one.")
         facts["embedder"] = _model(DEFAULT_EMBEDDER, "embedder")
     elif location.folder and (damage := sqlite_store.damage(location.folder)):
-        facts["problems"] += [f"{x}; the file was left as it is, so restore it from a backup" for x in damage]
+        cure = "the file was left as it is, so restore it from a backup"
+        facts["problems"] += [f"{fault}; {cure}" for fault in damage]
     else:
         try:
             with closing(open_database(location)) as database:

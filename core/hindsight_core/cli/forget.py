@@ -25,7 +25,7 @@ def forget(
 ) -> None:
     """Forget the memories that match every selector given. It doesn't ask first."""
     invocation = Invocation.of(context, path, as_json)
-    if not tags and all(x is None for x in (memory_id, document_id, entity, before)):
+    if not tags and all(selector is None for selector in (memory_id, document_id, entity, before)):
         raise InvalidInputError(
             "say what to forget: --memory-id, --document-id, --entity, --tags or --before; "
             "to erase everything, use `banks delete`"

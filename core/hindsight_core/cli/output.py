@@ -27,8 +27,8 @@ def console(*, stderr: bool = False) -> Console:
 
 def say(*parts: str | tuple[str, str]) -> None:
     """Print one line of plain strings and (string, style) pairs."""
-    line = Text.assemble(*(inert(x) if isinstance(x, str) else (inert(x[0]), x[1]) for x in parts))
-    console().print(line, soft_wrap=True)
+    safe = (inert(part) if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts)
+    console().print(Text.assemble(*safe), soft_wrap=True)
 
 
 def note(message: str) -> None:

@@ -95,12 +95,13 @@ class _Checker:
     def _source(self, item: Mapping[str, Any]) -> GroundText | None:
         """Models copy better than they count, so the quote finds the turn, and the text settles a tie."""
         quote, text = _text(item, "quote"), _text(item, "text")
-        found = [GroundText(x, span) for x in self._prompt.passages if (span := locate(quote, x.text))]
+        passages = self._prompt.passages
+        found = [GroundText(passage, span) for passage in passages if (span := locate(quote, passage.text))]
         if len(found) < 2:
             return next(iter(found), None)
-        fits = [(*self._grounds.fit(text, x), x.quote == x.passage.text) for x in found]
-        best = [x for x, fit in zip(found, fits, strict=True) if fit == max(fits)]
-        if not self.verbatim and len({speaker_of(x.passage) for x in best}) > 1:
+        fits = [(*self._grounds.fit(text, source), source.quote == source.passage.text) for source in found]
+        best = [source for source, fit in zip(found, fits, strict=True) if fit == max(fits)]
+        if not self.verbatim and len({speaker_of(source.passage) for source in best}) > 1:
             return None
         # What was said twice and is given twice goes to each turn in order.
         self._given[quote, text] += 1
@@ -131,10 +132,11 @@ class _Checker:
         dated = entry.occurred_start or has_time_phrase(text)
         entry.shape = int(shape_of(text) | (Shape.TIME_PHRASE if dated else 0))
         entry.terms = keyword_text(text, passage.context)
-        offered = [mend(x).strip() for x in _list(item, "entities") if isinstance(x, str) and x.strip()]
+        names = (mend(name).strip() for name in _list(item, "entities") if isinstance(name, str))
+        offered = [name for name in names if name]
         known = [name for name in offered if self._knows(name)]
         self._notes["ignored_entities"] += len(offered) - len(known)
-        speakers = (speaker_of(x) for x in self._prompt.shown)
+        speakers = (speaker_of(entry) for entry in self._prompt.shown)
         named_speakers = [name for name in speakers if mention(name, fold(text))]
         labelled = list(self._labels(item.get("labels")))
         by_rule = passage.names if self.verbatim else [*named_speakers, *find_names(text)]
@@ -160,13 +162,14 @@ class _Checker:
         """Not every provider enforces the schema's enums."""
         for label in self._prompt.settings.entity_labels:
             value = given.get(label.key) if isinstance(given, Mapping) else None
-            offered = [x for x in (value if isinstance(value, list) else [value]) if x not in (None, "")]
-            allowed = [x.value for x in label.values if x.value in offered]
+            listed = value if isinstance(value, list) else [value]
+            offered = [choice for choice in listed if choice not in (None, "")]
+            allowed = [option.value for option in label.values if option.value in offered]
             if label.type == "value" and len(allowed) > 1:
                 allowed = []
             self._notes["ignored_labels"] += len(offered) - len(allowed)
             self._notes["missing_labels"] += not offered and not label.optional
-            yield from ((f"{label.key}:{x}", label.tag) for x in allowed)
+            yield from ((f"{label.key}:{choice}", label.tag) for choice in allowed)
 
     def _relations(self, item: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
         for relation in _list(item, "relations"):
@@ -194,22 +197,23 @@ def _says_they_are_one(passage: Entry, alias: str, name: str) -> bool:
     # "Ann" inside "Ann Lee" is no second mention.
     apart = ((longer, said), (shorter, said.replace(longer, " ") if mention(shorter, longer) else said))
     own = fold(speaker_of(passage)) if passage.shape & Shape.FIRST_PERSON else None
-    if not all(x == own or mention(x, text) for x, text in apart):
+    if not all(key == own or mention(key, text) for key, text in apart):
         return False
-    equated = any(f"{a} is {b}" in said for a, b in ((shorter, longer), (longer, shorter)))
+    equated = any(f"{one} is {other}" in said for one, other in ((shorter, longer), (longer, shorter)))
     return equated or _SAME_ONE.search(said) is not None
 
 
 def _cause(fact: Fact, facts: list[Fact], prompt: Prompt) -> list[Link]:
     """The fact that quotes the reason, or else the other passage that gives it."""
-    nearest_first = sorted(prompt.shown, key=lambda x: abs(x.arrival - fact.passage.arrival))
+    nearest_first = sorted(prompt.shown, key=lambda entry: abs(entry.arrival - fact.passage.arrival))
     for passage in nearest_first if fact.because else ():
         if (span := locate(fact.because, passage.text)) is None:
             continue
         # A fact with the same reason is another effect of it.
-        others = [x for x in facts if x.passage is passage and fold(x.because) != fold(fact.because)]
-        if quoting := [x for x in others if _overlap(x.span, span)]:
-            return [Link("causes", min(quoting, key=lambda x: len(x.quote)).entry.id)]
+        its_facts = (other for other in facts if other.passage is passage)
+        others = [other for other in its_facts if fold(other.because) != fold(fact.because)]
+        if quoting := [other for other in others if _overlap(other.span, span)]:
+            return [Link("causes", min(quoting, key=lambda other: len(other.quote)).entry.id)]
         return [] if passage is fact.passage else [Link("causes", passage.id)]
     return []
 

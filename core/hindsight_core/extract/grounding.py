@@ -72,7 +72,7 @@ class GroundText:
     def sentences(self) -> str:
         """The quote with the rest of its sentences, where an "if" or a question mark may stand."""
         text, (start, end) = self.passage.text, self.span
-        return " ".join(text[a:b] for a, b in split_sentences(text) if a < end and start < b)
+        return " ".join(text[at:to] for at, to in split_sentences(text) if at < end and start < to)
 
 
 class Grounds:
@@ -81,10 +81,10 @@ class Grounds:
     def __init__(self, prompt: Prompt, embedder: Embedder) -> None:
         self._embedder = embedder
         self._shown = sorted(prompt.shown, key=lambda entry: entry.arrival)
-        self._speakers = {speaker_of(x) for x in self._shown}
+        self._speakers = {speaker_of(turn) for turn in self._shown}
         # Every fact names a speaker, so that says nothing of what it is about.
         self._people = set(terms(" ".join([*self._speakers, "user assistant 用户 助手"])))
-        self._words = {x.id: self._content(x.text) for x in self._shown}
+        self._words = {turn.id: self._content(turn.text) for turn in self._shown}
 
     def fit(self, text: str, source: GroundText) -> tuple[bool, float]:
         """For choosing among turns that hold the same quote: the greater, the likelier."""
@@ -100,7 +100,7 @@ class Grounds:
         if self._is_spliced(text, source):
             return "dropped_spliced"
         turns = (source.passage, *self._answered(source))
-        said = [part for x in turns for part in (x.text, x.context or "")]
+        said = [part for turn in turns for part in (turn.text, turn.context or "")]
         # The digits of a name are no amount, and names are checked by themselves.
         said += [*self._speakers, *find_names(text)]
         if not details(text).numbers <= {number for part in said for number in details(part).numbers}:
@@ -139,8 +139,8 @@ class Grounds:
         return (taken >= _CLAUSE and 3 * taken >= _size(stated)) or taken > max(_size(stated & own), 1)
 
     def _before(self, passage: Entry) -> list[Entry]:
-        same = (x for x in self._shown if conversation_of(x) == conversation_of(passage))
-        return [x for x in same if x.arrival < passage.arrival]
+        same = (turn for turn in self._shown if conversation_of(turn) == conversation_of(passage))
+        return [turn for turn in same if turn.arrival < passage.arrival]
 
     def _answered(self, source: GroundText) -> list[Entry]:
         """The turn before, if the quote is a bare answer that means nothing without it."""
@@ -155,14 +155,15 @@ class Grounds:
         if _REFERS_BACK.search(fold(source.sentences)):
             return before[-_REACH:]
         # An answer of any length leaves out what the question said.
-        return self._answered(source) or [x for x in before[-1:] if any(mark in x.text for mark in "?？")]
+        asking = [turn for turn in before[-1:] if any(mark in turn.text for mark in "?？")]
+        return self._answered(source) or asking
 
     def _words_of(self, turns: Iterable[Entry]) -> set[str]:
         return {word for turn in turns for word in self._words[turn.id]}
 
     def _content(self, text: str) -> set[str]:
         """Chinese goes by single characters, as a pair may straddle two words."""
-        return {x for x in terms(text) if len(x) == 1 or not _HAN.search(x)} - self._people
+        return {term for term in terms(text) if len(term) == 1 or not _HAN.search(term)} - self._people
 
 
 def _size(words: set[str]) -> float:

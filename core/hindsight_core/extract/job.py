@@ -88,5 +88,5 @@ class _Surroundings:
         return self._loaded(found)
 
     def _loaded(self, found: Mapping[str, list[str]]) -> dict[str, list[Entry]]:
-        stored = self.entries({x for ids in found.values() for x in ids})
-        return {key: [stored[x] for x in ids if x in stored] for key, ids in found.items()}
+        stored = self.entries({memory_id for ids in found.values() for memory_id in ids})
+        return {key: [*filter(None, map(stored.get, ids))] for key, ids in found.items()}

@@ -30,7 +30,7 @@ class Outcome:
         """`again` is the job, but for its ids, in which passages are read anew if the prompt is outdated."""
         judged = {verdict.pair.other.source.id for verdict in self.verdicts}
         stored = reader.entries({entry.id for entry in self.prompt.shown} | judged)
-        passages = (stored[x.id] for x in self.prompt.passages if x.id in stored)
+        passages = (stored[passage.id] for passage in self.prompt.passages if passage.id in stored)
         unread = {passage.id: passage for passage in passages if is_unread(passage, view)}
         if not all(_stands(entry, stored.get(entry.id), view) for entry in self.prompt.shown):
             jobs = [replace(again, ids=tuple(unread))] if unread else []

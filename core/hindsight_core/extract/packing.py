@@ -35,7 +35,7 @@ def fill(settings: BankSettings, passages: Sequence[Entry], budget: int, *, brie
             f"{budget}; raise its prompt_tokens, or shorten the bank's mission, instructions or labels"
         )
     room = budget - min(_EARLIER_TOKENS, budget // 8)
-    for passage in (x for x in passages[1:] if x.scope == passages[0].scope):
+    for passage in (other for other in passages[1:] if other.scope == passages[0].scope):
         fuller = replace(prompt, passages=(*prompt.passages, passage))
         if fuller.tokens > room:
             break

@@ -89,7 +89,7 @@ class Extractor:
         items = self.asker.ask(messages, schema, listed_facts, max_tokens=prompt.reply_tokens)
         notes: Counter[str] = Counter()
         checked = checked_facts(prompt, items, notes, self.embedder)
-        facts = [replace(x, entry=inheriting(x.entry, x.passage)) for x in checked]
+        facts = [replace(fact, entry=inheriting(fact.entry, fact.passage)) for fact in checked]
         if facts:
             vectors = self.embedder.embed_passages([embedding_text(fact.entry) for fact in facts])
             for fact, vector in zip(facts, vectors, strict=True):
@@ -132,6 +132,6 @@ class Extractor:
                 if not links or any(link.other == fact.passage.id for link in links):
                     continue
                 source = sources.get(links[-1].other)
-                if source and all(x.scope == scope and view.shows(x) for x in (belief, source)):
+                if source and all(entry.scope == scope and view.shows(entry) for entry in (belief, source)):
                     neighbours[fact.entry.id].append(Neighbour(belief, source, links[-1].quote))
         return neighbours

@@ -111,7 +111,7 @@ class Prompt:
 
     def wording(self) -> str:
         """All that a fact may take a name from."""
-        return "\n".join(f"{speaker_of(x)}\n{_context(x)}\n{x.text}" for x in self.shown)
+        return "\n".join(f"{speaker_of(entry)}\n{_context(entry)}\n{entry.text}" for entry in self.shown)
 
     def _fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {
@@ -136,7 +136,7 @@ class Prompt:
         mode = settings.retain_extraction_mode
         optional = {"text": _TEXT, "kind": _KIND, "reasoning": _REASONING}
         rules = _RULES.format(**(dict.fromkeys(optional, "") if mode == "verbatim" else optional))
-        labels = {"labels": {x.key: _label_example(x) for x in settings.entity_labels}}
+        labels = {"labels": {label.key: _label_example(label) for label in settings.entity_labels}}
         examples = [{name: (fact | labels)[name] for name in fields} for fact in _EXAMPLE_FACTS]
         parts = [
             TASK,
@@ -196,14 +196,15 @@ def _context(entry: Entry) -> str:
 
 
 def _label_schema(label: EntityLabel) -> dict[str, Any]:
-    one = choice([x.value for x in label.values])
+    one = choice([option.value for option in label.values])
     if label.type == "multi-values":
         return array(one)
     return {"anyOf": [one, {"type": "null"}]} if label.optional else one
 
 
 def _label_rule(label: EntityLabel) -> str:
-    values = ", ".join(as_json(x.value) + (x.description and f" ({x.description})") for x in label.values)
+    notes = (option.description and f" ({option.description})" for option in label.values)
+    values = ", ".join(as_json(option.value) + note for option, note in zip(label.values, notes, strict=True))
     many = label.type == "multi-values"
     none = f"; {'[]' if many else 'null'} if none fits" if label.optional else ""
     meaning = label.description and f" ({label.description})"

@@ -58,9 +58,10 @@ def erase(reader: BankReader, roots: Collection[Entry]) -> ChangeSet:
 def bring_back(reader: BankReader, entry: Entry, status: str) -> ChangeSet:
     """Make a memory of this status current, with its facts; for an archived one, also undo any demotion."""
     roots = roots_of(reader, [entry]).values()
-    back = _set(reader, [x for x in roots if x.status == status], status="current", superseded_at=None)
+    held = [root for root in roots if root.status == status]
+    back = _set(reader, held, status="current", superseded_at=None)
     if status == "archived":
-        for lifted in _set(reader, [x for x in roots if x.demoted], demoted=False).changed.values():
+        for lifted in _set(reader, [root for root in roots if root.demoted], demoted=False).changed.values():
             back.change(replace(back.changed.get(lifted.id, lifted), demoted=False))
             back.revisit.add(lifted.id)
         for belief in reader.beliefs_of(back.revisit):

@@ -219,7 +219,7 @@ class BankTable:
 
     def can_drop(self, ids: Collection[str]) -> bool:
         """False when a fact goes and its passage stays, as the passage is indexed under the fact's words."""
-        facts = (at for x in ids if (at := self.row_of.get(x)) and self.form[at] == FORMS.index("fact"))
+        facts = (at for key in ids if (at := self.row_of.get(key)) and self.form[at] == FORMS.index("fact"))
         return all(self.ids[self.parent[at]] in ids for at in facts)
 
     def drop(self, memory_id: str) -> None:

@@ -17,7 +17,8 @@ _MARKER = re.compile(r"\ue200(\w*)\ue202?([^\ue201]*)\ue201|【\d+(?::\d+)?†[^
 def fits(value: object) -> TypeGuard[dict[str, Any]]:
     if not isinstance(value, dict) or "mapping" not in value:
         return False
-    return "current_node" in value or any("message" in members(x) for x in members(value["mapping"]).values())
+    nodes = members(value["mapping"]).values()
+    return "current_node" in value or any("message" in members(node) for node in nodes)
 
 
 def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
@@ -32,7 +33,7 @@ def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[File
     parents = {name: node.get("parent") for name, node in nodes.items()}
     path, above = branch(parents, _leaf(nodes, conversation.get("current_node")))
     off_path = sum(bool(nodes[name].get("message")) for name in nodes.keys() - set(path))
-    if above is not None and off_path and any(parents[x] is None for x in nodes.keys() - set(path)):
+    if above is not None and off_path and any(parents[name] is None for name in nodes.keys() - set(path)):
         tally.problem(line, f"{where(arguments)}, the messages before {path[0]!r:.60} are cut off")
     tally.skip(OTHER_BRANCH, off_path)
     for name in path:

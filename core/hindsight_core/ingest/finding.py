@@ -109,7 +109,7 @@ class Finder:
         """Read in place, so that nothing is unpacked to disk."""
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
-        wanted = [x for x in members if _CONVERSATIONS.fullmatch(PurePosixPath(x.filename).name)]
+        wanted = [file for file in members if _CONVERSATIONS.fullmatch(PurePosixPath(file.filename).name)]
         if any(member.flag_bits & 1 for member in wanted):
             self._problem(path, "this zip file has a password; unpack it and name the folder")
         elif wanted:

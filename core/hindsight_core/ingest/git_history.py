@@ -60,7 +60,8 @@ class History:
         if (program := shutil.which("git")) is None:
             raise UnreadableError("git is not installed, and --commits needs it")
         # Inside a git hook, GIT_DIR and its kin name another repository than the one that was asked for.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "_CONFIG_" in k}
+        kept = (name for name in os.environ if not name.startswith("GIT_") or "_CONFIG_" in name)
+        environment = {name: os.environ[name] for name in kept}
         environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         command = [program, "--no-pager", "-C", str(self._folder), *settings, *arguments]

@@ -19,10 +19,10 @@ def read(source: Source) -> Iterator[FileRecord]:
                 raise ForeignError("this is an exported bank; use `hindsight-memory import` or banks.import_")
             try:
                 wrapped = value.parsed.get("conversations") if isinstance(value.parsed, dict) else None
-                if isinstance(wrapped, list) and any(chatgpt.fits(x) or claude.fits(x) for x in wrapped):
+                if isinstance(wrapped, list) and any(map(_is_exported, wrapped)):
                     for conversation in wrapped:
                         yield from _exported(source, conversation, value.line)
-                elif chatgpt.fits(value.parsed) or claude.fits(value.parsed):
+                elif _is_exported(value.parsed):
                     yield from _exported(source, value.parsed, value.line)
                 else:
                     yield from walk.records(with_lines(value), value.line, {})
@@ -33,6 +33,10 @@ def read(source: Source) -> Iterator[FileRecord]:
 
 def _opens_a_bank(value: object) -> bool:
     return isinstance(value, dict) and (value.get("record"), value.get("format")) == _BANK_HEADER
+
+
+def _is_exported(value: object) -> bool:
+    return chatgpt.fits(value) or claude.fits(value)
 
 
 def _exported(source: Source, conversation: object, line: int) -> Iterator[FileRecord]:

@@ -40,7 +40,8 @@ _ROLES = {
 _ROLES_AS_SPEAKERS = ("user", "human", "assistant", "gpt", "bot", "system", "tool")
 _SAME_AS = {"日期": "date", "时间": "time", "角色": "role", "标签": "tags", "tag": "tags"}
 _OF_A_MESSAGE = ("id", "role", "type", "toolcalls", "toolcallid", "status", "iserror")
-KEYS = {*TEXT_KEYS, *_SPEAKER, *_TIME, *_SESSION, *_OF_A_MESSAGE, *(x.replace("_", "") for x in _ARGUMENTS)}
+KEYS = {*TEXT_KEYS, *_SPEAKER, *_TIME, *_SESSION, *_OF_A_MESSAGE}
+KEYS |= {name.replace("_", "") for name in _ARGUMENTS}
 _STRAYS_HELD = 1000
 
 
@@ -145,8 +146,8 @@ def _fields(node: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _first(fields: Mapping[str, Any], keys: Iterable[str]) -> Any:
-    values = (fields.get(key) for key in keys)
-    return next((x for x in values if x is not None and (not isinstance(x, str) or x.strip())), None)
+    values = (fields[key] for key in keys if fields.get(key) is not None)
+    return next((value for value in values if not isinstance(value, str) or value.strip()), None)
 
 
 def _name(value: object) -> Any:

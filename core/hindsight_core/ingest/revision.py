@@ -89,7 +89,7 @@ class _Marks:
         self.counts = Counter[str]()
         low, high = 1, 1
         while keys:
-            asked = {(document_id, f"{x}{sign}{n}"): x for x in keys for n in range(low, high + 1)}
+            asked = {(document_id, f"{key}{sign}{n}"): key for key in keys for n in range(low, high + 1)}
             self.counts.update(asked[pair] for pair in reader.seen(asked))
             keys = [key for key in keys if self.counts[key] == high]
             low, high = high + 1, 2 * high

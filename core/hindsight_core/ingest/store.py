@@ -45,14 +45,8 @@ class Store:
         tally.skip(KNOWN, changes.known)
         for start in range(0, len(changes.new), _ITEMS_AT_ONCE):
             batch = changes.new[start : start + _ITEMS_AT_ONCE]
-            items = [
-                {
-                    **shared,
-                    "context": passage.context,
-                    "content": [{"id": passage.id, "content": passage.text}],
-                }
-                for passage in batch
-            ]
+            said = [(new.context, {"id": new.id, "content": new.text}) for new in batch]
+            items = [{**shared, "context": context, "content": [message]} for context, message in said]
             self._retain(items, tally)
             port.mark(self.bank_id, name, [mark for passage in batch for mark in passage.marks], ())
             for passage in batch:

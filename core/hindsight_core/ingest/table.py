@@ -121,7 +121,7 @@ def _loosely(line: str, header: _Header, longest: int) -> list[str] | None:
         tight = re.sub(rf'" +(?={re.escape(header.separator)}|$)', '"', line)
         return _row([tight], header.separator, longest)
     cells = line.split(header.separator)
-    return cells if len(cells) == header.width and not any(x.count('"') % 2 for x in cells) else None
+    return cells if len(cells) == header.width and not any(cell.count('"') % 2 for cell in cells) else None
 
 
 def _typed(key: str, cell: str) -> Any:

@@ -131,12 +131,13 @@ class Entry:
 
     def public_fields(self, bank_id: str) -> dict[str, Any]:
         """The fields of a `Memory`."""
+        evidence = [Evidence(id=key, quote=quote) for kind, key, quote in self.links if kind == "supports"]
         return {name: getattr(self, name) for name in _SHOWN_AS_IS} | {
             "bank_id": bank_id,
             "entities": list(self.names),
             "tags": list(dict.fromkeys(self.tags + self.labels)),
             "last_confirmed_at": self.last_confirmed_at or self.mentioned_at,
-            "evidence": [Evidence(id=x.other, quote=x.quote) for x in self.links if x.kind == "supports"],
+            "evidence": evidence,
         }
 
 

@@ -25,8 +25,9 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
         yield step
     if done.hidden:
         relying = reader.dependents(done.hidden)
-        shaken |= {x.id: x for x in relying if x.form == "belief"}
-        written = [x for x in relying if x.form in ("insight", "summary") and x.id not in done.hidden]
+        shaken |= {entry.id: entry for entry in relying if entry.form == "belief"}
+        still_shown = (entry for entry in relying if entry.id not in done.hidden)
+        written = [entry for entry in still_shown if entry.form in ("insight", "summary")]
         removed = {entry.id for entry in written}
         step = ChangeSet(removed=removed, withdrawn=done.hidden | removed, jobs=_summarize_again(written))
         yield step
@@ -48,7 +49,7 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
     while frontier:
         found = reader.dependents(frontier)
         dependents |= {entry.id: entry for entry in found}
-        frontier = {x.id for x in found if _is_written_from(x, frontier)} - gone
+        frontier = {entry.id for entry in found if _is_written_from(entry, frontier)} - gone
         step.removed |= frontier
         gone |= frontier
     for entry in dependents.values():
@@ -59,7 +60,7 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
     _read_again(reader, step, [entry for entry in removed if entry.form == "fact"])
     step.jobs += _summarize_again(removed)
     step.withdrawn = gone
-    return step, {x.id: x for x in dependents.values() if _is_replayed(x) and x.id not in gone}
+    return step, {key: entry for key, entry in dependents.items() if _is_replayed(entry) and key not in gone}
 
 
 def _is_replayed(entry: Entry) -> bool:
@@ -77,7 +78,8 @@ def _is_written_from(entry: Entry, sources: set[str]) -> bool:
 
 def _summarize_again(removed: list[Entry]) -> list[NewJob]:
     """The other originals may be archived, with nothing but a summary to speak for them."""
-    return [NewJob(SUMMARIZE, new_id(), tuple(x.linked("supports"))) for x in removed if x.form == "summary"]
+    summaries = (entry for entry in removed if entry.form == "summary")
+    return [NewJob(SUMMARIZE, new_id(), tuple(summary.linked("supports"))) for summary in summaries]
 
 
 def _read_again(reader: BankReader, step: ChangeSet, removed_facts: list[Entry]) -> None:

@@ -21,7 +21,7 @@ def consolidate(
     beliefs = _near_beliefs(reader, fresh, shaken)
     sources.load({link.other for belief in beliefs.values() for link in belief.links})
     members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
-    statements = {x.key: x for group in (fresh, *members.values()) for x in group}
+    statements = {statement.key: statement for group in (fresh, *members.values()) for statement in group}
     verdicts, ended = _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
     streaks = replay(statements.values(), verdicts, ended)
     changes = _differences(reader, streaks, beliefs, members)
@@ -32,7 +32,8 @@ def consolidate(
 
 
 def _standings(belief: Entry | None) -> set[tuple[str, object]]:
-    return {(x.other, belief.superseded_at) for x in belief.links if x.kind in EVIDENCE} if belief else set()
+    links, ended_at = (belief.links, belief.superseded_at) if belief else ((), None)
+    return {(link.other, ended_at) for link in links if link.kind in EVIDENCE}
 
 
 def _fresh_statements(sources: Sources, ids: Collection[str]) -> list[Statement]:
@@ -50,7 +51,8 @@ def _fresh_statements(sources: Sources, ids: Collection[str]) -> list[Statement]
 
 
 def _near_beliefs(reader: BankReader, fresh: list[Statement], shaken: Collection[Entry]) -> dict[str, Entry]:
-    topics = {topic for x in fresh for topic in x.topics} | {topic for x in shaken for topic in x.topics}
+    topics = {topic for statement in fresh for topic in statement.topics}
+    topics |= {topic for belief in shaken for topic in belief.topics}
     found = [*shaken, *reader.on_topics(topics, NEIGHBOURS)]
     found += reader.dependents({statement.source.id for statement in fresh}, EVIDENCE)
     found += reader.entries({belief.superseded_by for belief in shaken if belief.superseded_by}).values()
@@ -77,7 +79,8 @@ def _verdicts(statements: dict[Key, Statement], sources: Sources) -> dict[Key, d
 def _ended_outside(
     reader: BankReader, beliefs: dict[str, Entry], members: dict[str, list[Statement]]
 ) -> dict[Key, Ending]:
-    outside = reader.entries({x.superseded_by for x in beliefs.values() if x.superseded_by} - beliefs.keys())
+    successors = {belief.superseded_by for belief in beliefs.values() if belief.superseded_by}
+    outside = reader.entries(successors - beliefs.keys())
     return {
         statement.key: Ending(belief.superseded_at, belief.superseded_by)
         for belief in beliefs.values()
@@ -99,7 +102,7 @@ def _differences(
     unclaimed, ids = set(beliefs), {}
     for streak in streaks:
         old = (was_in.get(statement.key) for statement in streak.statements)
-        ids[streak] = next((x for x in old if x and x in unclaimed), None) or new_id()
+        ids[streak] = next((key for key in old if key and key in unclaimed), None) or new_id()
         unclaimed.discard(ids[streak])
     changes, needs_vector = ChangeSet(removed=unclaimed), {}
     for streak in streaks:

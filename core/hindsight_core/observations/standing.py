@@ -18,7 +18,8 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
     """A source is superseded only when all of it is."""
     sources = Sources(reader)
     sources.load(source_ids)
-    passages = {x.id: x for x in sources.entries.values() if x.form == "passage" and can_testify(x)}
+    witnesses = filter(can_testify, sources.entries.values())
+    passages = {entry.id: entry for entry in witnesses if entry.form == "passage"}
     facts = list(filter(can_testify, reader.facts_of(passages)))
     beliefs_of: dict[str, list[Entry]] = defaultdict(list)
     for belief in reader.beliefs_of([*passages, *(fact.id for fact in facts)]):

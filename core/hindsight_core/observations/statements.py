@@ -83,7 +83,8 @@ class Sources:
         if (entry := self.entries.get(source_id)) is None or not can_testify(entry):
             return None
         # A verdict may name a whole fact by the words that the fact was drawn from.
-        found = next((x for x in self.statements(source_id) if quote == x.quote or _is_whole_fact(x)), None)
+        made = self.statements(source_id)
+        found = next((said for said in made if quote == said.quote or _is_whole_fact(said)), None)
         if found is None and entry.form == "passage" and entry.revision == 0 and quote in entry.text:
             # The rules of another release read this clause; the belief that it supports stays.
             return Statement(entry, entry, quote, quote, None)

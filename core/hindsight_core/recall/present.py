@@ -75,7 +75,7 @@ class Slots:
 
     def _derived(self, rows: list[int], form: int) -> list[int]:
         table = self.table
-        found = (x for row in rows for x in self._rows(table.kin.derived.get(table.ids[row], ())))
+        found = (derived for row in rows for derived in self._rows(table.kin.derived.get(table.ids[row], ())))
         return [row for row in dict.fromkeys(found) if table.form[row] == form]
 
     def _proofs(self, belief: int) -> dict[str, int]:
@@ -124,7 +124,7 @@ class Presenter:
         ids = list(scores)
         for start in range(0, len(ids), page):
             chosen = [slots.get(memory_id) or Slot(memory_id) for memory_id in ids[start : start + page]]
-            self.texts.get([x for slot in chosen for x in (slot.shown, *slot.facts, *slot.ended)])
+            self.texts.get([key for slot in chosen for key in (slot.shown, *slot.facts, *slot.ended)])
             for memory_id, slot in zip(ids[start : start + page], chosen, strict=True):
                 for placed in self._in_order(slot):
                     if scored := self._show(placed, scores[memory_id]):

@@ -47,7 +47,7 @@ def parse(text: str, asked_at: datetime) -> Question:
         # A long message states its wish at the start or at the end.
         text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
     spans = find_times(text, asked_at, query=True)
-    window = (min(x.start for x in spans), max(x.end for x in spans)) if spans else None
+    window = (min(span.start for span in spans), max(span.end for span in spans)) if spans else None
     letters = [] if text.isascii() else [char for char in text if char.isalpha()]
     return Question(
         text=text,

@@ -43,11 +43,11 @@ def read_with(
 ) -> tuple[list[int], Floats]:
     """The places of the leaders that the ledger still has, and their logits."""
     leaders, prompted_by = ranking.ids[:count], ranking.prompted_by
-    entries = texts.get([*leaders, *(prompted_by[x] for x in leaders if x in prompted_by)])
+    entries = texts.get([*leaders, *(prompted_by[key] for key in leaders if key in prompted_by)])
     read = {
-        at: _as_reply(entries[x], entries.get(prompted_by.get(x, "")))
-        for at, x in enumerate(leaders)
-        if x in entries
+        at: _as_reply(entries[key], entries.get(prompted_by.get(key, "")))
+        for at, key in enumerate(leaders)
+        if key in entries
     }
     logits = reranker.score(question.text, list(read.values())) if read else np.zeros(0, np.float32)
     return list(read), logits

@@ -46,9 +46,10 @@ def _result(shown: str, ranking: Ranking, at: int) -> ResultTrace:
         for name, column in ranking.features.items()
     }
     added |= {name: float(column[ranking.places[at]]) for name, column in ranking.adjustments.items()}
+    largest_first = sorted(added.items(), key=lambda pair: -abs(pair[1]))
     return ResultTrace(
         id=shown,
         arms={arm: int(place[0]) + 1 for arm, place in places.items() if len(place)},
-        features={name: added[name] for name in sorted(added, key=lambda x: -abs(added[x])) if added[name]},
+        features={name: amount for name, amount in largest_first if amount},
         relevance=float(ranking.relevance[at]),
     )

@@ -77,7 +77,7 @@ def _is_news(reader: Reader, entry: Entry, known: set[str]) -> bool:
     """A fact or belief that only restates what the page was written from is not."""
     if entry.form == "passage":
         return entry.id not in known
-    passages = {x.id for x in lineage(reader, [entry]).values() if x.form == "passage"}
+    passages = {source.id for source in lineage(reader, [entry]).values() if source.form == "passage"}
     return not passages or not passages <= known or bool(entry.corrections)
 
 
@@ -99,16 +99,18 @@ def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
         stamps = stored.stamps(reader, {*live, *successors})
     # An insight is a conclusion, and a page that cited one would rest on an LLM's word.
     entries = [live[key] for key in scores if key in live and live[key].form != "insight"]
-    topic = Topic(model.source_query, [x.speaker for x in entries if x.speaker], engine.embedder)
+    topic = Topic(model.source_query, [entry.speaker for entry in entries if entry.speaker], engine.embedder)
     chosen = [entry for entry in entries if topic.covers(entry, stamps[entry.id].vector)]
     chosen = chosen or [entry for entry in entries[:1] if scores[entry.id] >= _SURE]
     # What replaced a relevant memory is relevant, in whatever words.
     stated = {key for entry in chosen for key in (entry.id, *entry.linked("supports"))}
-    successors = {key: x for key, x in successors.items() if stated.isdisjoint(x.linked("supports"))}
-    relevant = {x.id: x for entry in chosen for x in (successors.get(entry.superseded_by or ""), entry) if x}
-    nearby = [x for x in entries if x.id not in relevant and scores[x.id] >= AUTOMATIC_FLOOR]
+    successors = {key: new for key, new in successors.items() if stated.isdisjoint(new.linked("supports"))}
+    pairs = ((successors.get(entry.superseded_by or ""), entry) for entry in chosen)
+    relevant = {entry.id: entry for pair in pairs for entry in pair if entry}
+    nearby = [entry for entry in entries if entry.id not in relevant and scores[entry.id] >= AUTOMATIC_FLOOR]
     changed_at = {key: stamp.seq for key, stamp in stamps.items()}
-    return Findings(list(relevant.values()), nearby, changed_at, {x.id: x.outdated for x in recalled})
+    outdated = {memory.id: memory.outdated for memory in recalled}
+    return Findings(list(relevant.values()), nearby, changed_at, outdated)
 
 
 def visible(reader: Reader, ids: Collection[str], scope: Scope, now: datetime) -> dict[str, Entry]:

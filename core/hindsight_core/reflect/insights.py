@@ -31,8 +31,9 @@ def save(
 ) -> str:
     if not conclusion.generated or not conclusion.cited:
         raise NotSavedError("only an answer that an LLM wrote, and backed with a quote, is saved")
-    texts = {x.id: x.citation.text for x in conclusion.shown if x.citation.type != "mental_model"}
-    models = [standings[x.id] for x in conclusion.shown if x.citation.type == "mental_model"]
+    shown = [exhibit.citation for exhibit in conclusion.shown]
+    texts = {citation.id: citation.text for citation in shown if citation.type != "mental_model"}
+    models = [standings[citation.id] for citation in shown if citation.type == "mental_model"]
     behind = [key for model in models if model.basis for key in model.basis.shown]
     quotes = _quotes(conclusion, standings)
     links = [Link("supports", key, quote) for key, quote in quotes.items()]
@@ -66,7 +67,7 @@ def save(
 
 def _quotes(conclusion: Conclusion, standings: Mapping[str, Standing]) -> dict[str, str]:
     """A mental model is no memory, so citing one cites what its page does."""
-    quotes = {x.citation.id: x.quote for x in conclusion.cited if x.citation.type != "mental_model"}
+    quotes = {citation.id: quote for citation, quote in conclusion.cited if citation.type != "mental_model"}
     for citation, _ in conclusion.cited:
         if citation.type == "mental_model" and (page := standings[citation.id].page):
             quotes = {source.id: source.text for source in page.version.based_on} | quotes

@@ -33,11 +33,13 @@ def cited_line(exhibit: Exhibit) -> str:
 
 def digest(memories: Sequence[Memory], max_tokens: int) -> Draft:
     """The best memories that fit, as a timeline. What still holds gets its room before what is outdated."""
-    exhibits = [exhibit_of(x) for x in sorted(memories, key=lambda memory: memory.status != "current")]
-    lines = [replace(x, line=cited_line(_shortened(x, max_tokens - _ID_TOKENS - 8))) for x in exhibits]
+    current_first = sorted(memories, key=lambda memory: memory.status != "current")
+    exhibits, room = map(exhibit_of, current_first), max_tokens - _ID_TOKENS - 8
+    lines = [replace(exhibit, line=cited_line(_shortened(exhibit, room))) for exhibit in exhibits]
     dates = {memory.id: memory.mentioned_at for memory in memories}
     kept = sorted(fitting(lines, max_tokens), key=lambda exhibit: dates[exhibit.id])
-    return Draft("\n".join(x.line for x in kept), [x.citation for x in kept], [x.id for x in kept], False)
+    content = "\n".join(exhibit.line for exhibit in kept)
+    return Draft(content, [exhibit.citation for exhibit in kept], [exhibit.id for exhibit in kept], False)
 
 
 def write(
@@ -57,9 +59,9 @@ def write(
     for citation, quote in cited:
         quoted = f'\n- "{_cut(one_line(quote), _QUOTE_TOKENS)}" [{citation.id}]'
         lines = (quoted, f"\n- [{citation.id}]")
-        content += next((x for x in lines if count_tokens(content + x) <= model.max_tokens), "")
+        content += next((line for line in lines if count_tokens(content + line) <= model.max_tokens), "")
     shown = list(dict.fromkeys(exhibit.id for exhibit in inquiry.shown))
-    return Draft(content, [x.citation for x in cited], shown, True)
+    return Draft(content, [quoted.citation for quoted in cited], shown, True)
 
 
 def _shortened(exhibit: Exhibit, max_tokens: int) -> Exhibit:

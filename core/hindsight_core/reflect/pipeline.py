@@ -92,7 +92,7 @@ def reflect(
         reply = inquiry.ask(task, question, exhibits, schema, prompt.parse_reply)
         cited, dropped = material.cite(reply.evidence, inquiry.last_shown)
         conclusion.dropped += dropped
-        used = [exhibit for exhibit in exhibits if any(exhibit.citation == x.citation for x in cited)]
+        used = [exhibit for exhibit in exhibits if exhibit.citation in dict(cited)]
         found = _search(sources, reply.search, conclusion.searches) if may_search else []
         if not (new := [exhibit for exhibit in found if exhibit not in inquiry.shown]):
             break
@@ -139,8 +139,12 @@ def _overlooked(sources: Searches, quoted: Sequence[Exhibit]) -> list[Exhibit]:
     return [
         exhibit_of(new)
         for new in (sources.replacements(outdated) if outdated else ())
-        if not any(x.id == new.id or any(y.quote in x.body for y in new.evidence) for x in current)
+        if not any(_states(exhibit, new) for exhibit in current)
     ]
+
+
+def _states(exhibit: Exhibit, belief: Memory) -> bool:
+    return exhibit.id == belief.id or any(evidence.quote in exhibit.body for evidence in belief.evidence)
 
 
 def _memories(sources: Searches, query: str) -> list[Memory]:
@@ -185,15 +189,14 @@ def _briefing(
         conclusion.text = f"{_BRIEFING}{' (it may be out of date)' * best.is_stale}:\n{best.content}"
         conclusion.shown, conclusion.cited = (
             [page],
-            [Quoted(x, x.text) for x in (page.citation, *best.based_on)],
+            [Quoted(citation, citation.text) for citation in (page.citation, *best.based_on)],
         )
         return conclusion
     dates = {memory.id: memory.mentioned_at for memory in memories}
     pages = [exhibit_of_model(model, room // 3 // len(written)) for model in written]
     kept = material.fitting([*pages, *map(exhibit_of, memories)], room)
-    said = sorted(
-        (exhibit for exhibit in kept if exhibit not in pages), key=lambda exhibit: dates[exhibit.id]
-    )
+    said = [exhibit for exhibit in kept if exhibit not in pages]
+    said.sort(key=lambda exhibit: dates[exhibit.id])
     conclusion.shown = [exhibit for exhibit in kept if exhibit in pages] + said
     conclusion.cited = [Quoted(exhibit.citation, exhibit.citation.text) for exhibit in conclusion.shown]
     if conclusion.shown:

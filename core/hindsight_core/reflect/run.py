@@ -37,7 +37,8 @@ def reflect(
 ) -> ReflectResult:
     """An answer from the bank and any shared ones, and with `types` only from memories of those."""
     texts = {"query": request.query, "context": request.context}
-    request = request.model_copy(update={k: engine.redact([bank_id], x) for k, x in texts.items() if x})
+    redacted = {name: engine.redact([bank_id], text) for name, text in texts.items() if text}
+    request = request.model_copy(update=redacted)
     structure = None if request.response_schema is None else structure_of(request.response_schema)
     with engine.ledger.read(bank_id) as reader:
         stance = Stance(reader.settings, directives.in_force(reader, request.tags), engine.now())
@@ -93,8 +94,8 @@ class _BankSearches:
         # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
         # Nor on the facts noted beside a passage, which have no id here by which erasure could find it.
         entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
-        evidence = [x for x in found if x.id in entries and entries[x.id].form != "insight"]
-        return [memory.model_copy(update={"facts": []}) for memory in evidence]
+        evidence = {key for key, entry in entries.items() if entry.form != "insight"}
+        return [memory.model_copy(update={"facts": []}) for memory in found if memory.id in evidence]
 
     def replacements(self, ids: Sequence[str]) -> list[Memory]:
         scope = {name: getattr(self._request, name) for name in Scope.model_fields}
@@ -102,20 +103,20 @@ class _BankSearches:
         bank = self._engine.bank(self._bank_id)
         with bank.search() as search:
             table = search.table
-            rows = np.array([table.row_of[x] for x in ids if x in table.row_of], np.intp)
+            rows = np.array([table.row_of[key] for key in ids if key in table.row_of], np.intp)
             slots = slots_for(table, passing(table, request, self._engine.now()), rows, None)
-        newer = list(dict.fromkeys(x.shown for slot in slots.values() for x in slot.newer))
+        newer = list(dict.fromkeys(newer.shown for slot in slots.values() for newer in slot.newer))
         stored = bank.entries(newer)
-        found = (stored[x] for x in newer if x in stored)
-        return [x.as_memory(self._bank_id) for x in found if x.status == "current"]
+        found = (stored[key] for key in newer if key in stored)
+        return [entry.as_memory(self._bank_id) for entry in found if entry.status == "current"]
 
     def models(self, query: str) -> list[MentalModel]:
         asked = telling_terms(query[:_QUERY_CHARS])
         with self._engine.ledger.read(self._bank_id) as reader:
             allowed = [model for model in stored.find(reader) if model.request.is_open_to(self._request)]
             standings = [freshness.standing_of(reader, model, self._engine.now()) for model in allowed]
-        ranked = sorted(((_overlap(asked, x), x) for x in standings), key=lambda pair: -pair[0])
-        self.standings = {x.model.request.id: x for overlap, x in ranked[:_MOST_MODELS] if overlap}
+        ranked = sorted(standings, key=lambda standing: -_overlap(asked, standing))[:_MOST_MODELS]
+        self.standings = {best.model.request.id: best for best in ranked if _overlap(asked, best)}
         return [read(self._engine, self._bank_id, standing) for standing in self.standings.values()]
 
 

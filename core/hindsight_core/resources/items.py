@@ -76,7 +76,8 @@ class Items(Resource):
 
     def put_batch(self, items: Iterable[Mapping[str, Any]], *, bank_for: BankFor = None) -> None:
         """Takes dicts of `put`'s arguments, where a value of None deletes. All are checked first."""
-        exact = ({**x, "value": None if x["value"] is None else exact_copy(x["value"])} for x in items)
+        values = ((item, item["value"]) for item in items)
+        exact = ({**item, "value": None if value is None else exact_copy(value)} for item, value in values)
         for write in [self._checked(bank_for, **arguments) for arguments in exact]:
             self._commit(write)
 
@@ -117,7 +118,8 @@ class Items(Resource):
         asks = bool(request.query.strip())
         with self._engine.ledger.database.read() as connection:
             everything = stored.under(connection, _labels(prefix), self._engine.now())
-            passing = (x for x in everything if home(x.namespace) == x.bank_id and where.matches(x.value))
+            at_home = (item for item in everything if home(item.namespace) == item.bank_id)
+            passing = (item for item in at_home if where.matches(item.value))
             found = list(passing if asks else islice(passing, stop))
             scattered = len({item.bank_id for item in found}) > 1
             rows = stored.memories_of(connection, found, for_index=scattered) if asks else []
@@ -126,7 +128,7 @@ class Items(Resource):
         found, rows = [item for item in found if item.pk not in hidden], shown
         ranks = self._ranks(found, rows, scattered, request, stop) if rows else {}
         found.sort(key=lambda item: ranks.get(item.pk, _UNINDEXED).place)
-        scored = [(x, ranks.get(x.pk, _UNINDEXED).score) for x in found[window.offset : stop]]
+        scored = [(item, ranks.get(item.pk, _UNINDEXED).score) for item in found[window.offset : stop]]
         return self._hand_out(scored, refresh_ttl)
 
     def namespaces(self, prefix: Namespace = (), *, bank_for: BankFor = None) -> list[Namespace]:
@@ -205,8 +207,8 @@ class Items(Resource):
         while True:
             deep = request.model_copy(update={"limit": depth})
             results = recall([bank], deep, engine.embedder, engine.reranker, engine.now()).results
-            last_first = reversed(list(enumerate(results)))
-            best = {statement[x.id]: _Rank(at, x.score) for at, x in last_first if x.id in statement}
+            ours = [(at, memory) for at, memory in enumerate(results) if memory.id in statement]
+            best = {statement[memory.id]: _Rank(at, memory.score) for at, memory in reversed(ours)}
             ranks: dict[int, _Rank] = {}
             for row in rows:
                 if (rank := best.get(statement[row.id])) is not None:
@@ -234,7 +236,7 @@ class _Of(Where):
 
 
 def _labels(namespace: object) -> Namespace:
-    if not isinstance(namespace, tuple | list) or not all(isinstance(x, str) and x for x in namespace):
+    if not isinstance(namespace, tuple | list) or not all(isinstance(one, str) and one for one in namespace):
         raise InvalidInputError(
             f'a namespace is a tuple of non-empty strings, such as ("alice",), not {namespace!r:.60}'
         )

@@ -121,7 +121,8 @@ class Memories(Resource):
     def _bring_back(self, bank_id: str, memory_id: str, status: str) -> Memory:
         def plan(reader: Reader) -> ChangeSet:
             changes = bring_back(reader, self._entry(reader, memory_id), status)
-            unread = [x.id for x in changes.changed.values() if x.form == "passage" and not x.extracted]
+            passages = (entry for entry in changes.changed.values() if entry.form == "passage")
+            unread = [passage.id for passage in passages if not passage.extracted]
             changes.jobs += jobs_for(EXTRACT, new_id(), unread if self._engine.llm else [])
             return changes
 

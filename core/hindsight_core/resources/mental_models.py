@@ -76,8 +76,8 @@ class MentalModels(Resource):
         listing = MentalModelListing.of(given)
         scope = Scope.of({"tags": listing.tags, "tags_match": "all_strict", "agent_id": listing.agent_id})
         with self._read(bank_id) as reader:
-            found = [x for x in stored.find(reader) if x.request.is_open_to(scope)]
-            found = [x for x in found if listing.pinned in (None, x.request.pinned)]
+            found = [model for model in stored.find(reader) if model.request.is_open_to(scope)]
+            found = [model for model in found if listing.pinned in (None, model.request.pinned)]
             chosen = found[listing.offset :][: listing.limit]
             standings = [standing_of(reader, model, self._engine.now()) for model in chosen]
         return [read(self._engine, bank_id, standing) for standing in standings]
@@ -97,7 +97,8 @@ class MentalModels(Resource):
         given = {key: value for key, value in locals().items() if key in MentalModelRequest.model_fields}
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             old = _find(reader, mental_model_id)
-            new = MentalModelRequest.of(dict(old.request) | {k: v for k, v in given.items() if v is not None})
+            changes = {key: value for key, value in given.items() if value is not None}
+            new = MentalModelRequest.of(dict(old.request) | changes)
             stored.change(reader, old.pk, new)
             if set(new.tags) != set(old.request.tags):
                 stored.clear_history(reader, old.pk)
@@ -127,7 +128,7 @@ class MentalModels(Resource):
         wanted = page(limit, offset)
         with self._read(bank_id) as reader:
             model = _find(reader, mental_model_id)
-            pages = [(x.version, x.basis.shown) for x in stored.history(reader, model.pk) if x.basis]
+            pages = [(old.version, old.basis.shown) for old in stored.history(reader, model.pk) if old.basis]
             ids = {key for _, shown in pages for key in shown}
             live = visible(reader, ids, model.request.sees, self._engine.now())
         versions = [version for version, shown in pages if version.content and live.keys() >= set(shown)]

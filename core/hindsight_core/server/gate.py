@@ -130,7 +130,7 @@ def _route_by_segment(scope: Scope, grant: Grant) -> None:
     if not scope["path"].startswith("/v1/"):
         return
     try:
-        segments = [unquote(x, errors="strict") for x in scope["raw_path"].decode().split("/")]
+        segments = [unquote(part, errors="strict") for part in scope["raw_path"].decode().split("/")]
     except UnicodeError:
         raise InvalidInputError("the path must be percent-encoded UTF-8") from None
     scope["path"] = "/".join(quote(segment, safe="") for segment in segments)

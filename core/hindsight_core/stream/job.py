@@ -40,9 +40,10 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
 def run(engine: Engine, claim: JobClaim) -> None:
     """A job with ids replaces a summary that has lost an original; one without follows the schedule."""
     with engine.ledger.read(claim.bank_id) as reader:
-        left = sorted(reader.entries(claim.ids).values(), key=lambda x: (x.mentioned_at, x.arrival))
+        left = [entry for entry in reader.entries(claim.ids).values() if entry.summarised]
+        left.sort(key=lambda entry: (entry.mentioned_at, entry.arrival))
         archive = reader.settings.summarize_archive and not claim.ids
-        groups = _by_scope([x for x in left if x.summarised]) if claim.ids else due(reader, engine)
+        groups = _by_scope(left) if claim.ids else due(reader, engine)
     for group in groups:
         _store(engine, claim.bank_id, group, archive, claim)
     engine.queue.finish(claim)
@@ -91,14 +92,15 @@ def _store(
     summary.vector = engine.embedder.embed_passages([summary.text])[0]
 
     def plan(reader: Reader) -> ChangeSet:
-        changes, current = ChangeSet(), reader.entries([x.id for x in passages])
-        if [_state(current.get(x.id)) for x in passages] != [_state(x) for x in passages]:
+        changes, current = ChangeSet(), reader.entries([passage.id for passage in passages])
+        if any(_state(current.get(passage.id)) != _state(passage) for passage in passages):
             return changes
         ids = set(current)
         earlier = reader.dependents(ids, ["supports"])
-        changes.removed = {x.id for x in earlier if x.form == "summary" and set(x.linked("supports")) <= ids}
+        summaries = (entry for entry in earlier if entry.form == "summary")
+        changes.removed = {old.id for old in summaries if set(old.linked("supports")) <= ids}
         changes.add(summary)
-        for entry in (*current.values(), *(x for x in earlier if x.form == "fact")):
+        for entry in (*current.values(), *(entry for entry in earlier if entry.form == "fact")):
             changes.change(replace(entry, summarised=True, status="archived" if archive else entry.status))
         return changes
 

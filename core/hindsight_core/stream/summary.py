@@ -49,27 +49,31 @@ class _Sentence:
 def summary_of(passages: Sequence[Entry], asker: Asker | None) -> Entry:
     """`passages` are oldest first. The entry still lacks its vector."""
     sentences = _sentences(passages)
-    room = min(max(int(_SHARE * sum(count_tokens(x.text) for x in sentences)), _LEAST_TOKENS), _MOST_TOKENS)
+    size = sum(count_tokens(sentence.text) for sentence in sentences)
+    room = min(max(int(_SHARE * size), _LEAST_TOKENS), _MOST_TOKENS)
     kept = _best(sentences, room, _MOST_TOKENS)
-    text = "\n".join(x.line for x in kept) if asker is None else _written(sentences, kept, room, asker)
-    quotes = {x.passage.id: x.text for x in reversed(kept)}
+    lines = (sentence.line for sentence in kept)
+    text = "\n".join(lines) if asker is None else _written(sentences, kept, room, asker)
+    quotes = {passage.id: passage.text[:_QUOTE_CHARS] for passage in passages}
+    quotes |= {sentence.passage.id: sentence.text for sentence in reversed(kept)}
     last = passages[-1]
     summary = Entry(
         text=text,
         form="summary",
-        type="world" if any(x.type == "world" for x in passages) else "experience",
+        type="world" if any(passage.type == "world" for passage in passages) else "experience",
         source=SOURCE,
         mentioned_at=last.mentioned_at,
-        session_id=last.session_id if all(x.session_id == last.session_id for x in passages) else None,
+        session_id=last.session_id if len({passage.session_id for passage in passages}) == 1 else None,
         tags=last.tags,
         agent_id=last.private_to,
         visibility=last.visibility,
-        trust=min((x.trust for x in passages), key=trust_rank),
-        importance=max(x.importance for x in passages),
-        expires_at=min((x.expires_at for x in passages if x.expires_at), default=None),
-        links=tuple(Link("supports", x.id, quotes.get(x.id, x.text[:_QUOTE_CHARS])) for x in passages),
+        trust=min((passage.trust for passage in passages), key=trust_rank),
+        importance=max(passage.importance for passage in passages),
+        expires_at=min((passage.expires_at for passage in passages if passage.expires_at), default=None),
+        links=tuple(Link("supports", passage_id, quote) for passage_id, quote in quotes.items()),
     )
-    analyse(summary).names = distinct(name for x in kept for name in x.passage.names if name in text)
+    names = (name for sentence in kept for name in sentence.passage.names)
+    analyse(summary).names = distinct(name for name in names if name in text)
     summary.occurred_start, summary.occurred_end = passages[0].mentioned_at, last.mentioned_at
     return summary
 
@@ -94,7 +98,7 @@ def _sentences(passages: Sequence[Entry]) -> list[_Sentence]:
 def _best(sentences: list[_Sentence], room: int, room_for_exact: int) -> list[_Sentence]:
     kept: set[_Sentence] = set()
     used = 0
-    for sentence in sorted(sentences, key=lambda x: (-x.need, -x.worth)):
+    for sentence in sorted(sentences, key=lambda sentence: (-sentence.need, -sentence.worth)):
         cost = count_tokens(sentence.line) + 1
         allowed = (0, room, room_for_exact, used + cost)[sentence.need]
         if used + cost <= allowed or not kept:
@@ -121,7 +125,8 @@ def _written(sentences: list[_Sentence], kept: list[_Sentence], room: int, asker
     task = _PROMPT.format(words=room // 2)
     messages = [{"role": "system", "content": task}, {"role": "user", "content": shown}]
     text = asker.ask(messages, _SCHEMA, parse, max_tokens=1500 + 2 * room)
-    return "\n".join([text, *(x.line for x in kept if x.need >= 2 and not _survives(x.text, text))])
+    needed = (sentence for sentence in kept if sentence.need >= 2)
+    return "\n".join([text, *(sentence.line for sentence in needed if not _survives(sentence.text, text))])
 
 
 def _survives(sentence: str, summary: str) -> bool:

@@ -48,8 +48,8 @@ def failed_calls_after(reader: BankReader, passage: Entry) -> list[Entry]:
 def _revisions(reader: BankReader, said: list[Entry]) -> list[Entry]:
     """The first statement of each belief that replaced one of theirs, or that one of theirs replaced."""
     beliefs = reader.beliefs_of([entry.id for entry in said])
-    others = [*reader.entries({x.superseded_by for x in beliefs if x.superseded_by}).values()]
-    others += reader.dependents([x.id for x in beliefs], ["superseded_by"])
+    others = [*reader.entries({belief.superseded_by for belief in beliefs if belief.superseded_by}).values()]
+    others += reader.dependents([belief.id for belief in beliefs], ["superseded_by"])
     return [*reader.entries({belief.links[0].other for belief in others}).values()]
 
 
@@ -58,6 +58,6 @@ def _passages(reader: BankReader, entries: Iterable[Entry]) -> list[Entry]:
     layer = list(entries)
     while layer:
         passages |= {entry.id: entry for entry in layer if entry.form == "passage"}
-        sources = {x for entry in layer if entry.form != "passage" for x in entry.linked("supports")}
+        sources = {key for entry in layer if entry.form != "passage" for key in entry.linked("supports")}
         layer = [*reader.entries(sources).values()]
     return list(passages.values())

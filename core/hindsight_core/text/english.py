@@ -80,6 +80,6 @@ def is_common(word: str, depth: int = 2) -> bool:
             stems.append(stem[:-1] + "y")
         if stem[-1] == stem[-2]:
             stems.append(stem[:-1])
-        if any(len(s) > 2 and is_common(s, depth - 1) for s in stems):
+        if any(len(form) > 2 and is_common(form, depth - 1) for form in stems):
             return True
     return False

@@ -105,7 +105,7 @@ _SECRETS = (
         "api_key",
         r"[_.-]\w|akia|asia|aiza",
         rf"{_START}(?:{_VENDOR_KEYS})",
-        lambda x: not re.fullmatch("sk-[a-z]+(-[a-z]+)+", x),
+        lambda key: not re.fullmatch("sk-[a-z]+(-[a-z]+)+", key),
     ),
     _Rule("token", "eyj", rf"{_START}eyJ[\w-]{{8,2000}}\.[\w-]{{8,8000}}\.[\w-]{{0,2000}}"),
     _Rule(

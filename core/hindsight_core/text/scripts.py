@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from itertools import chain
 
 # Each constant is the inside of a regular expression's character class.
 HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -12,9 +11,8 @@ HANGUL = "\uac00-\ud7a3"
 SOUTHEAST_ASIAN = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecf\u1000-\u103f\u1050-\u108f\u1780-\u17d3"
 UNSPACED = HAN + KANA + HANGUL + SOUTHEAST_ASIAN
 # `\w` leaves combining marks out, which would cut an Indic word at every vowel.
-MARKS = "".join(
-    c for c in map(chr, chain(range(0x300, 0xE00), range(0xF00, 0x1000))) if unicodedata.category(c)[0] == "M"
-)
+_MARK_BLOCKS = (*range(0x300, 0xE00), *range(0xF00, 0x1000))
+MARKS = "".join(chr(code) for code in _MARK_BLOCKS if unicodedata.category(chr(code))[0] == "M")
 
 _MARK_PILE = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32}")
 _INVISIBLE = re.compile("[\u00ad\u034f\u200c-\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff]")

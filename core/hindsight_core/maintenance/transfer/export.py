@@ -30,16 +30,16 @@ SAME_IN_ENTRY = (
     *("superseded_at", "last_confirmed_at", "proof_count", "confidence", "revision", "extracted"),
     *("covered", "summarised", "topics"),
 )
+_RELATION = ("subject", "predicate", "object")
 _AT_ONCE = 256
 
 
 def records_of(reader: Reader) -> Iterator[Fields]:
     """Nothing in them tells when or where they were exported, so the same bank gives the same bytes."""
     state, embedder = reader.state, recorded_embedder(reader.connection)
-    identity = embedder and {
-        "name": embedder.name,
-        "samples": [{"text": text, "vector": encoded(x.tobytes())} for text, x in embedder.samples.items()],
-    }
+    probes = embedder.samples if embedder else {}
+    samples = [{"text": text, "vector": encoded(vector.tobytes())} for text, vector in probes.items()]
+    identity = embedder and {"name": embedder.name, "samples": samples}
     yield _line("header", {"format": FORMAT, "version": VERSION, "bank_id": state.id, "embedder": identity})
     settings = reader.settings.model_dump(mode="json", exclude_unset=True)
     yield _line("bank", {"created_at": _time(state.created_at), "commit": state.seq, "settings": settings})
@@ -114,10 +114,10 @@ def _memory(entry: Entry, present: set[str]) -> Fields:
         "text_before": entry.lead,
         "entities": entry.names,
         "links": [{"kind": kind, "memory_id": other, "quote": quote} for kind, other, quote in links],
-        "relations": [{"subject": s, "predicate": p, "object": o} for s, p, o in entry.relations],
+        "relations": [dict(zip(_RELATION, relation, strict=True)) for relation in entry.relations],
         "aliases": [{"name": name, "stands_for": main} for name, main in entry.aliases],
         "corrections": [
-            {"at": from_micros(at).isoformat(), "previous_text": x} for at, x in entry.corrections
+            {"at": from_micros(at).isoformat(), "previous_text": text} for at, text in entry.corrections
         ],
     }
 

@@ -69,7 +69,8 @@ class _Vectors:
         memories = {number: line for number, line in batch.items() if isinstance(line, fmt.MemoryLine)}
         if memories:
             self.made_by = self.made_by or self._space.name
-        if lacking := {number: x for number, x in memories.items() if not self._reusable or x.vector is None}:
+        lacking = {at: line for at, line in memories.items() if not self._reusable or line.vector is None}
+        if lacking:
             vectors = self._space.embed_passages([embedding_text(line) for line in lacking.values()])
             for (number, line), vector in zip(lacking.items(), vectors, strict=True):
                 batch[number] = line.model_copy(update={"vector": vector})

@@ -38,7 +38,7 @@ def staged(number: int, line: fmt.Line) -> Staged:
         rows += [(table.name, row) for table, row in look_up_rows(entry)]
         needs += [("memories", other) for other in referred_to(entry)]
     elif isinstance(line, fmt.MentalModelLine):
-        rows = [("mental_models", _model(line)), *(("pages", _page(x)) for x in line.versions)]
+        rows = [("mental_models", _model(line)), *(("pages", _page(version)) for version in line.versions)]
     else:
         rows = [_row(line)]
     if isinstance(line, fmt.MemoryLine | fmt.ItemLine) and line.document_id is not None:
@@ -54,10 +54,10 @@ def _entry(line: fmt.MemoryLine) -> Entry:
         **same,
         lead=line.text_before,
         names=line.entities,
-        links=tuple(Link(x.kind, x.memory_id, x.quote) for x in line.links),
-        relations=tuple((x.subject, x.predicate, x.object) for x in line.relations),
-        aliases=tuple((x.name, x.stands_for) for x in line.aliases),
-        corrections=tuple((to_micros(x.at), x.previous_text) for x in line.corrections),
+        links=tuple(Link(link.kind, link.memory_id, link.quote) for link in line.links),
+        relations=tuple((part.subject, part.predicate, part.object) for part in line.relations),
+        aliases=tuple((alias.name, alias.stands_for) for alias in line.aliases),
+        corrections=tuple((to_micros(fix.at), fix.previous_text) for fix in line.corrections),
         terms=keyword_text(line.text, line.context),
         shape=int(shape_of(line.text) | (Shape.TIME_PHRASE if dated else 0)),
         vector=line.vector,
@@ -76,7 +76,7 @@ def _page(version: fmt.VersionPart) -> Fields:
     """`sources` is no column: its rows need the page's number, which only the insert gives."""
     basis = version.basis and Basis(
         seq=version.basis.commit,
-        marks={x.id: f"{x.revision} {x.status} {x.proof_count}" for x in version.basis.relevant},
+        marks={was.id: f"{was.revision} {was.status} {was.proof_count}" for was in version.basis.relevant},
         known=list(version.basis.known),
         shown=list(version.basis.shown),
         outdated=version.basis.outdated_parts,

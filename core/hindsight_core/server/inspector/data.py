@@ -50,7 +50,7 @@ def _add_lists(routes: APIRouter, client: Hindsight) -> None:
     @routes.get("/banks")
     def banks(request: Request, search: str = "", cursor: Cursor = 0) -> Json:
         grant, wanted = request.state.grant, search.casefold()
-        seen = [x for x in client.banks.list() if grant.sees(x.id) and wanted in x.id.casefold()]
+        seen = [bank for bank in client.banks.list() if grant.sees(bank.id) and wanted in bank.id.casefold()]
         page = page_of(seen[cursor:], cursor)
         for bank in page["items"]:
             grant.require(bank.id, whole_bank=True, write=False)
@@ -64,9 +64,9 @@ def _add_lists(routes: APIRouter, client: Hindsight) -> None:
     @routes.get("/mental-models")
     def mental_models(bank: Readable, search: str = "", cursor: Cursor = 0) -> Json:
         page = page_of(client.mental_models.list(bank, limit=PAGE + 1, offset=cursor), cursor)
-        words = search.casefold().split()
-        texts = [(x, f"{x.name} {x.source_query} {x.content}".casefold()) for x in page["items"]]
-        return page | {"items": [x for x, text in texts if all(word in text for word in words)]}
+        words, models = search.casefold().split(), page["items"]
+        texts = [(model, f"{model.name} {model.source_query} {model.content}".casefold()) for model in models]
+        return page | {"items": [model for model, text in texts if all(word in text for word in words)]}
 
     @routes.get("/pending")
     def pending(bank: Readable, cursor: Cursor = 0) -> Json:

@@ -36,7 +36,8 @@ def router(client: Hindsight) -> APIRouter:
     """The page at `/`, its files and its data. The caller must put a `Grant` in `request.state.grant`."""
     routes = APIRouter(include_in_schema=False)
     # A request only ever picks from this table, so it can't name a path.
-    files = {x.relative_to(_STATIC).as_posix(): x for x in _STATIC.rglob("*") if x.suffix in _TYPES}
+    served = (path for path in _STATIC.rglob("*") if path.suffix in _TYPES)
+    files = {path.relative_to(_STATIC).as_posix(): path for path in served}
 
     @routes.get("/inspector/static/{name:path}")
     def file(name: str) -> Response:

@@ -53,7 +53,7 @@ def server_for(client: Hindsight, caller_of: Callable[[Context], Caller]) -> Ser
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         caller = caller_of(context)
-        usable = [x for x in SERVED if x.effect == "reads" or not caller.grant.read_only]
+        usable = [tool for tool in SERVED if tool.effect == "reads" or not caller.grant.read_only]
         tools = [_described(definition, takes_bank=caller.bank_id is None) for definition in usable]
         return types.ListToolsResult(tools=[*tools, _LIST_BANKS] if caller.bank_id is None else tools)
 

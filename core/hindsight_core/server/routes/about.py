@@ -51,11 +51,11 @@ async def version(request: Request) -> JsonReply:
 def reference(request: Request) -> HTMLResponse:
     """FastAPI's own pages load scripts from a CDN."""
     schema = request.app.openapi()
-    routes = [_route(verb, path, x) for path, verbs in schema["paths"].items() for verb, x in verbs.items()]
+    routes = [_route(verb, path, verbs[verb]) for path, verbs in schema["paths"].items() for verb in verbs]
     bodies = [
         f'<details id="{name}"><summary>{name}</summary>'
-        f"<pre>{escape(json.dumps(x, indent=2))}</pre></details>"
-        for name, x in schema["components"]["schemas"].items()
+        f"<pre>{escape(json.dumps(body, indent=2))}</pre></details>"
+        for name, body in schema["components"]["schemas"].items()
     ]
     return HTMLResponse(
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>hindsight-memory API</title>'
@@ -67,7 +67,7 @@ def reference(request: Request) -> HTMLResponse:
 
 def _route(verb: str, path: str, operation: Json) -> str:
     text = f"<p>{escape(operation['summary'])}. {escape(operation.get('description', ''))}</p>"
-    if options := [x["name"] for x in operation.get("parameters", ()) if x["in"] == "query"]:
+    if options := [option["name"] for option in operation.get("parameters", ()) if option["in"] == "query"]:
         text += f"<p>Options: <code>{escape(', '.join(options))}</code></p>"
     body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
     if name := body.get("$ref", "").rpartition("/")[2]:

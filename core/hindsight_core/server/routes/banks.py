@@ -70,7 +70,8 @@ def list_banks(request: Request, q: str | None = None, limit: Size = 100, offset
 def create_bank(call: WritingAll, body: Profile) -> JsonReply:
     """Make the bank if there is none, and change the settings given."""
     changes = body.given(but=("mission", "background"))
-    if missions := [x for x in (body.reflect_mission, body.mission, body.background) if x is not None]:
+    offered = (body.reflect_mission, body.mission, body.background)
+    if missions := [text for text in offered if text is not None]:
         changes["reflect_mission"] = "\n\n".join(dict.fromkeys(missions))
     return JsonReply(_profile(_update(call, changes)))
 
@@ -131,7 +132,7 @@ def reset_bank_config(call: WritingAll) -> JsonReply:
 
 
 def _update(call: BankCall, given: Mapping[str, object]) -> Bank:
-    changes = {k: v for k, v in given.items() if not (k in _ALWAYS_ON and v in (True, None))}
+    changes = {key: new for key, new in given.items() if not (key in _ALWAYS_ON and new in (True, None))}
     traits = {
         name: field.default if (value := changes.pop(f"disposition_{name}")) is None else value
         for name, field in Disposition.model_fields.items()
@@ -152,7 +153,7 @@ def _label(label: object) -> object:
     """The client's model of a label brings empty fields that only other kinds of label use."""
     if not isinstance(label, dict):
         return label
-    return {k: v for k, v in label.items() if v is not None and (k, v) != ("fields", {})}
+    return {key: part for key, part in label.items() if part is not None and (key, part) != ("fields", {})}
 
 
 def _profile(bank: Bank) -> Json:

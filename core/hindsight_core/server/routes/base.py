@@ -49,7 +49,8 @@ class Body(values.Request):
     def _without_the_idle(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
-        return {k: v for k, v in given.items() if v is not None and v not in cls.harmless.get(k, ())}
+        options = {name: value for name, value in given.items() if value is not None}
+        return {name: value for name, value in options.items() if value not in cls.harmless.get(name, ())}
 
     def given(self, *, but: Iterable[str] = ()) -> Json:
         return {name: getattr(self, name) for name in self.model_fields_set.difference(but)}

@@ -36,11 +36,9 @@ def list_directives(
 ) -> JsonReply:
     """Highest priority first. Those without tags are always listed."""
     has_tags = base.tag_filter(tags, tags_match)
-    found = [
-        x
-        for x in call.client.directives.list(call.bank_id)
-        if binds(x, call.grant) and (not x.tags or has_tags(x.tags)) and (x.is_active or not active_only)
-    ]
+    binding = [rule for rule in call.client.directives.list(call.bank_id) if binds(rule, call.grant)]
+    tagged = [rule for rule in binding if not rule.tags or has_tags(rule.tags)]
+    found = [rule for rule in tagged if rule.is_active or not active_only]
     return JsonReply(base.paged(found, limit, offset, dict))
 
 

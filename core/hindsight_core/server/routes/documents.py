@@ -48,8 +48,9 @@ def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterat
                 document = call.client.documents.get(call.bank_id, document_id)
             except NotFoundError:
                 continue
-            own = {x.id for x in _seen(call, document_id) if call.grant.agent_id in (None, x.agent_id)}
-            if not _lies_within(call, document, own):
+            seen = _seen(call, document_id)
+            own = [memory for memory in seen if call.grant.agent_id in (None, memory.agent_id)]
+            if not _lies_within(call, document, {memory.id for memory in own}):
                 raise AccessDeniedError(f"the document {document_id!r} is not this key's; use another id")
         yield
 
@@ -69,11 +70,11 @@ def list_documents(
     """Newest first. `q` is a part of the id or the text."""
     has_tags = base.tag_filter(tags, tags_match)
     found = [
-        x
-        for x in reversed(call.client.documents.list(call.bank_id))
-        if has_tags(x.tags)
-        and base.holds(q, x.id, x.text)
-        and base.within(getattr(x, time_field), start_date, end_date)
+        document
+        for document in reversed(call.client.documents.list(call.bank_id))
+        if has_tags(document.tags)
+        and base.holds(q, document.id, document.text)
+        and base.within(getattr(document, time_field), start_date, end_date)
     ]
     if call.grant.is_scoped:
         seen = {memory.id for memory in _seen(call)}
@@ -101,8 +102,10 @@ def delete_document(call: Writing, document_id: PathId, request: Request) -> Jso
 
 def _get(call: BankCall, document_id: str) -> Document:
     document = call.client.documents.get(call.bank_id, document_id)
-    if call.grant.is_scoped and not _lies_within(call, document, {x.id for x in _seen(call, document_id)}):
-        raise call.missing("document", document_id)
+    if call.grant.is_scoped:
+        seen = {memory.id for memory in _seen(call, document_id)}
+        if not _lies_within(call, document, seen):
+            raise call.missing("document", document_id)
     return document
 
 

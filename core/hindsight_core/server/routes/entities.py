@@ -21,7 +21,7 @@ def get_entity(call: ReadingAll, entity_id: PathId) -> JsonReply:
     entity = call.client.entities.get(call.bank_id, entity_id)
     names = {name.casefold() for name in (entity.name, *entity.aliases)}
     beliefs = call.client.memories.list(call.bank_id, types=["observation"], status="current")
-    about = [x for x in beliefs if names.intersection(map(str.casefold, x.entities))]
+    about = [belief for belief in beliefs if names.intersection(map(str.casefold, belief.entities))]
     observations = [{"text": belief.text, "mentioned_at": belief.mentioned_at} for belief in about]
     return JsonReply(_listed(entity) | {"observations": observations})
 

@@ -46,7 +46,7 @@ def list_memories(
     ]
     if timed:
         field = time_field or "mentioned_at"
-        found = [x for x in found if base.within(getattr(x, field), start_date, end_date)]
+        found = [memory for memory in found if base.within(getattr(memory, field), start_date, end_date)]
         found.sort(key=lambda memory: getattr(memory, field), reverse=True)
     return JsonReply(base.paged(found, limit, offset, _listed))
 

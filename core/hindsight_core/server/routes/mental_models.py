@@ -124,5 +124,5 @@ def _shown(model: MentalModel, detail: Detail = "full") -> Json:
     if detail != "metadata":
         shown |= model.model_dump(include={"source_query", "content", "max_tokens"})
     if detail == "full":
-        shown["reflect_response"] = {"text": model.content, "based_on": [dict(x) for x in model.based_on]}
+        shown["reflect_response"] = {"text": model.content, "based_on": [*map(dict, model.based_on)]}
     return shown

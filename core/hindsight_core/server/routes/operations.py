@@ -45,7 +45,8 @@ def list_operations(
     offset: Size = 0,
 ) -> JsonReply:
     """Newest first."""
-    found = [x for x in call.client.operations.list(call.bank_id) if status in (None, _status(x))]
+    every = call.client.operations.list(call.bank_id)
+    found = [operation for operation in every if status in (None, _status(operation))]
     return JsonReply(base.paged(found, limit, offset, _listed, "operations") | {"bank_id": call.bank_id})
 
 

@@ -68,11 +68,14 @@ async def recall(call: Reading, body: Recall) -> JsonReply:
     if found.trace:
         reply["trace"] = found.trace.model_dump(mode="json")
     if body.include.entities:
-        names = (name for memory in found for name in memory.entities)
-        reply["entities"] = {x: {"entity_id": x, "canonical_name": x, "observations": []} for x in names}
+        reply["entities"] = {
+            name: {"entity_id": name, "canonical_name": name, "observations": []}
+            for memory in found
+            for name in memory.entities
+        }
     if body.include.chunks:
-        said = _fitting((x for x in found if x.type != "observation"), body.include.chunks)
-        reply["chunks"] = {x.id: {"id": x.id, "text": x.text, "chunk_index": 0} for x in said}
+        said = _fitting((memory for memory in found if memory.type != "observation"), body.include.chunks)
+        reply["chunks"] = {chunk.id: {"id": chunk.id, "text": chunk.text, "chunk_index": 0} for chunk in said}
     if body.include.source_facts:
         cited = [evidence.id for memory in found for evidence in memory.evidence]
         sources = await run_in_threadpool(stored, call, cited)
@@ -87,7 +90,7 @@ def fact(memory: Memory) -> Json:
         "chunk_id": None if memory.type == "observation" else memory.id,
         "tags": memory.tags,
         # The client accepts only strings here.
-        "metadata": {k: v if isinstance(v, str) else json.dumps(v) for k, v in memory.metadata.items()},
+        "metadata": {name: _as_text(value) for name, value in memory.metadata.items()},
         "source_fact_ids": [evidence.id for evidence in memory.evidence],
     }
 
@@ -99,6 +102,10 @@ def stored(call: BankCall, ids: Iterable[str]) -> list[Memory]:
         with suppress(NotFoundError):
             found.append(call.client.memories.get(call.bank_id, memory_id))
     return [memory for memory in found if call.grant.admits(memory)]
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _result(memory: RecalledMemory) -> Json:

@@ -55,10 +55,12 @@ def _answer(call: BankCall, body: Reflect) -> Json:
 
 
 def _based_on(call: BankCall, result: ReflectResult) -> Json:
-    memories = stored(call, (x.id for x in result.based_on if x.type != "mental_model"))
-    followed = [x for x in call.client.directives.list(call.bank_id) if x.id in result.trace.directives]
+    memories = stored(call, (cited.id for cited in result.based_on if cited.type != "mental_model"))
+    models = [cited for cited in result.based_on if cited.type == "mental_model"]
+    rules = call.client.directives.list(call.bank_id)
+    followed = [rule for rule in rules if rule.id in result.trace.directives]
     return {
         "memories": [fact(memory) for memory in memories],
-        "mental_models": [{"id": x.id, "text": x.text} for x in result.based_on if x.type == "mental_model"],
-        "directives": [{"id": x.id, "name": x.name, "content": x.content} for x in followed],
+        "mental_models": [{"id": model.id, "text": model.text} for model in models],
+        "directives": [{"id": rule.id, "name": rule.name, "content": rule.content} for rule in followed],
     }

@@ -44,8 +44,8 @@ def copy_ledger(
 
 
 def copy_claims(claims: Sequence[tuple[str, str]], target: Connection) -> None:
-    if claims:
-        target.execute(insert(thread_claims), [{"thread_id": x, "owner": owner} for x, owner in claims])
+    if rows := [{"thread_id": thread_id, "owner": owner} for thread_id, owner in claims]:
+        target.execute(insert(thread_claims), rows)
 
 
 def _batches(connection: Connection, table: Table) -> Iterator[Sequence[Row[Any]]]:

@@ -80,8 +80,8 @@ class VectorSpace:
             total, done, last = connection.scalar(select(func.count()).select_from(memories)) or 0, 0, 0
             while rows := connection.execute(texts.where(memories.c.pk > last).limit(256)).all():
                 vectors = embedder.embed_passages([embedding_text(row) for row in rows]).astype("<f4")
-                pairs = zip(rows, vectors, strict=True)
-                connection.execute(rewrite, [{"which": row.pk, "vector": x.tobytes()} for row, x in pairs])
+                blobs = {row.pk: vector.tobytes() for row, vector in zip(rows, vectors, strict=True)}
+                connection.execute(rewrite, [{"which": pk, "vector": blob} for pk, blob in blobs.items()])
                 done, last = done + len(rows), rows[-1].pk
                 progress(done, total)
             for epoch in connection.scalars(select(banks.c.epoch)).all():

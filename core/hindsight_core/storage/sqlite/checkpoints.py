@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -95,11 +95,11 @@ class SqliteCheckpoints:
         with self.connect() as connection:
             if not connection.in_transaction:
                 connection.execute("BEGIN IMMEDIATE")
-            threads = [(thread_id,)] if bank_id is None else [(x,) for x in self.threads_of(bank_id)]
+            threads: Sequence[str | None] = [thread_id] if bank_id is None else self.threads_of(bank_id)
             before = connection.total_changes
             for (table,) in connection.execute(_THREAD_TABLES).fetchall():
                 quoted = table.replace('"', '""')
-                connection.executemany(f'DELETE FROM "{quoted}" WHERE thread_id = ?', threads)
+                connection.executemany(f'DELETE FROM "{quoted}" WHERE thread_id = ?', zip(threads))
             if deleted := connection.total_changes > before:
                 connection.execute("INSERT INTO hindsight_unscrubbed DEFAULT VALUES")
             return deleted

@@ -25,8 +25,8 @@ def find(reader: Reader, only: str | None = None) -> list[Directive]:
 
 
 def in_force(reader: Reader, tags: Collection[str] | None) -> list[Directive]:
-    scope = set(tags or ())
-    return [x for x in find(reader) if x.is_active and (not x.tags or scope.intersection(x.tags))]
+    active = (directive for directive in find(reader) if directive.is_active)
+    return [directive for directive in active if not directive.tags or set(tags or ()) & set(directive.tags)]
 
 
 def add(reader: Reader, request: DirectiveRequest, now: int) -> str:

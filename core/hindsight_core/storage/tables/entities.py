@@ -71,7 +71,8 @@ def find(entities: dict[str, Entity], name_or_id: str) -> list[Entity]:
     key = name_key(name_or_id)
     if key in entities:
         return [entities[key]]
-    return [x for x in entities.values() if x.id == name_or_id or key in map(name_key, x.aliases)]
+    every = entities.values()
+    return [entity for entity in every if entity.id == name_or_id or key in map(name_key, entity.aliases)]
 
 
 def merge(reader: Reader, alias: str, main: str) -> None:

@@ -1,6 +1,5 @@
 """Finding the memories that the rest of the ledger disagrees with, a batch at a time."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -37,7 +36,7 @@ def faults(reader: Reader) -> Iterator[tuple[FindingKind, str]]:
                 yield "unreadable_memories", row.id
         yield from (("dangling_links", key) for key in _dangling(reader, entries))
         yield from (("wrong_lookups", key) for key in _misfiled(reader, entries))
-    strays = (select(x.c.memory).where(*_of_no_memory(reader, x)) for x in LOOK_UPS)
+    strays = (select(table.c.memory).where(*_of_no_memory(reader, table)) for table in LOOK_UPS)
     for key in sorted({key for statement in strays for key in reader.connection.scalars(statement)}):
         yield "wrong_lookups", key
 
@@ -50,15 +49,17 @@ def _of_no_memory(reader: Reader, table: Table) -> tuple[ColumnElement[bool], ..
 
 def _dangling(reader: Reader, entries: list[Entry]) -> list[str]:
     present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
-    filed = {None, *present_among(reader, {x.document_id for x in entries if x.document_id}, "documents")}
-    return [x.id for x in entries if not present.issuperset(referred_to(x)) or x.document_id not in filed]
+    documents = {entry.document_id for entry in entries if entry.document_id}
+    filed = {None, *present_among(reader, documents, "documents")}
+    whole = {entry.id for entry in entries if present.issuperset(referred_to(entry))}
+    return [entry.id for entry in entries if entry.id not in whole or entry.document_id not in filed]
 
 
 def _misfiled(reader: Reader, entries: list[Entry]) -> list[str]:
-    held: dict[str, set[Any]] = defaultdict(set)
+    held: dict[str, set[Any]] = {entry.id: set() for entry in entries}
     for table in LOOK_UPS:
         ours = select(*(column for column in table.c if column.name != "bank"))
-        ours = ours.where(table.c.bank == reader.state.pk, table.c.memory.in_([x.id for x in entries]))
+        ours = ours.where(table.c.bank == reader.state.pk, table.c.memory.in_(list(held)))
         for row in reader.connection.execute(ours).mappings():
             held[row["memory"]].add((table, frozenset(row.items())))
     return [

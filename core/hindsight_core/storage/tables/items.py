@@ -142,7 +142,7 @@ class Gathered:
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         found: dict[str, Entry] = {}
         with self._ledger.database.read() as connection:
-            for bank_id, its_ids in _by_bank((self._bank_of[x], x) for x in ids).items():
+            for bank_id, its_ids in _by_bank((self._bank_of[key], key) for key in ids).items():
                 found |= Reader(connection, bank_id).entries(its_ids)
         return found
 

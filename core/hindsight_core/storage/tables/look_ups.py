@@ -24,6 +24,7 @@ def look_up_rows(entry: Entry) -> Iterator[tuple[Table, dict[str, Any]]]:
     linked: set[tuple[str, str]] = {(link.kind, link.other) for link in entry.links}
     linked |= {("superseded_by", entry.superseded_by)} if entry.superseded_by else set()
     yield from ((links, ours | {"kind": kind, "other": other}) for kind, other in linked)
-    yield from ((topics, ours | {"topic": x, "said": to_micros(entry.mentioned_at)}) for x in entry.topics)
+    said = to_micros(entry.mentioned_at)
+    yield from ((topics, ours | {"topic": topic, "said": said}) for topic in entry.topics)
     renamed = {name_key(alias): {"name": alias, "stands_for": main} for alias, main in entry.aliases}
     yield from ((aliases, ours | {"key": key} | names) for key, names in renamed.items())

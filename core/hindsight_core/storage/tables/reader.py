@@ -114,7 +114,7 @@ class Reader:
 
     def in_time(self, *, newest_first: bool, sessions: Collection[str] | None = None) -> Iterator[Entry]:
         place = tuple_(memories.c.mentioned_at, memories.c.pk)
-        ordered = ENTRIES.order_by(*(x.desc() if newest_first else x for x in place.clauses))
+        ordered = ENTRIES.order_by(*(column.desc() if newest_first else column for column in place.clauses))
         ordered = ordered if sessions is None else ordered.where(memories.c.session_id.in_(sessions))
         rest, size = ordered, 32
         while rows := self._run(rest.limit(size)):
@@ -133,7 +133,8 @@ class Reader:
 
     def spellings(self, entity: str) -> set[str]:
         found = entities.find(entities.entities_of(self), entity)
-        return {name_key(name) for x in found for name in (x.name, *x.aliases)} or {name_key(entity)}
+        names = [name for match in found for name in (match.name, *match.aliases)]
+        return set(map(name_key, names or [entity]))
 
     def dependents(self, ids: Collection[str], kinds: Collection[str] | None = None) -> list[Entry]:
         rows = self._among(_LINKED, ids) if kinds is None else self._among(_LINKED_BY, ids, kinds=list(kinds))
@@ -198,7 +199,7 @@ def _beside(column: str, later: bool) -> Executable:
     place = tuple_(memories.c.mentioned_at, memories.c.pk)
     here = tuple_(bindparam("said"), bindparam("arrival"))
     same = ENTRIES.where(memories.c.form == "passage", memories.c[column] == bindparam("name"))
-    ordered = same.order_by(*(x if later else x.desc() for x in place.clauses))
+    ordered = same.order_by(*(part if later else part.desc() for part in place.clauses))
     return ordered.where(place > here if later else place < here).limit(bindparam("count"))
 
 
