@@ -138,7 +138,7 @@ class Hits:
 
 
 class BankSearch(Protocol):
-    """One bank's indexes, caught up with the ledger and still for as long as the caller holds them."""
+    """One bank's indexes, caught up with the ledger. They don't change while the caller holds them."""
 
     @property
     def table(self) -> BankTable: ...

@@ -1,4 +1,4 @@
-"""`hindsight-memory doctor`. It reads the ledger without a client, whose worker might call a model."""
+"""`hindsight-memory doctor`. It reads the ledger directly, since a client's worker might call a model."""
 
 import os
 import re

@@ -82,7 +82,7 @@ def _show(edit: FileEdit, dry_run: bool) -> None:
 
 
 def _seed(invocation: Invocation, project: Path, bank_id: str) -> int:
-    """The settings work without it, so a failure here is only reported."""
+    """Retain the git history and return how many memories that added. A failure is only reported."""
     if not (project / ".git").exists():
         return 0
     try:

@@ -34,14 +34,14 @@ class Invocation:
 
     @classmethod
     def of(cls, context: typer.Context, path: str | None, as_json: bool) -> "Invocation":
-        """Joins what was given after a command's name to what was given before it."""
+        """The shared options, whether they were given before the command's name or after it."""
         shared = context.ensure_object(cls)
         shared.path = shared.path if path is None else path
         shared.as_json |= as_json
         return shared
 
     def open(self, *, create: bool = False) -> Hindsight:
-        """Without `create` a missing store reads as empty, so a mistyped path leaves no folder behind."""
+        """A client. Without `create`, a missing store reads as empty, so a mistyped path makes no folder."""
         location = self.location
         if location.database_url and self.path is not None:
             note(f"Using {location.name}, not {self.path}, since HINDSIGHT_MEMORY_DATABASE_URL is set.")
@@ -87,7 +87,7 @@ class Invocation:
 
 
 def finish(memory: Hindsight, *, wait: bool) -> None:
-    """Leaves no local job for the next process. Only `wait` pays for Chroma's import."""
+    """Finish the jobs that need no LLM. With `wait`, finish all, which includes Chroma's slow import."""
     if wait:
         memory.flush()
     else:

@@ -56,7 +56,7 @@ def migrate(
 
 
 def _copy(folder: Path, target: Location) -> dict[str, int]:
-    """In one transaction, with the writers of both stores shut out."""
+    """Copy in one transaction, with the writers of both stores locked out. Returns the counts."""
     with (
         closing(SqliteDatabase(folder)) as old,
         closing(SqliteCheckpoints(folder)) as threads,
@@ -88,7 +88,7 @@ def _copy_checkpoints(source: object, target: object) -> int:
 
 
 def _index(target: Location) -> int:
-    """Returns how many banks Chroma doesn't hold whole."""
+    """Index every bank, and return how many are still incomplete in Chroma."""
     memory = Hindsight(
         llm=False, reranker=None, database_url=target.database_url, chroma_url=target.chroma_url
     )

@@ -1,4 +1,4 @@
-"""From the model's reply to facts: the model copies, and this checks and computes."""
+"""From the model's reply to facts. The model only copies words; this checks them and works out the dates."""
 
 import re
 from collections import Counter
@@ -41,7 +41,7 @@ class Fact(GroundText):
 
 
 def listed_facts(reply: Any) -> list[Any]:
-    """Only the outline of a reply can refuse it whole. Each item is checked by itself later."""
+    """The reply's list of facts. Only its shape is checked here; each item is checked later."""
     items = reply.get("facts") if isinstance(reply, Mapping) else reply
     if not isinstance(items, list):
         raise ValueError('the reply must be an object with a list "facts"')
@@ -49,6 +49,7 @@ def listed_facts(reply: Any) -> list[Any]:
 
 
 def checked_facts(prompt: Prompt, items: list[Any], notes: Counter[str], embedder: Embedder) -> list[Fact]:
+    """The items that pass every check, as linked facts. `notes` counts what was dropped, and why."""
     checker = _Checker(prompt, notes, Grounds(prompt, embedder))
     facts = [fact for item in items if (fact := checker.fact(item))]
     if checker.verbatim:
@@ -93,7 +94,7 @@ class _Checker:
         return Fact(passage, span, entry, _text(item, "subject"), _text(item, "because"))
 
     def _source(self, item: Mapping[str, Any]) -> GroundText | None:
-        """Models copy better than they count, so the quote finds the turn, and the text settles a tie."""
+        """The passage that holds the quote. If several do, the one that best fits the fact's text."""
         quote, text = _text(item, "quote"), _text(item, "text")
         passages = self._prompt.passages
         found = [GroundText(passage, span) for passage in passages if (span := locate(quote, passage.text))]
@@ -103,7 +104,7 @@ class _Checker:
         best = [source for source, fit in zip(found, fits, strict=True) if fit == max(fits)]
         if not self.verbatim and len({speaker_of(source.passage) for source in best}) > 1:
             return None
-        # What was said twice and is given twice goes to each turn in order.
+        # If the same fact comes twice for words that were said twice, each passage gets one.
         self._given[quote, text] += 1
         return best[(self._given[quote, text] - 1) % len(best)]
 
@@ -114,7 +115,7 @@ class _Checker:
             return "dropped_unknown_name"
         if fault := self._grounds.fault(text, source):
             return fault
-        # The quote may start after the "not". In one of several clauses, the "not" may be another's.
+        # A "not" may come just before the quote. In a quote of several clauses, it may not apply to the fact.
         clause = _CLAUSE_BREAK.split(source.passage.text[: source.span[0]])[-1] + source.quote
         is_one = not _CLAUSE_BREAK.search(source.quote.rstrip("。！？"))
         if is_one and details(clause).negated and not details(text).negated:
@@ -145,7 +146,7 @@ class _Checker:
         return entry
 
     def _time(self, phrase: str, passage: Entry, quoted: Span) -> tuple[datetime | None, datetime | None]:
-        """The phrase is read where it stands, since the tense around "in June" says which June."""
+        """When it happened. The phrase is read in its passage, as the tense says which June is meant."""
         where, copied = quoted, False
         if inside := locate(phrase, passage.text[slice(*quoted)]):
             where, copied = (quoted[0] + inside[0], quoted[0] + inside[1]), True
@@ -159,7 +160,7 @@ class _Checker:
         return when(passage.text[slice(*where)], passage.mentioned_at) if copied else (None, None)
 
     def _labels(self, given: object) -> Iterator[tuple[str, bool]]:
-        """Not every provider enforces the schema's enums."""
+        """Each allowed label, and whether it is a tag. Not every provider enforces the schema's enums."""
         for label in self._prompt.settings.entity_labels:
             value = given.get(label.key) if isinstance(given, Mapping) else None
             listed = value if isinstance(value, list) else [value]
@@ -189,7 +190,7 @@ class _Checker:
 
 
 def _says_they_are_one(passage: Entry, alias: str, name: str) -> bool:
-    """A wrong alias merges two people for the whole bank, so the model's word is not enough."""
+    """Whether the passage itself equates the names. A wrong alias merges two people across the bank."""
     if len(_named([alias, name])) < 2:
         return False
     said = fold(passage.text)
@@ -204,7 +205,7 @@ def _says_they_are_one(passage: Entry, alias: str, name: str) -> bool:
 
 
 def _cause(fact: Fact, facts: list[Fact], prompt: Prompt) -> list[Link]:
-    """The fact that quotes the reason, or else the other passage that gives it."""
+    """A link to the fact that quotes this fact's reason, or else to the other passage that gives it."""
     nearest_first = sorted(prompt.shown, key=lambda entry: abs(entry.arrival - fact.passage.arrival))
     for passage in nearest_first if fact.because else ():
         if (span := locate(fact.because, passage.text)) is None:

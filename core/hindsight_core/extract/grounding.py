@@ -1,4 +1,4 @@
-"""Whether a fact is about its quote and its own turn. A real quote doesn't prove the fact beside it."""
+"""Checks that a fact follows from its quote and passage. A model can pair a real quote with any fact."""
 
 import re
 from collections.abc import Iterable
@@ -31,10 +31,10 @@ _SELF = re.compile(r"\b(?:i|my|me)\b|我(?![们們])")
 _OTHERS = re.compile(r"\b(?:your?|yours|he|him|his|she|hers?|they|them|their|we|us|our)\b|[你您他她咱们們]")
 # How far back a pronoun may reach, in turns.
 _REACH = 3
-# Sizes in words that carry meaning.
+# Sizes, counted in content words.
 _BARE_ANSWER = 3
 _CLAUSE = 3
-# What an unrelated quote looks like under the store's embedder, so that no threshold depends on its scale.
+# Unrelated sentences to compare a quote with, so that no threshold depends on the embedder's scale.
 _UNRELATED = (
     "The tram was crowded tonight.",
     "I oiled the hinge of the gate.",
@@ -76,23 +76,24 @@ class GroundText:
 
 
 class Grounds:
-    """The turns of one prompt, as what a fact may have drawn on."""
+    """The passages of one prompt, which are all that a fact may draw on."""
 
     def __init__(self, prompt: Prompt, embedder: Embedder) -> None:
         self._embedder = embedder
         self._shown = sorted(prompt.shown, key=lambda entry: entry.arrival)
         self._speakers = {speaker_of(turn) for turn in self._shown}
-        # Every fact names a speaker, so that says nothing of what it is about.
+        # Every fact names a speaker, so speakers' names are ignored when comparing words.
         self._people = set(terms(" ".join([*self._speakers, "user assistant 用户 助手"])))
         self._words = {turn.id: self._content(turn.text) for turn in self._shown}
 
     def fit(self, text: str, source: GroundText) -> tuple[bool, float]:
-        """For choosing among turns that hold the same quote: the greater, the likelier."""
+        """How well the fact fits this source, for choosing among passages that hold the same quote."""
         drawn_on = self._words_of([source.passage, *self._answered(source)])
         names_speaker = mention(speaker_of(source.passage), fold(text)) is not None
         return names_speaker, _size(self._content(text) & drawn_on)
 
     def fault(self, text: str, source: GroundText) -> str | None:
+        """The reason to drop the fact, or None if it is grounded."""
         if self._is_unrelated(text, source):
             return "dropped_unrelated"
         if self._is_anothers(text, source):
@@ -101,7 +102,7 @@ class Grounds:
             return "dropped_spliced"
         turns = (source.passage, *self._answered(source))
         said = [part for turn in turns for part in (turn.text, turn.context or "")]
-        # The digits of a name are no amount, and names are checked by themselves.
+        # Digits inside a name are not amounts, and names are checked separately.
         said += [*self._speakers, *find_names(text)]
         if not details(text).numbers <= {number for part in said for number in details(part).numbers}:
             return "dropped_unknown_number"
@@ -112,7 +113,7 @@ class Grounds:
         quoted = self._content(source.quote) | self._words_of(self._answered(source))
         if not stated or stated & quoted:
             return False
-        # With no word in common it is a paraphrase, unless its words were said elsewhere.
+        # A fact that shares no word with its quote may be a paraphrase, unless another passage has its words.
         referents = self._words_of(self._antecedents(source))
         if any(2 * _size((stated - referents) & words) > _size(stated) for words in self._words.values()):
             return True
@@ -121,7 +122,7 @@ class Grounds:
         return bool(closeness[0] <= closeness[1:].max())
 
     def _is_anothers(self, text: str, source: GroundText) -> bool:
-        """The speaker spoke only of themselves, and the fact is only of another speaker."""
+        """Whether the speaker spoke only of themselves, while the fact is only about another speaker."""
         sentences, own = fold(source.sentences), speaker_of(source.passage)
         if not _SELF.search(sentences) or _OTHERS.search(sentences) or self._answered(source):
             return False
@@ -130,7 +131,7 @@ class Grounds:
         return bool(named) and own not in named and not any(mention(name, said) for name in named)
 
     def _is_spliced(self, text: str, source: GroundText) -> bool:
-        """Much of it is from a turn that the quote doesn't point back to."""
+        """Whether much of the fact comes from a passage that the quote doesn't refer to."""
         stated = self._content(text)
         own = self._words[source.passage.id] | self._content(source.passage.context or "")
         names = self._content(" ".join(find_names(text)))
@@ -154,7 +155,7 @@ class Grounds:
         before = self._before(source.passage)
         if _REFERS_BACK.search(fold(source.sentences)):
             return before[-_REACH:]
-        # An answer of any length leaves out what the question said.
+        # Even a long answer relies on the words of the question before it.
         asking = [turn for turn in before[-1:] if any(mark in turn.text for mark in "?？")]
         return self._answered(source) or asking
 

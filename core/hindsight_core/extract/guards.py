@@ -1,4 +1,4 @@
-"""Which verdicts two statements admit, whatever the model says. In doubt, none."""
+"""Which verdicts the model is allowed to give on two statements. In doubt, none."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SOMEONE_ELSE = re.compile(
     r"neighbou?r|(?:room|flat)mate|dog|cat)s?\b"
     r"|(妈|爸|母亲|父亲|哥|姐|弟|妹|儿子|女儿|老公|老婆|丈夫|妻子|朋友|同事|老板|室友|爷爷|奶奶)"
 )
-# A number that tells things apart has a noun before it and more to come: "locker 417 holds skis".
+# A number that identifies something follows a noun, and more words follow it: "locker 417 holds skis".
 _NUMBERED = re.compile(r"\b([^\W\d]{2,}) #?([a-z]{0,3}-?\d[\w-]*)(?=(?:'s)? \w)")
 _NUMBERED_IN_CHINESE = re.compile(r"([a-z]?\d+) ?(号)(?=\w\w)")
 _TAKES_AN_AMOUNT = re.compile(
@@ -42,11 +42,12 @@ class JudgedText:
 
     @cached_property
     def is_firm(self) -> bool:
-        """The quote counts too, since a model may drop a "might"."""
+        """Whether neither the text nor its quote is hedged. A model may drop a "might" from the text."""
         return not details(self.text).hedged and not details(self.quote).hedged
 
 
 def admissible(subject: str, new: JudgedText, old: JudgedText) -> tuple[LinkKind, ...]:
+    """The verdicts that may be given on the pair. None, unless both are firm and about one subject."""
     if not (new.is_firm and old.is_firm and _same_subject(subject, new, old)):
         return ()
     ours, theirs = details(new.text), details(old.text)
@@ -66,7 +67,7 @@ def _same_subject(subject: str, new: JudgedText, old: JudgedText) -> bool:
 
 
 def _is_about(subject: str, statement: JudgedText) -> bool:
-    """The subject is mentioned, and nobody else before it."""
+    """Whether the statement mentions the subject, and nobody else before it."""
     text = statement.folded
     if first_person := _FIRST_PERSON.search(text):
         text = f"{text[: first_person.start()]} {fold(statement.speaker)} {text[first_person.end() :]}"

@@ -46,7 +46,7 @@ def run(engine: Engine, claim: JobClaim) -> None:
 
 
 class _Surroundings:
-    """The index nominates, and the ledger has the last word."""
+    """The `Surroundings` of one bank. Ids are found in the index, and entries are read from the ledger."""
 
     def __init__(self, engine: Engine, bank_id: str) -> None:
         self._engine = engine

@@ -27,7 +27,7 @@ class Outcome:
     notes: Counter[str] = field(default_factory=Counter)
 
     def plan(self, reader: BankReader, view: View, again: NewJob) -> ChangeSet:
-        """`again` is the job, but for its ids, in which passages are read anew if the prompt is outdated."""
+        """The changes to commit. If the prompt is outdated, `again` is queued for its unread passages."""
         judged = {verdict.pair.other.source.id for verdict in self.verdicts}
         stored = reader.entries({entry.id for entry in self.prompt.shown} | judged)
         passages = (stored[passage.id] for passage in self.prompt.passages if passage.id in stored)
@@ -59,7 +59,8 @@ class Outcome:
 
 
 def inheriting(fact: Entry, passage: Entry) -> Entry:
-    # A passage is episodic unless the caller said otherwise, and the caller's word beats the model's.
+    """The fact, with its passage's speaker, time, scope and other labels."""
+    # Episodic is the default. Any other kind was set by the caller, and overrides the model's choice.
     kind = fact.kind if passage.kind == "episodic" else passage.kind
     return replace(fact, kind=kind, **{name: getattr(passage, name) for name in _INHERITED})
 

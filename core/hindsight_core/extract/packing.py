@@ -44,7 +44,7 @@ def fill(settings: BankSettings, passages: Sequence[Entry], budget: int, *, brie
 
 
 def with_earlier(prompt: Prompt, before: Mapping[str, Sequence[Entry]], budget: int, view: View) -> Prompt:
-    """`before` has what precedes each opener, latest first. Conversations take turns at the room left."""
+    """The prompt with earlier passages added. `before` has those of each conversation, latest first."""
     scope = prompt.passages[0].scope
     usable = [
         [entry for entry in entries if entry.scope == scope and view.shows(entry)][:_EARLIER_TURNS]

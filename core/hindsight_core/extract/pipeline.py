@@ -22,7 +22,7 @@ from hindsight_core.text.indexing import embedding_text
 
 log = logging.getLogger("hindsight_memory")
 
-# When this many passages are each too much alone, the rest would go the same way.
+# Stop once this many passages have each been too long for the LLM, as the rest probably are too.
 _MOST_GIVEN_UP = 3
 _VERDICT_TOKENS = 2000
 
@@ -94,7 +94,7 @@ class Extractor:
             vectors = self.embedder.embed_passages([embedding_text(fact.entry) for fact in facts])
             for fact, vector in zip(facts, vectors, strict=True):
                 fact.entry.vector = vector
-        # A verbatim fact may hold several statements, of which one verdict would retire them all.
+        # Verbatim facts aren't judged: one may hold several statements, and a verdict would retire them all.
         judged = [] if prompt.settings.retain_extraction_mode == "verbatim" else facts
         judged = [fact for fact in judged if fact.passage.role != "assistant"]
         return Outcome(prompt, facts, self._judge(judged, prompt.settings, notes) if judged else (), notes)
@@ -108,7 +108,7 @@ class Extractor:
         try:
             found = self.asker.ask(messages, verdicts.SCHEMA, check, max_tokens=_VERDICT_TOKENS)
         except LLMError as error:
-            # The facts are paid for, and the rules that need no LLM will still judge them.
+            # Keep the facts, which are already paid for. The rules that need no LLM still judge them.
             log.warning("Facts were stored without the LLM's verdicts: %s", error)
             notes["judge_failures"] += 1
             return []

@@ -61,10 +61,10 @@ class Verdict:
 
 
 def pairs_to_judge(facts: Sequence[Fact], beliefs: Mapping[str, Sequence[Neighbour]]) -> list[Pair]:
-    """Every fact's nearest neighbour comes before any fact's second, so a cut costs the least."""
+    """Every fact's nearest neighbour first, then the second nearest, so that cutting the list loses least."""
     ranked = []
     for position, fact in enumerate(facts):
-        # What one passage says twice is no second proof, and no change of mind.
+        # Facts of one passage can neither confirm nor revise each other.
         earlier = [other for other in facts[:position] if other.passage is not fact.passage]
         siblings = [Neighbour(other.entry, other.entry, other.quote) for other in earlier]
         siblings.sort(key=lambda other: -_closeness(fact.entry, other.entry))
@@ -74,6 +74,7 @@ def pairs_to_judge(facts: Sequence[Fact], beliefs: Mapping[str, Sequence[Neighbo
 
 
 def fitting(pairs: list[Pair], mission: str | None, budget: int) -> list[Pair]:
+    """The first pairs, as many as fit a prompt of `budget` tokens."""
     while pairs and (excess := count_prompt_tokens(messages(pairs, mission)) - budget) > 0:
         while pairs and excess > 0:
             *pairs, last = pairs
@@ -95,7 +96,7 @@ def messages(pairs: Sequence[Pair], mission: str | None) -> list[dict[str, str]]
 
 
 def checked_verdicts(pairs: Sequence[Pair], reply: Any) -> list[Verdict] | None:
-    """None if any part is invalid: a model that is wrong where we can tell is not trusted elsewhere."""
+    """The verdicts, or None if any part of the reply is invalid, since the rest can't be trusted then."""
     items = reply.get("verdicts") if isinstance(reply, Mapping) else reply
     if not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         return None

@@ -48,7 +48,7 @@ def compact(engine: Engine, claim: JobClaim) -> None:
 
 @contextmanager
 def _until_done(claim: JobClaim) -> Iterator[None]:
-    """An erasure is never given up. After a while it is tried seldom, so that `flush` can return."""
+    """Postpone the job on a fault, so it never fails. Retries slow down in time, so `flush` can return."""
     try:
         yield
     except (StorageError, OSError) as error:

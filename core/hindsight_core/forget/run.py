@@ -30,8 +30,8 @@ def delete_bank(engine: Engine, bank_id: str) -> bool:
 def delete_threads(engine: Engine, *, bank_id: str | None = None, thread_id: str | None = None) -> bool:
     """False if there were no such checkpoints."""
     deleted = engine.checkpoints.delete(bank_id=bank_id, thread_id=thread_id)
-    # The file is asked, not `deleted`, so that repeating a call that was killed just here still scrubs.
+    # Check the file and not `deleted`, so that a call that was killed here scrubs when it is repeated.
     if engine.checkpoints.last_unscrubbed() is not None:
         with engine.ledger.database.write() as connection:
-            enqueue_scrub(connection, new_id())  # an epoch of no bank, as no index is outdated
+            enqueue_scrub(connection, new_id())  # an unused epoch, as no index is outdated
     return deleted

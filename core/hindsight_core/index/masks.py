@@ -44,7 +44,7 @@ def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.boo
 
 
 def ranked(table: BankTable, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The rows that compete. A fact or belief does so only where its passage doesn't pass the filters."""
+    """The rows to rank. A fact or belief is among them only if its passage fails the filters."""
     return mask & ~mask[table.parent] if table.kin.sources else mask
 
 

@@ -88,7 +88,7 @@ _COLUMNS: dict[str, type] = {
 
 
 class BankTable:
-    """Columns by row, in order of arrival. Row 0 is nobody: never alive, and the neighbour of any end."""
+    """Columns by row, in order of arrival. Row 0 is a placeholder for "no memory", and is never alive."""
 
     alive: NDArray[np.bool_]
     is_assistant: NDArray[np.bool_]
@@ -267,7 +267,7 @@ class BankTable:
         return codes
 
     def _adopt(self, passage: int, fact: int, row: IndexRow) -> None:
-        """A fact is a further way to reach its passage: by its words, its names and its vector."""
+        """Index a passage under its fact's words, names and vector too."""
         self.next_fact[fact], self.first_fact[passage] = self.first_fact[passage], fact
         self.postings.also(passage, row.terms.split())
         for code in self._named(row):

@@ -52,7 +52,7 @@ def ingest_files(
         raise InvalidInputError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
     if commits not in (None, "all") and (type(commits) is not int or commits < 1):
         raise InvalidInputError(f'--commits must be a number above 0 or "all", not {commits!r}')
-    # Checked apart, so that a bad argument isn't blamed on each record.
+    # Check the arguments first, so that a bad one isn't reported for every record.
     given = RetainItem.of({"content": "", "speaker": speaker, "timestamp": timestamp, "tags": tags})
     defaults = {name: value for name in ("speaker", "timestamp", "tags") if (value := getattr(given, name))}
     store = Store(client, bank_id)

@@ -15,6 +15,7 @@ _MARKER = re.compile(r"\ue200(\w*)\ue202?([^\ue201]*)\ue201|【\d+(?::\d+)?†[^
 
 
 def fits(value: object) -> TypeGuard[dict[str, Any]]:
+    """Whether the value is a conversation of ChatGPT's export."""
     if not isinstance(value, dict) or "mapping" not in value:
         return False
     nodes = members(value["mapping"]).values()
@@ -22,6 +23,7 @@ def fits(value: object) -> TypeGuard[dict[str, Any]]:
 
 
 def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
+    """The messages on the branch that the user saw."""
     when = conversation.get("create_time")
     key = conversation.get("conversation_id") or conversation.get("id")
     arguments = arguments_of("chatgpt", key, conversation.get("title"), when)
@@ -52,7 +54,7 @@ def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[File
 
 
 def _leaf(nodes: dict[str, dict[str, Any]], current: object) -> str:
-    """With no `current_node`, the branch that was written last."""
+    """The current node or, without one, the leaf that was written last."""
     if isinstance(current, str) and current in nodes:
         return current
 

@@ -14,10 +14,12 @@ _PLACEHOLDER = re.compile(r"(?:```\s*)?This block is not supported on your curre
 
 
 def fits(value: object) -> TypeGuard[dict[str, Any]]:
+    """Whether the value is a conversation of Claude's export."""
     return isinstance(value, dict) and "chat_messages" in value and "uuid" in value
 
 
 def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
+    """The messages on the branch that the user saw, and the text of their attachments."""
     when = conversation.get("created_at")
     arguments = arguments_of("claude", conversation["uuid"], conversation.get("name"), when)
     listed = conversation["chat_messages"] or []
@@ -62,7 +64,7 @@ def _path(messages: dict[str, dict[str, Any]], leaf: object) -> list[str]:
 
 
 def _text(message: dict[str, Any]) -> str:
-    """`text` runs the blocks together, thinking included, so it serves only where there are none."""
+    """The text of the message's blocks. Its `text` field includes thinking, so it is only a fallback."""
     blocks = [members(block) for block in _listed(message.get("content"))]
     texts = [block.get("text") for block in blocks if block.get("type") in ("text", "voice_note")]
     if not blocks or (message["sender"] != "assistant" and not any(texts)):

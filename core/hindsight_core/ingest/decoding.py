@@ -23,10 +23,10 @@ def encoding_of(open_: Callable[[], IO[bytes]], given: str | None = None) -> str
 
     with open_() as file:
         sample = file.read(_HEAD) + file.readline(_SAMPLE)
-        # Plain ASCII says nothing of an encoding, and a large file may have its first accent near its end.
+        # Sample only non-ASCII lines, since a large file may have its first accent near its end.
         while b"\0" not in sample[:_HEAD] and len(sample) < _SAMPLE and (line := file.readline(_SAMPLE)):
             sample += b"" if line.isascii() else line
-    # A few damaged bytes in UTF-8 cost only their records. chardet would take the file for another encoding.
+    # Leave a few damaged bytes out of the sample, or chardet would take UTF-8 for another encoding.
     readable = sample.decode("utf-8", "ignore")
     damaged = len(sample) - len(readable.encode())
     if readable.startswith("\ufeff") or sum(letter > "\x7f" for letter in readable) > 2 * damaged:

@@ -24,14 +24,14 @@ class Checked(NamedTuple):
 def items_of(
     records: Iterable[FileRecord], defaults: Mapping[str, Any], read_time: ReadTime, tally: Tally
 ) -> Iterator[Checked]:
-    """A bad record is reported and left out."""
+    """The records as checked retain items. A bad record is reported and left out."""
     held: Checked | None = None
     with closing(SpillingCounter()) as repeats:
         for record in records:
             try:
                 own, says_something = _checked(record, defaults, read_time, repeats)
             except ValueError as error:
-                # A commit or an exported conversation is found by its id sooner than by a line.
+                # For a commit or an exported conversation, the id is more helpful than a line number.
                 name = record.arguments.get("document_id") if "id" in record.message else None
                 where = f" (in {name})" if name else ""
                 tally.problem(record.line, str(error).removeprefix("content[0]: ") + where)

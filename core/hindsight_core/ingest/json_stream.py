@@ -154,7 +154,7 @@ class _Buffer:
 
 
 def with_lines(value: JsonValue) -> Any:
-    """The value again, with every object in it `Located`. This is slow, so it is done only if it helps."""
+    """The value with a line number on every object. This is slow, so a one-line value is left as it is."""
     if "\n" not in value.text or value.text.count("{") < 2:
         return value.parsed
     breaks = [found.start() for found in re.finditer("\n", value.text)]

@@ -51,10 +51,11 @@ class Walk:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._repeats = SpillingCounter()
-        # Until a message is found, what isn't one is held back: the file may be about something else.
+        # Problems are held back until the first message, since the file may not be a chat at all.
         self._strays: list[tuple[int, str]] | None = []
 
     def finish(self) -> None:
+        """Raises ForeignError if the file held something, but no message."""
         if self._strays:
             line, problem = self._strays[0]
             raise ForeignError(f"no messages were found: {problem}", line)
@@ -92,7 +93,7 @@ class Walk:
         yield from self.records(children, line, given)
 
     def _in_session(self, given: dict[str, Any], messages: list[Any], name: object = None) -> dict[str, Any]:
-        """A conversation with no id is known by its opening, since exports put new ones first."""
+        """`given` with a session id. An unnamed chat is known by its first message, as its place varies."""
         if "session_id" in given or not messages:
             return given
         opening = _fields(messages[0]) if isinstance(messages[0], Mapping) else {}
@@ -173,7 +174,7 @@ def _children(fields: Mapping[str, Any]) -> Any:
 
 
 def _is_message(value: object) -> bool:
-    """As against one part of a message's content."""
+    """Whether the value is a whole message, and not a part of one's content."""
     if not isinstance(value, Mapping):
         return False
     keys = _fields(value).keys()
@@ -201,7 +202,7 @@ def _shared(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _who(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Exports put roles under `from` and people's names under `role`, so each is known by its value."""
+    """The speaker and role. Exports mix up their keys, so each is recognised by its value."""
     author = _first(fields, _SPEAKER)
     speaker, role = _name(author), _name(_first(fields, ["role"]))
     if role is None and isinstance(author, Mapping):

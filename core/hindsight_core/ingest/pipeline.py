@@ -22,7 +22,7 @@ from hindsight_core.ingest.timestamps import Column, read_time
 
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"')
 _READERS: dict[str, Callable[[Source], Iterator[FileRecord]]] = {"json": json_file.read, "table": table.read}
-# An archive's faults show only as it is read. Other faults, such as a full disk, are not the file's.
+# Errors that mean a bad file, including an archive that fails while it is read. A full disk is not one.
 _OF_THE_FILE = (BinaryError, UnreadableError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
@@ -113,7 +113,7 @@ def _format_of(source: Source) -> str:
 
 
 def _until_fault(records: Iterator[FileRecord], tally: Tally) -> Iterator[FileRecord]:
-    """So that what was read before a fault is still stored."""
+    """The records up to the first fault, which is reported, so that those before it are still stored."""
     try:
         yield from records
     except ForeignError:

@@ -42,6 +42,7 @@ class NoteChanges:
 
 
 def revise(reader: BankReader, document_id: str, note: Note) -> NoteChanges:
+    """The passages to add and to remove, so that the document matches the note."""
     wanted = list(_passages(reader, note))
     stored = [entry for entry in reader.of_documents([document_id]) if entry.form == "passage"]
     live = Counter(key for entry in stored for key in _keys(_original(entry)))
@@ -63,7 +64,7 @@ def revise(reader: BankReader, document_id: str, note: Note) -> NoteChanges:
     changes.known = len(wanted) - len(changes.new)
     for entry in unclaimed:
         keys = _keys(_original(entry))
-        # What reached the document in another way is not ours to remove.
+        # Remove only what ingest added, and not what was retained into the document in another way.
         if all(added.counts[key] > dropped.counts[key] for key in keys):
             changes.outdated.append(entry.id)
             changes.marks += dropped.next(keys)
@@ -82,7 +83,7 @@ def _passages(reader: BankReader, note: Note) -> Iterator[Passage]:
 
 
 class _Marks:
-    """How often each sentence has had one sign. The bank can only be asked whether it has a given mark."""
+    """Counts each sentence's "+" or "-" marks, by asking the bank for mark 1, 2, 3 and so on."""
 
     def __init__(self, reader: BankReader, document_id: str, sign: str, keys: Collection[str]) -> None:
         self._sign = sign
@@ -114,7 +115,7 @@ class _Unclaimed:
     def claim(self, passage: Passage) -> bool:
         alike = self._by_text.get(_key(passage.text), [])
         for position, entry in enumerate(alike):
-            # Storing it afresh under a new heading or date would undo what the user did to it.
+            # Keep one that the user corrected, demoted or archived, even if its heading or date changed.
             tended = entry.corrections or entry.demoted or entry.status == "archived"
             dated = self._note.date in (None, entry.mentioned_at)
             if tended or (entry.context == passage.context and dated and {*self._note.tags} <= {*entry.tags}):
@@ -127,7 +128,7 @@ class _Unclaimed:
 
 
 def _without(text: str, erased: Counter[str], moving: Counter[str]) -> str:
-    """Of two like sentences, one may have been erased while the other is only moving to a new passage."""
+    """The text without its erased sentences. An equal sentence that only moves between passages stays."""
     if not erased:
         return text
     spans, kept = split_sentences(text), []

@@ -29,7 +29,7 @@ class UnreadableError(ValueError):
 
 
 class ForeignError(UnreadableError):
-    """A sound file that holds something other than messages. In a folder, that is no fault."""
+    """A valid file that holds something other than messages. Inside a folder, it is just skipped."""
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Source:
 class FileRecord:
     """One chat message, with the other arguments of retain that go with it.
 
-    Its time is still as the file spells it. One with no `id` is given an id from what it says, and `own_id`.
+    Its time is still unparsed. A message with no `id` gets one made from its content and `own_id`.
     """
 
     line: int | None
@@ -76,4 +76,5 @@ class FileRecord:
 
 
 def digest(*parts: object) -> str:
+    """A short hash of the parts, which is the same in every process."""
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()

@@ -21,6 +21,7 @@ class Store:
     bank_id: str
 
     def add(self, items: Iterable[Checked], tally: Tally, tick: Callable[[], None]) -> None:
+        """Retain the items in batches, calling `tick` after each full one."""
         batch, size = [], 0
         for item, its_size in items:
             batch.append(item)
@@ -34,7 +35,7 @@ class Store:
     def revise(
         self, note: Note, defaults: Mapping[str, Any], tally: Tally, tick: Callable[[float], None]
     ) -> None:
-        """The old wording goes last, so that an interruption never leaves a gap."""
+        """Bring a note up to date. Old wording is removed last, so an interruption leaves no gap."""
         shared = {**defaults, "update_mode": "append", "tags": [*note.tags, *defaults.get("tags", ())]}
         shared |= {"timestamp": note.date} if note.date else {}
         RetainItem.of({**shared, "content": ""})

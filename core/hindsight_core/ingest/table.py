@@ -19,7 +19,7 @@ from hindsight_core.ingest.source import FileRecord, ForeignError, Source, Unrea
 _SEPARATORS = ",;\t|，"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
 _TITLE_LINES = 50
-# Under other names, such as timestamp, a number of this size may as well count seconds into a recording.
+# Only these columns may hold a spreadsheet's day number. In `timestamp` it could be seconds of a recording.
 _DATE_COLUMNS = ("date", "datetime", "createdat", "created", "sentat", "sent", "expiresat")
 _SERIAL, _DAY_ZERO = re.compile(r"[2-6]\d{4}([.,]\d+)?"), datetime(1899, 12, 30)
 
@@ -33,7 +33,7 @@ class _Header(NamedTuple):
 
 
 def looks_like_one(head: str) -> bool:
-    """For a file whose name doesn't say, such as a spreadsheet's "Unicode text"."""
+    """Whether the text starts like a table. For files such as a spreadsheet's "Unicode text" export."""
     lines = head.lstrip().split("\n")[:1]
     header = _header(lines)
     return bool(_SEP_LINE.match(lines[0]) or (header and header.known >= max(2, header.width / 2)))
@@ -68,7 +68,7 @@ def read(source: Source) -> Iterator[FileRecord]:
 
 
 def _header(top: list[str]) -> _Header | None:
-    """The row with the most known names. A title above it may well be "Notes"."""
+    """The row with the most known column names. The first match could be a title, such as "Notes"."""
     stated = _SEP_LINE.match(top[0].strip("\n"))
     found = []
     for number, line in enumerate(top, 1):
@@ -83,7 +83,7 @@ def _header(top: list[str]) -> _Header | None:
 
 
 def _rows(lines: Iterator[tuple[int, str]], header: _Header) -> Iterator[tuple[int, list[str] | None]]:
-    """An open quote swallows the lines after it, so on an error those are read again."""
+    """Each row with its line number, or None for a bad one. Lines after an unclosed quote are read again."""
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
     longest = limit("DOCUMENT_BYTES").value
@@ -116,7 +116,7 @@ def _row(lines: Iterable[str], separator: str, longest: int) -> list[str]:
 
 
 def _loosely(line: str, header: _Header, longest: int) -> list[str] | None:
-    """Typed files have spaces after a closing quote, or quotes that are simply part of the text."""
+    """Read a hand-typed row, which may have spaces after a closing quote, or quotes inside its text."""
     with suppress(csv.Error):
         tight = re.sub(rf'" +(?={re.escape(header.separator)}|$)', '"', line)
         return _row([tight], header.separator, longest)

@@ -55,6 +55,7 @@ def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
 
 
 def report(bank_id: str, findings: list[Finding], before_repair: list[Finding]) -> Health:
+    """The bank's health. A finding from before the repair that is now gone counts as repaired."""
     left = {finding.kind for finding in findings}
     repaired = [finding for finding in before_repair if finding.kind not in left]
     ok = not any(finding.is_fault for finding in findings)
@@ -71,8 +72,8 @@ def repair(database: Database, bank_id: str, findings: list[Finding], now: datet
         if kinds & {"dangling_links", "wrong_lookups"}:
             sources_are_whole = _refile(reader, now)
             renew_epoch(connection, reader.state.epoch)
-            # Beliefs made meanwhile went by the wrong look-ups. But consolidating would drop a belief
-            # whose source is lost, and with it the last copy of those words.
+            # Replay the beliefs, which may have used the wrong look-ups. Don't if a source is lost:
+            # that would drop its belief, which holds the last copy of those words.
             if sources_are_whole:
                 replays = jobs_for(CONSOLIDATE, new_id(), integrity.source_ids(reader))
                 enqueue(connection, reader.state.pk, replays)
@@ -84,7 +85,7 @@ def repair(database: Database, bank_id: str, findings: list[Finding], now: datet
 
 
 def _refile(reader: Reader, now: datetime) -> bool:
-    """False if a memory is unreadable, or its source is lost."""
+    """Rewrite the faulty memories' links and look-ups. False if one is unreadable or lost its source."""
     found = list(integrity.faults(reader))
     unreadable = {key for kind, key in found if kind == "unreadable_memories"}
     whole = not unreadable
@@ -92,7 +93,7 @@ def _refile(reader: Reader, now: datetime) -> bool:
         changes, entries = ChangeSet(), reader.entries(batch).values()
         present = present_among(reader, {other for entry in entries for other in referred_to(entry)})
         for entry in entries:
-            # The quote in a link to a lost source may be the last that is left of it.
+            # Keep links to lost sources, since their quotes may be all that is left of them.
             kept = tuple(link for link in entry.links if link.other in present or link.kind in EVIDENCE)
             whole &= all(link.other in present for link in kept)
             changes.change(replace(entry, links=kept))
@@ -105,7 +106,7 @@ def _others(reader: Reader, indexed_up_to: int, now: datetime) -> Iterator[tuple
     yield from integrity.notices(reader, indexed_up_to, now - _STALE_AFTER)
     changed = integrity.last_change(reader)
     for model in stored.find(reader):
-        # Whether a newer memory bears on it takes the embedder to say, so it counts until a review has.
+        # Only the embedder can tell if a newer memory matters, so the model counts as stale until a review.
         with suppress(ValueError, TypeError):  # it cites a memory that is reported as unreadable
             if changed > model.checked_seq or standing_of(reader, model, now).basis_changed:
                 yield "stale_mental_models", model.request.id

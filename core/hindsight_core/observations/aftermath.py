@@ -14,7 +14,7 @@ _WRITTEN_FROM = (*EVIDENCE, "borrows")
 
 
 def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
-    """Each change set must be committed before the next is asked for."""
+    """The change sets that follow from `done`. Commit each before asking for the next."""
     lost = done.removed | done.altered
     new_facts = {entry.id for entry in done.added.values() if entry.form == "fact"}
     revisit = done.revisit | done.altered | done.hidden | new_facts
@@ -64,7 +64,7 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
 
 
 def _is_replayed(entry: Entry) -> bool:
-    """A live belief is worked out again from what is left. Nothing else can be."""
+    """Whether it is a live belief, the only kind of memory that can be rebuilt from its other sources."""
     return entry.form == "belief" and entry.status != "archived"
 
 
@@ -77,7 +77,7 @@ def _is_written_from(entry: Entry, sources: set[str]) -> bool:
 
 
 def _summarize_again(removed: list[Entry]) -> list[NewJob]:
-    """The other originals may be archived, with nothing but a summary to speak for them."""
+    """Jobs to rewrite removed summaries. Their other originals may be archived, and shown nowhere else."""
     summaries = (entry for entry in removed if entry.form == "summary")
     return [NewJob(SUMMARIZE, new_id(), tuple(summary.linked("supports"))) for summary in summaries]
 

@@ -1,4 +1,4 @@
-"""A run of statements as a stored observation."""
+"""A streak of statements as a stored observation."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,11 +10,11 @@ from hindsight_core.retain.passages import analyse
 
 
 def belief_of(streak: Streak, belief_id: str, successor_id: str | None) -> Entry:
-    """It keeps the words of its first statement, so that a look into the past shows no later wording."""
+    """The streak's belief, in the words of its first statement, so that `as_of` shows no later wording."""
     first, sources = streak.statements[0], [statement.source for statement in streak.statements]
     links, turns = [], set()
     for statement in streak.statements:
-        # An agent that notes down what it already knows has proved nothing.
+        # An agent's note of what it already knows doesn't count as further proof.
         is_own_note = statement is not first and statement.source.type == "experience"
         is_echo = is_own_note or statement.turn.id in turns
         links.append(Link("restates" if is_echo else "supports", statement.source.id, statement.quote))

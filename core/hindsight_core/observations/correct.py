@@ -15,8 +15,8 @@ from hindsight_core.retain.passages import analyse
 def corrected(entry: Entry, text: str, now: datetime) -> Entry:
     """The entry to store, still without its vector.
 
-    A belief is only what its sources say. So its correction is a new statement, of the highest trust, that
-    overrules them.
+    A belief can't be edited, as it follows from its sources. Its correction is a new statement with the
+    highest trust, which overrules them.
     """
     if entry.form != "belief":
         past = (*entry.corrections, (to_micros(now), entry.text))
@@ -43,6 +43,7 @@ def corrected(entry: Entry, text: str, now: datetime) -> Entry:
 
 
 def plan_correction(reader: BankReader, before: Entry, after: Entry) -> ChangeSet:
+    """The changes that store `after`, which is an edit of `before` or a statement that overrules it."""
     changes = ChangeSet()
     if after.id != before.id:
         changes.add(after)

@@ -1,4 +1,4 @@
-"""A memory's history, read off its evidence and its chain of successors. None is stored, so none can leak."""
+"""A memory's history, worked out from its evidence and successors. It isn't stored, so it can't leak."""
 
 from datetime import datetime
 

@@ -15,7 +15,7 @@ from hindsight_core.ports import BankReader
 def consolidate(
     reader: BankReader, source_ids: Collection[str], shaken: Collection[Entry] = ()
 ) -> tuple[ChangeSet, set[str]]:
-    """`shaken` are beliefs that have lost a source. Also returns the sources whose standing may differ."""
+    """The changes, and the sources whose status may differ now. `shaken` are beliefs that lost a source."""
     sources = Sources(reader)
     fresh = _fresh_statements(sources, source_ids)
     beliefs = _near_beliefs(reader, fresh, shaken)
@@ -66,7 +66,7 @@ def _members(belief: Entry, sources: Sources) -> list[Statement]:
 
 
 def _verdicts(statements: dict[Key, Statement], sources: Sources) -> dict[Key, dict[Key, str]]:
-    """Both ways round, since a verdict doesn't say which statement is the newer."""
+    """The verdicts between statements, in both directions, since a verdict doesn't say which is newer."""
     verdicts: dict[Key, dict[Key, str]] = defaultdict(dict)
     for statement in statements.values():
         for link in statement.source.links:

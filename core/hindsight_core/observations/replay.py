@@ -1,6 +1,6 @@
 """Beliefs as a function of statements: replayed in the order said, whatever the order of arrival.
 
-Arriving late, being corrected and being erased then all come to one thing: replay what is left.
+So a late arrival, a correction and an erasure are all handled the same way: replay what is there now.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ NEIGHBOURS = 48
 
 class Ending(NamedTuple):
     at: datetime
-    # A run of this replay, or the id of a belief outside it.
+    # A streak of this replay, or the id of a belief outside it.
     by: Streak | str
 
 
 @dataclass(eq=False)
 class Streak:
-    """Statements that say the same, up to the one that ends them."""
+    """Statements that say the same thing, until a later one contradicts them. Each becomes a belief."""
 
     statements: list[Statement]
     ending: Ending | None = None
@@ -35,6 +35,7 @@ class Streak:
     trust: int = 0
 
     def is_open_for(self, statement: Statement) -> bool:
+        """Whether the streak had not yet ended when the statement was said."""
         ending = self.ending
         return ending is None or (isinstance(ending.by, str) and statement.said_at < ending.at)
 
@@ -42,7 +43,7 @@ class Streak:
 def replay(
     statements: Iterable[Statement], verdicts: Mapping[Key, Mapping[Key, str]], ended: Mapping[Key, Ending]
 ) -> list[Streak]:
-    """`verdicts` are an LLM's or the user's; `ended` holds what beliefs outside the replay have ended."""
+    """The streaks. `verdicts` are an LLM's or the user's; `ended` has endings from outside the replay."""
     streaks: list[Streak] = []
     streak_of: dict[Key, Streak] = {}
     by_topic: dict[str, dict[Streak, None]] = defaultdict(dict)
@@ -86,7 +87,7 @@ def _by_rule(streak: Streak, later: Statement) -> str:
 
 
 def _one_breath(earlier: Statement, later: Statement) -> bool:
-    """A fact doesn't revise its own passage, and a document's later section is not later news."""
+    """Whether they were said together, as a fact and its passage or as parts of one document."""
     one, two = earlier.turn, later.turn
     if one.id == two.id and earlier.source is not later.source:
         return True

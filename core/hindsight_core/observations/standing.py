@@ -15,7 +15,7 @@ _WHOLE = 0.9
 
 
 def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
-    """A source is superseded only when all of it is."""
+    """Update the sources' status. One is superseded only when everything that it says is."""
     sources = Sources(reader)
     sources.load(source_ids)
     witnesses = filter(can_testify, sources.entries.values())
@@ -44,6 +44,7 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
 
 
 def quoted_share(passage: Entry, facts: list[Entry]) -> float:
+    """How much of the passage the facts quote, from 0 to 1."""
     rest = passage.text
     for quote in (link.quote for fact in facts for link in fact.links if link.kind == "supports"):
         rest = rest.replace(quote, "")

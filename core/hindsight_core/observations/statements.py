@@ -46,7 +46,7 @@ class Statement:
 
 
 def can_testify(entry: Entry) -> bool:
-    """The agent's replies may only repeat what it was told, so only its deliberate notes count."""
+    """Whether it can support a belief. An agent's notes can, but not its replies, which may only echo."""
     is_witness = entry.form in ("passage", "fact") and (entry.type == "world" or entry.source == AGENT_NOTE)
     return is_witness and (entry.status in ("current", "superseded") or entry.summarised)
 
@@ -86,7 +86,7 @@ class Sources:
         made = self.statements(source_id)
         found = next((said for said in made if quote == said.quote or _is_whole_fact(said)), None)
         if found is None and entry.form == "passage" and entry.revision == 0 and quote in entry.text:
-            # The rules of another release read this clause; the belief that it supports stays.
+            # Another release's rules found this clause. Keep the belief that it supports.
             return Statement(entry, entry, quote, quote, None)
         return found
 

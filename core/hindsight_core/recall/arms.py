@@ -14,7 +14,7 @@ from hindsight_core.recall.clues import Clues, best
 from hindsight_core.recall.graph import Hop, walk
 
 DAY = 86_400_000_000
-# People tell of things afterwards.
+# An event is often mentioned some days after it happened.
 _TOLD_WITHIN = 7 * DAY
 _MOST_IN_WINDOW = 2000
 
@@ -36,6 +36,7 @@ class Nominations:
 
 
 def nominate(bank: BankSearch, clues: Clues, depth: int) -> Nominations:
+    """Each arm's best rows, about `depth` of them."""
     found = Nominations()
     with found.timing("semantic"):
         found.hits["semantic"] = _by_meaning(bank, clues, depth)
@@ -49,7 +50,7 @@ def nominate(bank: BankSearch, clues: Clues, depth: int) -> Nominations:
 
 
 def _by_meaning(bank: BankSearch, clues: Clues, depth: int) -> Hits:
-    """A fact nominates its passage."""
+    """The rows nearest to the question. A fact that is found counts as its passage."""
     table, mask = clues.table, clues.mask
     if not table.first_fact.any():
         return bank.nearest(clues.vector, depth, mask)
@@ -62,7 +63,7 @@ def _by_meaning(bank: BankSearch, clues: Clues, depth: int) -> Hits:
 def _by_keyword(clues: Clues, depth: int) -> Hits:
     scores = clues.keywords.scores
     rows = np.flatnonzero(scores)
-    # Many rows share the commoner words, and those of the speaker in question go first.
+    # Many rows tie on common words, so prefer those said by the speaker that the question names.
     lift = 1 + 0.3 * clues.subjects.spoke[rows] + 10 * clues.keywords.exact[rows]
     rows = best(rows, (scores[rows] * lift).astype(np.float32), depth)
     return Hits(rows, {"bm25": len(rows)})

@@ -1,4 +1,4 @@
-"""The chance that a bank bears on a question at all, which unlike relevance compares across questions."""
+"""The chance that a bank holds anything relevant. Unlike relevance, it can be compared across questions."""
 
 import math
 from collections.abc import Mapping
@@ -13,11 +13,11 @@ from hindsight_core.recall.weights import Weights
 from hindsight_core.text.shape import Shape
 
 _LEADERS = 10
-# Gentle, so that a floor decides whether to recall and leaves how much to `limit` and `max_tokens`.
+# Scores fall slowly down the list, so a floor decides whether to recall, and the limits decide how much.
 _FALL = 0.12
 # Whatever the vectors say, a memory with this share of the question's words is worth a look.
 _PLAIN_MATCH = 0.5
-# The same where an embedder's scale is unknown, so that words are all there is to go by.
+# The same share for an embedder whose scale is unknown, where only the words can be trusted.
 _PLAIN_MATCH_ALONE = 0.15
 _PLAIN_MATCH_BEARING = 0.15
 _IDENTIFIER_BEARING = 0.9
@@ -61,6 +61,7 @@ def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str
 
 
 def bearing(signs: Mapping[str, float], weights: Weights) -> float:
+    """The chance, from 0 to 1, that the bank holds something relevant to the question."""
     fitted = weights.bearing_reranked if "reranker" in signs else weights.bearing
     logit = sum(weight * signs.get(name, 0) for name, weight in fitted.items())
     chance = 0.5 + 0.5 * math.tanh(logit / 2)

@@ -24,13 +24,13 @@ class Clues:
 
     @classmethod
     def gather(cls, table: BankTable, question: Question, vector: Floats, mask: Mask) -> "Clues":
-        """At least one row must pass the mask."""
+        """The clues for one question. At least one row must pass the mask."""
         subjects = find_subjects(table, question, mask)
         keywords = Keywords(table, question, mask, subjects.speaker_terms | question.window_terms)
         return cls(table, question, vector, mask, subjects, keywords, Meaning(table, vector, mask))
 
     def rough(self, rows: Rows) -> Floats:
-        """A first pass, good enough to choose where the graph and temporal arms look."""
+        """A quick estimate of relevance, good enough to choose where the graph and temporal arms look."""
         keyword = self.keywords.scores[rows] / max(float(self.keywords.scores.max()), 1e-6)
         about = self.subjects.spoke[rows] | self.subjects.mentioned[rows]
         rough: Floats = (0.7 * self.meaning.standard(rows) + 2 * keyword + 2 * about).astype(np.float32)
@@ -43,7 +43,8 @@ def best(rows: Rows, values: Floats, count: int) -> Rows:
 
 
 def best_places(rows: Rows, values: Floats, count: int) -> Rows:
-    # The last digits of a dot product depend on where its row lay in memory.
+    """Like `best`, but returns positions in `rows`."""
+    # Rounded, because the last digits of a dot product depend on where its row lay in memory.
     values = values.round(4)
     places = np.arange(len(rows))
     if len(rows) > 4 * count:

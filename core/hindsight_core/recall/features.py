@@ -24,6 +24,7 @@ _ASKS_WHY = re.compile(
 
 
 def features(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Columns:
+    """Every feature, as a column with one value for each candidate."""
     columns = {
         **_match(clues, near),
         **_neighbours(clues, near),
@@ -41,7 +42,7 @@ def features(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Col
 def _match(clues: Clues, near: Neighbourhood) -> Columns:
     own, rows = near.own, near.candidates
     keyword, cosine, topic = near.keyword[own], near.cosine[own], near.topic[own]
-    # A note has no neighbours to speak for it, so its own evidence counts for more.
+    # A memory outside any conversation gets no help from neighbours, so its own match counts for more.
     alone = (near.at(-1) == 0) & (near.at(1) == 0)
     columns: Columns = {
         "keyword": keyword,
@@ -79,7 +80,7 @@ def _neighbours(clues: Clues, near: Neighbourhood) -> Columns:
         "coverage_wide": near.held[near.within(REACH)].max(axis=0) @ shares,
         "topic_near": near.topic[near.within(2)].max(axis=0),
         "topic_wide": near.topic[near.within(REACH)].mean(axis=0),
-        # The first turn to bring a subject up is usually the one that tells of it.
+        # The first turn that mentions a subject usually has the information about it.
         "keyword_first": (near.held[near.own] > near.held[near.around[:REACH]].max(axis=0)) @ shares,
     }
 
@@ -119,7 +120,7 @@ def _shape(clues: Clues, near: Neighbourhood) -> Columns:
 
 
 def _novelty(clues: Clues, rows: Rows) -> Floats:
-    """How many of a row's words were new to the bank; a guess, where that would tell of hidden rows."""
+    """How many of a row's words were new to the bank. Estimated, if the count would reveal hidden rows."""
     table = clues.table
     if (table.alive & ~clues.mask & (table.form == FORMS.index("passage"))).any():
         return table.length[rows] * _USUALLY_NEW
@@ -151,7 +152,7 @@ def _time(clues: Clues, near: Neighbourhood) -> Columns:
     first, last = map(to_micros, clues.question.window)
     start, end, said = table.start[rows], table.end[rows], table.said[rows]
     inside = (start <= last) & (end >= first)
-    # "Last year" overlaps the day in question, but hardly points to it.
+    # A wide span, such as "last year", overlaps the day asked about but is a weak match for it.
     precision = inside * np.minimum((last - first + DAY) / (end - start + DAY), 1) * table.dated[rows]
     if clues.question.looks_ahead:
         return {"ahead_in_window": inside, "ahead_dated_in_window": precision}
@@ -188,7 +189,7 @@ def _graph(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Colum
 
 
 def _reasons(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Columns:
-    """Its weight is fixed, as the banks that the others are fitted on have no causal edges."""
+    """Marks the causes of a hit, for "why" questions. Its weight is fixed, as the training data has none."""
     hops = [hop for hop in nominations.hops if hop.explains]
     if not hops or not _ASKS_WHY.search(clues.question.text):
         return {}
@@ -204,7 +205,7 @@ def _kinship(clues: Clues, near: Neighbourhood) -> Columns:
     centres = near.held.T @ near.topics
     centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-3
     columns: Columns = {"like_missing_terms": ((topics @ centres.T) * (1 - held)) @ _shares(clues)}
-    # A turn that resembles those before it goes on with a subject, and seldom brings the news.
+    # A turn that resembles those before it continues a subject, and seldom has new information.
     for name, offset in (("before2", -2), ("before", -1), ("after2", 2)):
         columns[f"like_{name}"] = np.einsum("ij,ij->i", topics, near.topics[near.at(offset)])
     return columns

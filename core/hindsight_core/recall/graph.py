@@ -29,7 +29,7 @@ class Hop:
 
 
 def walk(bank: BankSearch, clues: Clues, first_hits: Rows, depth: int) -> tuple[Hits, list[Hop]]:
-    """Two queries at most: out of the seeds and named entities, then out of the seeds' other entities."""
+    """The rows reached, and the hops to them. One query leaves the seeds, and a second their entities."""
     named = [code for code in clues.subjects.entities if not _is_hub(clues, code)]
     strength = _seeds(clues, first_hits)
     first = bank.edges_from(np.array([*strength, *(-code for code in named)], np.intp))
@@ -70,7 +70,7 @@ def walk(bank: BankSearch, clues: Clues, first_hits: Rows, depth: int) -> tuple[
 
 
 def _seeds(clues: Clues, rows: Rows) -> dict[int, float]:
-    """A seed is the likelier for holding the words that describe someone: "sister", in "Ana's sister"."""
+    """The best rows, with their strengths. A describing word, as "sister" in "Ana's sister", adds to it."""
     rough: Floats = clues.rough(rows)
     keywords = clues.keywords
     if describing := [at for at, term in enumerate(keywords.terms) if term in clues.question.describing]:

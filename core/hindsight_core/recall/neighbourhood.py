@@ -1,4 +1,4 @@
-"""The candidates with the turns around them, and the evidence of all those rows in one small table."""
+"""The candidates with the turns around them, and the clues for all those rows in one small table."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ REACH = 4
 class Neighbourhood:
     """`around[REACH + n]` is the place in `rows` of each candidate's nth next turn.
 
-    Place 0 is nobody. It has no evidence, and stands in for every row that the filters hide.
+    Place 0 means "no row". Its values are zero, and it stands in for every row that the filters hide.
     """
 
     def __init__(self, clues: Clues, nominated: Rows) -> None:
@@ -44,8 +44,10 @@ class Neighbourhood:
         self.cosine[0] = self.topic[0] = self.detail[0] = self.topics[0] = 0
 
     def at(self, offset: int) -> Rows:
+        """For each candidate, the place of the row `offset` turns after it."""
         places: Rows = self.around[REACH + offset]
         return places
 
     def within(self, reach: int) -> Rows:
+        """For each candidate, the places of the rows up to `reach` turns away, itself included."""
         return self.around[REACH - reach : REACH + reach + 1]

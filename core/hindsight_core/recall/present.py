@@ -1,4 +1,4 @@
-"""Passages are ranked, but beliefs decide how they show: a repeat as one line, old news below the new."""
+"""How beliefs change the ranked passages: repeats become one line, and outdated ones follow the current."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -41,11 +41,11 @@ class Slots:
     table: BankTable
     mask: Mask
     as_of: int = NEVER - 1
-    # Each source of a belief asks for all its proofs, which would take quadratic time.
+    # Cached, since each source of a belief asks for all its proofs, which would take quadratic time.
     _known_proofs: dict[int, dict[str, int]] = field(default_factory=dict)
 
     def of(self, rows: Rows) -> dict[str, Slot]:
-        """Only rows that have any kin get a slot; the others are shown as they are."""
+        """The slots of the rows that have facts or beliefs. Other rows are shown as they are."""
         ids, derived, form = self.table.ids, self.table.kin.derived, self.table.form
         related = (row for row in rows.tolist() if derived.get(ids[row]) or form[row] == _BELIEF)
         return {ids[row]: self._slot(row, follow=True) for row in related}
@@ -96,7 +96,7 @@ class Slots:
         return belief
 
     def _standing_for(self, beliefs: Iterable[int]) -> tuple[Slot, ...]:
-        """Each belief in the latest words for it that the filters admit."""
+        """For each belief, the slot of its latest source that passes the filters."""
         table, slots = self.table, []
         for belief in beliefs:
             sources = self._rows(table.kin.proofs.get(table.ids[belief], ()))[::-1]
@@ -179,4 +179,5 @@ class Presenter:
 
 
 def slots_for(table: BankTable, mask: Mask, rows: Rows, as_of: datetime | None) -> dict[str, Slot]:
+    """By id, how each of the rows that has facts or beliefs is to be shown."""
     return (Slots(table, mask, to_micros(as_of)) if as_of else Slots(table, mask)).of(rows)

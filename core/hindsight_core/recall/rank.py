@@ -48,6 +48,7 @@ class Ranking:
         return added
 
     def reordered(self, relevance: Floats) -> "Ranking":
+        """The same ranking, sorted by this new relevance."""
         order = best_places(self.rows, relevance, len(self.rows))
         ids, places = [self.ids[at] for at in order.tolist()], self.places[order]
         return replace(self, rows=self.rows[order], ids=ids, relevance=relevance[order], places=places)
@@ -58,7 +59,7 @@ class Ranking:
 def rank(
     bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
 ) -> Ranking:
-    """At least one row must pass the mask."""
+    """The candidates, best first. At least one row must pass the mask."""
     clues = Clues.gather(bank.table, question, vector, mask)
     nominations = nominate(bank, clues, depth)
     near = Neighbourhood(clues, nominations.rows())

@@ -35,7 +35,7 @@ class Inquiry:
         schema: Mapping[str, Any],
         parse: Callable[[Any], T],
     ) -> T:
-        """`items` are in order of worth."""
+        """The parsed reply. `exhibits` are best first, and as many as fit are shown."""
         bare = sum(count_tokens(message["content"]) for message in messages(self.stance, task, [], question))
         # A provider with no structured output is told the schema in the prompt.
         left = self.asker.prompt_tokens - bare - count_tokens(json.dumps(schema)) - _FRAMING_TOKENS

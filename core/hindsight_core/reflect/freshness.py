@@ -24,7 +24,7 @@ _SURE = 0.5
 
 @dataclass(frozen=True)
 class Findings:
-    """Memories, best first. `nearby` may bear on the question: an LLM can tell, and a digest can't."""
+    """Memories, best first. `nearby` ones may be relevant; an LLM is shown them, but a digest omits them."""
 
     relevant: list[Entry]
     nearby: list[Entry]
@@ -46,6 +46,7 @@ class Standing:
 
 
 def standing_of(reader: Reader, model: StoredModel, now: datetime) -> Standing:
+    """The model with its page, and whether the memories behind that page have changed."""
     page = stored.current(reader, model.pk)
     basis = page.basis if page else None
     if basis is None:
@@ -57,6 +58,7 @@ def standing_of(reader: Reader, model: StoredModel, now: datetime) -> Standing:
 
 
 def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
+    """Whether the page is missing, or the memories that bear on its question have changed."""
     if (basis := standing.basis) is None or standing.basis_changed:
         return True
     if standing.seq <= standing.model.checked_seq:
@@ -65,7 +67,7 @@ def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
     parts = {key: len(outdated) for key, outdated in findings.outdated.items() if key in basis.marks}
     if any(count != basis.outdated.get(key, 0) for key, count in parts.items()):
         return True
-    # Any write shifts the ranks a little, so a memory that has not itself changed is no news.
+    # Any write shifts the ranks a little, so count only memories that have themselves changed.
     changed = (entry for entry in findings.relevant if findings.changed_at[entry.id] > basis.seq)
     newcomers = [entry for entry in changed if entry.id not in basis.marks]
     known = set(basis.known)
@@ -74,7 +76,7 @@ def is_stale(engine: Engine, bank_id: str, standing: Standing) -> bool:
 
 
 def _is_news(reader: Reader, entry: Entry, known: set[str]) -> bool:
-    """A fact or belief that only restates what the page was written from is not."""
+    """Whether the entry adds anything. A fact or belief that only restates the page's sources doesn't."""
     if entry.form == "passage":
         return entry.id not in known
     passages = {source.id for source in lineage(reader, [entry]).values() if source.form == "passage"}
@@ -82,12 +84,14 @@ def _is_news(reader: Reader, entry: Entry, known: set[str]) -> bool:
 
 
 def present(bank_id: str, standing: Standing, stale: bool) -> MentalModel:
+    """The model as callers see it. It is blank if its page may not be shown."""
     blank: dict[str, Any] = {"content": "", "based_on": [], "generated": False, "refreshed_at": None}
     page = dict(standing.page.version) if standing.page and standing.basis else blank
     return MentalModel(**dict(standing.model.request), **page, bank_id=bank_id, is_stale=stale)
 
 
 def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
+    """The memories that bear on the model's question now."""
     limit = max(_LEAST_CANDIDATES, model.max_tokens // _TOKENS_A_LINE)
     search = {"query": model.source_query, "budget": "low", "limit": limit, "max_tokens": 400 * limit}
     recalled = recall(engine, [bank_id], RecallRequest.of(dict(model.sees) | search))
@@ -97,12 +101,12 @@ def find(engine: Engine, bank_id: str, model: MentalModelRequest) -> Findings:
         later = {entry.superseded_by for entry in live.values() if entry.superseded_by}
         successors = visible(reader, later, model.sees, engine.now())
         stamps = stored.stamps(reader, {*live, *successors})
-    # An insight is a conclusion, and a page that cited one would rest on an LLM's word.
+    # Leave insights out, so that a page doesn't rest on what an LLM concluded earlier.
     entries = [live[key] for key in scores if key in live and live[key].form != "insight"]
     topic = Topic(model.source_query, [entry.speaker for entry in entries if entry.speaker], engine.embedder)
     chosen = [entry for entry in entries if topic.covers(entry, stamps[entry.id].vector)]
     chosen = chosen or [entry for entry in entries[:1] if scores[entry.id] >= _SURE]
-    # What replaced a relevant memory is relevant, in whatever words.
+    # What replaced a relevant memory is relevant too, however it is worded.
     stated = {key for entry in chosen for key in (entry.id, *entry.linked("supports"))}
     successors = {key: new for key, new in successors.items() if stated.isdisjoint(new.linked("supports"))}
     pairs = ((successors.get(entry.superseded_by or ""), entry) for entry in chosen)
@@ -130,4 +134,5 @@ def lineage(reader: Reader, entries: Iterable[Entry]) -> dict[str, Entry]:
 
 
 def mark_of(entry: Entry) -> str:
+    """A string that changes whenever the memory's text, status or number of proofs does."""
     return f"{entry.revision} {entry.status} {entry.proof_count}"

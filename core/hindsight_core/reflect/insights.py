@@ -29,6 +29,7 @@ def save(
     conclusion: Conclusion,
     standings: Mapping[str, Standing],
 ) -> str:
+    """Store the answer as an insight and return its id. Raises NotSavedError with the reason otherwise."""
     if not conclusion.generated or not conclusion.cited:
         raise NotSavedError("only an answer that an LLM wrote, and backed with a quote, is saved")
     shown = [exhibit.citation for exhibit in conclusion.shown]
@@ -66,7 +67,7 @@ def save(
 
 
 def _quotes(conclusion: Conclusion, standings: Mapping[str, Standing]) -> dict[str, str]:
-    """A mental model is no memory, so citing one cites what its page does."""
+    """The quote for each cited memory. A cited mental model stands for the memories that it cites."""
     quotes = {citation.id: quote for citation, quote in conclusion.cited if citation.type != "mental_model"}
     for citation, _ in conclusion.cited:
         if citation.type == "mental_model" and (page := standings[citation.id].page):
@@ -80,9 +81,9 @@ def _page_remains(reader: Reader, standing: Standing) -> bool:
 
 
 def _bounded_by(insight: Entry, sources: Collection[Entry]) -> Entry:
-    """No more trusted, visible or lasting than any of its sources."""
+    """The insight, made no more trusted, visible or lasting than any of its sources."""
     tag_sets = {frozenset(source.tags) for source in sources}
-    # One tag in common is enough to recall a memory, so each tag would open up the others' content.
+    # One matching tag is enough to recall a memory, so mixed tags would leak content between scopes.
     if len(tag_sets) > 1:
         raise NotSavedError('its prompt held memories with different tags; narrow it with tags_match="exact"')
     owner = next((source.private_to for source in sources if source.private_to), None)
@@ -100,6 +101,6 @@ def _bounded_by(insight: Entry, sources: Collection[Entry]) -> Entry:
 
 
 def _question_key(request: ReflectRequest) -> str:
-    """The same words in another scope are another question, whose insight is not this caller's to replace."""
+    """A digest of the question and its scope, so that a caller replaces only an insight of its own scope."""
     words = request.query.casefold().rstrip("?？.。 \n").split()
     return digest(to_json(["insight", words, sorted(request.tags or ()), request.agent_id]))

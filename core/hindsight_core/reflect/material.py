@@ -23,7 +23,7 @@ _GAP = "[…]"
 class Exhibit:
     citation: Citation
     line: str
-    # The part of the line that is the item's own text.
+    # The part of the line that is the memory's or the page's own text.
     body: str
     outdated: bool = False
 
@@ -43,7 +43,7 @@ def exhibit_of(memory: Memory) -> Exhibit:
 
 
 def exhibits_of(memories: Iterable[Memory]) -> list[Exhibit]:
-    """Lines that each hold wholly or not at all, as a model overlooks a note at the end of one."""
+    """The memories as lines. An outdated part gets its own line, as a model overlooks a note at the end."""
     return [exhibit for memory in memories for exhibit in _parts(memory)]
 
 
@@ -90,9 +90,9 @@ def fitting(exhibits: Iterable[Exhibit], room: int) -> list[Exhibit]:
 
 
 def cite(quotes: Iterable[str], exhibits: Sequence[Exhibit]) -> tuple[list[Quoted], int]:
-    """The items that the quotes were copied from, and how many quotes were copied from none.
+    """The exhibits that the quotes were copied from, and how many quotes were copied from none.
 
-    The match is exact but for white space, as a near match is how a swapped name would get through.
+    Only white space may differ, since a near match could let a swapped name through.
     """
     found: dict[Citation, str] = {}
     sources = [_source(quote, exhibits) for quote in quotes]
@@ -102,6 +102,7 @@ def cite(quotes: Iterable[str], exhibits: Sequence[Exhibit]) -> tuple[list[Quote
 
 
 def quoted_exhibits(quotes: Iterable[str], exhibits: Sequence[Exhibit]) -> list[Exhibit]:
+    """The exhibits that the quotes were copied from, once each."""
     return list(dict.fromkeys(found[0] for quote in quotes if (found := _source(quote, exhibits))))
 
 
@@ -123,13 +124,13 @@ def _distance(exhibit: Exhibit) -> tuple[bool, bool, int]:
 
 
 def _copied(quote: str, exhibit: Exhibit) -> str:
-    """What of the item's text the quote holds. It may run into the line's date, speaker and notes."""
+    """The part of the exhibit's text that the quote holds. A quote may include the line's date or speaker."""
     line, body = _tidy(exhibit.line), _tidy(exhibit.body)
     opens = line.rfind(body)
     for match in re.finditer(re.escape(quote), line) if quote else ():
         start, end = match.span()
         words = line[max(start, opens) : min(end, opens + len(body))].strip()
-        # One word is found almost anywhere, and proves nothing unless it is all there is.
+        # A single word matches almost anywhere, so it counts only if it is the whole text.
         enough = words.strip(_WRAPPING + ".。") == body.strip(_WRAPPING + ".。") or (
             bool(terms(words)) and (" " in words or len(terms(words)) > 1)
         )
@@ -139,7 +140,7 @@ def _copied(quote: str, exhibit: Exhibit) -> str:
 
 
 def _splits_word(text: str, position: int) -> bool:
-    """So that "the budget is 500" is no quote of "the budget is 5000"."""
+    """Whether the position is inside a word, so that "budget is 500" doesn't match "budget is 5000"."""
     return position > 0 and len(_WORD_CHARACTER.findall(text[position - 1 : position + 1])) == 2
 
 

@@ -21,9 +21,10 @@ _ATTEMPTS = 3
 
 
 def read(engine: Engine, bank_id: str, standing: Standing) -> MentalModel:
+    """The model as callers see it. Queues a review if an expiry has made it stale."""
     stale = freshness.is_stale(engine, bank_id, standing)
     if stale and standing.seq <= standing.model.checked_seq:
-        # Only an expiry does this, and as it is no write, nothing else would ask for a review.
+        # Only an expiry makes a model stale without a write, so nothing else has queued a review.
         with engine.ledger.read(bank_id) as reader:
             asked = stored.is_queued(reader, REVIEW) or stored.is_queued(reader, REFRESH, _ids(standing))
         if not asked:
@@ -33,7 +34,7 @@ def read(engine: Engine, bank_id: str, standing: Standing) -> MentalModel:
 
 
 def brief_of(request: MentalModelRequest) -> tuple[object, ...]:
-    """All of a model that its page depends on."""
+    """The fields of a model that its page depends on."""
     return request.source_query, request.max_tokens, frozenset(request.tags), request.agent_id
 
 
@@ -62,7 +63,7 @@ class Refresher:
         self._engine.queue.finish(claim)
 
     def run_refresh(self, claim: JobClaim) -> None:
-        """No second job is queued for a model while one runs, so this one follows up on what it missed."""
+        """Have the LLM write the pages. No job is queued while this runs, so it queues any follow-up."""
         bank_id = claim.bank_id
         standings = [standing for pk in claim.ids for standing in self._standings(bank_id, pk=int(pk))]
         drafts = {
@@ -103,7 +104,7 @@ class Refresher:
         with self._engine.ledger.edit(bank_id) as reader:
             if written and not self._commit(reader, written):
                 stored.queue_once(reader, REVIEW)
-            # Without an LLM here, the job waits for a process that has the one that wrote the page.
+            # If an LLM wrote the page but this process has none, the job waits for a process that does.
             wants_llm = self._engine.llm is not None or _is_generated(standing)
             if wants_llm and (not written or written.relevant):
                 stored.queue_once(reader, REFRESH, _ids(standing), or_running=True)
@@ -172,5 +173,5 @@ def _is_generated(standing: Standing) -> bool:
 
 
 def _ids(standing: Standing) -> list[str]:
-    """A job's payload holds no text, and a model's id may be any."""
+    """The job payload for a model: its row number, since its id could be any text."""
     return [str(standing.model.pk)]

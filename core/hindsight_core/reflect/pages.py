@@ -32,7 +32,7 @@ def cited_line(exhibit: Exhibit) -> str:
 
 
 def digest(memories: Sequence[Memory], max_tokens: int) -> Draft:
-    """The best memories that fit, as a timeline. What still holds gets its room before what is outdated."""
+    """The best memories that fit, as a timeline. Current ones get room before outdated ones."""
     current_first = sorted(memories, key=lambda memory: memory.status != "current")
     exhibits, room = map(exhibit_of, current_first), max_tokens - _ID_TOKENS - 8
     lines = [replace(exhibit, line=cited_line(_shortened(exhibit, room))) for exhibit in exhibits]
@@ -65,7 +65,7 @@ def write(
 
 
 def _shortened(exhibit: Exhibit, max_tokens: int) -> Exhibit:
-    """The text gives way, and not the note that it is outdated."""
+    """The exhibit with its text cut to fit. The note that it is outdated is kept."""
     if (excess := count_tokens(exhibit.line) - max_tokens) <= 0:
         return exhibit
     return replace(

@@ -70,6 +70,7 @@ def reflect(
     asker: Asker | None,
     structure: Structure | None,
 ) -> Conclusion:
+    """The answer, with what it cites and what it was shown. With no `asker`, a briefing."""
     effort = EFFORTS[request.budget]
     room = min(effort.material_tokens, asker.prompt_tokens // 2) if asker else effort.material_tokens
     conclusion = Conclusion([request.query])
@@ -117,7 +118,7 @@ def reflect(
 
 
 def _material(sources: Searches, memories: Sequence[Memory]) -> list[Exhibit]:
-    """What replaced a statement gets its room before the statement, though the search may have missed it."""
+    """The memories as exhibits. What replaced an outdated one is added before it, even if not found."""
     exhibits = exhibits_of(memories)
     outdated = [exhibit.id for exhibit in exhibits if exhibit.outdated]
     if not outdated:
@@ -148,7 +149,7 @@ def _states(exhibit: Exhibit, belief: Memory) -> bool:
 
 
 def _memories(sources: Searches, query: str) -> list[Memory]:
-    """Observations and raw memories by turns, less those that the observations quote in full."""
+    """Observations and other memories, alternating. Those that an observation quotes in full are left out."""
     observations = sources.memories(query, ("observation",))
     quotes = [evidence for observation in observations for evidence in observation.evidence]
     said = sources.memories(query, ("world", "experience"))

@@ -74,6 +74,7 @@ class Reply:
 
 
 def parse_reply(data: Any) -> Reply:
+    """The checked reply. Raises ValueError if it has the wrong shape."""
     if not isinstance(data, Mapping) or not isinstance(data.get("answer"), str):
         raise ValueError('the reply must be an object with "evidence", "known" and the text "answer"')
     known = data.get("known", True)
@@ -99,6 +100,7 @@ class Stance:
     now: datetime
 
     def text(self) -> str:
+        """The system message, up to the task."""
         parts = [_GROUND_RULES, f"Today is {self.now.date()}."]
         if self.settings.reflect_mission:
             parts.append(f"Your mission: {self.settings.reflect_mission}")
@@ -125,6 +127,7 @@ def question_text(query: str, context: str | None) -> str:
 
 
 def messages(stance: Stance, task: str, exhibits: Sequence[Exhibit], question: str) -> list[dict[str, str]]:
+    """The whole prompt, with the exhibits grouped under headings and sorted by day."""
     sections: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), _SAID, _HISTORY)}
     for exhibit in exhibits:
         sections[_HISTORY if exhibit.outdated else _HEADINGS.get(exhibit.citation.type, _SAID)].append(

@@ -86,13 +86,13 @@ class _BankSearches:
         search = {name: getattr(self._request, name) for name in (*Scope.model_fields, "budget")}
         search |= {"query": query, "types": types}
         search |= {"limit": effort.results, "max_tokens": effort.material_tokens}
-        # "What do you know about me?" has no topic for a memory to miss.
+        # A question with no topic, such as "What do you know about me?", gets no floor.
         search["min_score"] = AUTOMATIC_FLOOR if telling_terms(query[:_QUERY_CHARS]) else 0.0
         found = recall(self._engine, [self._bank_id], RecallRequest.of(search), self._shared_banks)
         if not self._request.save:
             return list(found)
-        # An insight rests on evidence: not on other insights, and least of all on the one it replaces.
-        # Nor on the facts noted beside a passage, which have no id here by which erasure could find it.
+        # A saved insight must not rest on other insights, such as the one that it replaces. The facts
+        # noted beside a passage go too: they have no id here, so erasing one couldn't find the insight.
         entries = self._engine.bank(self._bank_id).entries([memory.id for memory in found])
         evidence = {key for key, entry in entries.items() if entry.form != "insight"}
         return [memory.model_copy(update={"facts": []}) for memory in found if memory.id in evidence]

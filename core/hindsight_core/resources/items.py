@@ -42,7 +42,7 @@ class _Write:
 
 
 class _Rank(NamedTuple):
-    """Recall's order is not always that of its scores: a demoted memory keeps its score and comes later."""
+    """An item's place and score. They can disagree: a demoted memory keeps its score but comes later."""
 
     place: int
     score: float | None
@@ -112,7 +112,7 @@ class Items(Resource):
         """
         window, where, home = page(limit, offset), Where(with_lists(filter or {})), _homes(bank_for)
         stop = None if window.limit is None else window.offset + window.limit
-        # An observation belongs to no one item, and recall would show it in place of those that it sums up.
+        # Leave out observations: they belong to no single item, and recall would show them instead.
         types = ("world", "experience")
         request = RecallRequest.of({"query": query or "", "max_tokens": 2**61, "types": types})
         asks = bool(request.query.strip())
@@ -225,7 +225,7 @@ class Items(Resource):
 
 
 class _Of(Where):
-    """Passes the memories of some items, in a time that doesn't grow with their number."""
+    """A filter that passes the memories of the given items, in constant time."""
 
     def __init__(self, items: list[StoredItem]) -> None:
         super().__init__({})
@@ -265,7 +265,7 @@ def _homes(bank_for: BankFor) -> Callable[[Namespace], str | None]:
         try:
             return _bank(namespace, bank_for)
         except (LookupError, ValueError):
-            # `lambda namespace: namespace[1]` meets a shorter namespace that someone else put.
+            # `bank_for` may fail on someone else's namespace, as `namespace[1]` does on a short one.
             return None
 
     return home

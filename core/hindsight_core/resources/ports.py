@@ -53,7 +53,7 @@ class CallPort(Resource):
         return await self._runtime.off_loop(call, slow=slow)
 
     def defer(self, bank_id: str, write: Callable[[], None]) -> None:
-        """Have a write made in order, without waiting for it. It deals with its own errors."""
+        """Queue a write and return at once. Writes run in order, and must handle their own errors."""
         self._runtime.deferred.add(bank_id, write)
 
     def await_deferred(self, bank_id: str) -> None:

@@ -37,7 +37,7 @@ _rewiring = threading.Lock()
 class _Running:
     def __init__(self, setup: Setup) -> None:
         self.engine, self.worker = wire(setup)
-        # Apart, so that a quick call never queues behind ones that wait for an LLM.
+        # Two pools, so that a quick call never queues behind ones that wait for an LLM.
         self.quick = ThreadPoolExecutor(8, "hindsight-call")
         self.slow = DaemonPool(32)
         self.deferred = Deferred()
@@ -55,7 +55,7 @@ class _Running:
             if self.closed:
                 return
             self.closed = True
-            # Or a short script's news would not yet have outdated the old when the next one asks.
+            # Update the beliefs first, so that the next process doesn't recall outdated ones as current.
             self.worker.linger([CONSOLIDATE], _LINGER_SECONDS)
             self.worker.stop()
             self.engine.indexes.close()
@@ -66,7 +66,7 @@ class _Running:
             _running.discard(self)
 
     def close_soon(self) -> None:
-        """For the garbage collector, which may run while its thread holds a lock that closing needs."""
+        """Close from another thread. The garbage collector may run while this one holds a needed lock."""
         if not self.closed and self.pid == os.getpid():
             self.worker.wind_down(then=self.close)
 
@@ -103,12 +103,14 @@ class Runtime:
         return results
 
     def flush(self, timeout: float | None) -> bool:
+        """Wait for deferred writes and then for jobs. True if some work remains."""
         started = time.monotonic()
         if self.deferred.wait(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
             return True
         return self.worker.flush(None if timeout is None else max(0.0, started + timeout - time.monotonic()))
 
     async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+        """What `call` returns, run on one of our threads. One that may wait for an LLM is `slow`."""
         running = self._current()
         in_context = functools.partial(contextvars.copy_context().run, call)
         return await asyncio.wrap_future((running.slow if slow else running.quick).submit(in_context))

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class DaemonPool(Executor):
-    """Python joins a `ThreadPoolExecutor` at exit, which would wait for an LLM call that nobody awaits."""
+    """A pool that doesn't delay exit. Python joins a `ThreadPoolExecutor`, even for an abandoned LLM call."""
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -63,7 +63,7 @@ class Deferred:
         self._last: dict[str, Future[None]] = {}
 
     def add(self, bank_id: str, write: Callable[[], None]) -> None:
-        """`write` deals with its own errors."""
+        """Queue a write, which must handle its own errors."""
         try:
             with self._lock:
                 self._last = {bank: last for bank, last in self._last.items() if not last.done()}

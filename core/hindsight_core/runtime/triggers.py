@@ -26,6 +26,7 @@ class Triggers:
         self._triggers: dict[_Trigger, None] = {}
 
     def add(self, event: str, callback: Callable[[Memory], object], tag: str | None) -> Callable[[], None]:
+        """Register a callback, and return a function that removes it."""
         if event not in ("retain", "recall"):
             raise InvalidInputError(f'event must be "retain" or "recall", not {event!r}')
         if not callable(callback) or inspect.iscoroutinefunction(callback):
@@ -35,7 +36,7 @@ class Triggers:
         return lambda: self._triggers.pop(trigger, None)
 
     def fire(self, event: str, memories: Callable[[], Iterable[Memory]]) -> None:
-        """What a callback itself retains or recalls fires nothing, so none can set off a loop."""
+        """Call the event's callbacks. Calls made inside a callback fire nothing, which prevents loops."""
         triggers = [trigger for trigger in list(self._triggers) if trigger.event == event]
         if not triggers or _inside.get():
             return

@@ -59,6 +59,7 @@ class Setup:
 
 
 def wire(setup: Setup) -> tuple[Engine, Worker]:
+    """Open the store, and return its engine and a worker that has not started yet."""
     now = _clock(setup.clock)
     given = None if setup.embedder is None else resolve_embedder(setup.embedder)
     reranker = _reranker(setup.reranker)
@@ -78,7 +79,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     looked_at = sweep_at = time.monotonic()
 
     def sweep(urgent: bool) -> bool:
-        """The search grows with the banks that have a retention period, so it gets a share of the time."""
+        """Erase what has expired. The search can be slow, so rest 20 times as long as it took."""
         nonlocal sweep_at
         if (started := time.monotonic()) < sweep_at and not urgent:
             return False
@@ -105,7 +106,7 @@ def open_database(location: Location) -> Database:
 
 
 def indexed_up_to(location: Location, reader: Reader) -> int:
-    """A lasting index's mark, for a caller that has no client."""
+    """The last row in the bank's stored Chroma index, for a caller that has no client."""
     if location.folder is not None:
         return mark_on_disk(location.folder, reader.state)
     from hindsight_core.storage.remote import collections
@@ -168,7 +169,7 @@ def _lanes(engine: Engine) -> list[Lane]:
 
 
 def _with_embedder(run: Callable[[JobClaim], None], batching: Batching) -> Handler:
-    """A process that lacks the store's embedder, or can't reach it, leaves the job to one that can."""
+    """A handler that postpones the job if the store's embedder is unavailable in this process."""
 
     def guarded(claim: JobClaim) -> None:
         try:
@@ -197,7 +198,7 @@ def _reranker(spec: Any) -> Reranker | None:
 
 
 class _IfAvailable:
-    """The default reranker is a refinement that nobody asked for, so recall goes on if it can't be had."""
+    """Wraps the default reranker, so that recall goes on without it if it can't be loaded."""
 
     def __init__(self, reranker: Reranker) -> None:
         self._reranker: Reranker | None = reranker

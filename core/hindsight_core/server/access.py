@@ -44,7 +44,7 @@ class Grant:
         return self.banks is None or bank_id in self.banks
 
     def require(self, bank_id: str, *, write: bool = False, whole_bank: bool = False) -> None:
-        """`whole_bank` is for calls that can't be held to a scope."""
+        """Raises AccessDeniedError unless the call is allowed. `whole_bank` calls need an unscoped key."""
         if not self.sees(bank_id):
             raise AccessDeniedError(f"this key is not for the bank {bank_id!r:.80}; use one that is")
         if write and self.read_only:
@@ -78,7 +78,7 @@ class Grant:
                     "this key is held to tags, which can't be combined with any of several others; "
                     'ask for one tag at a time, or use tags_match="all"'
                 )
-            wanted = ()  # all that the key sees has one of them already
+            wanted = ()  # every memory that the key sees already has one of them
         match = "exact" if asked.tags_match == "exact" and asked.tags is not None else "all_strict"
         return {"tags": [*dict.fromkeys((*self.tags, *wanted))], "tags_match": match, "agent_id": agent_id}
 
@@ -133,6 +133,7 @@ class Keys:
         return bool(self._grants)
 
     def grant_for(self, key: bytes) -> Grant | None:
+        """The key's grant, or None for an unknown key."""
         # Digests are of one length and all are compared, so the time taken says nothing about any key.
         digest = _digest(key)
         found = [grant for known, grant in self._grants if hmac.compare_digest(known, digest)]

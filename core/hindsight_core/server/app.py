@@ -39,7 +39,7 @@ _REFUSAL = {"description": "The cause and the cure.", "content": {"application/j
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """FastAPI can't see that the gate asks for a key."""
+        """The schema with the bearer key added, since FastAPI can't see that the gate asks for one."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"key": []}]
@@ -47,7 +47,7 @@ class _App(FastAPI):
 
 
 class _ToMcp:
-    """A mount would strip the path's prefix, and redirect `/mcp`."""
+    """Sends MCP's paths to its app. A mount would strip the path's prefix, and redirect `/mcp`."""
 
     def __init__(self, app: ASGIApp, mcp: ASGIApp) -> None:
         self._app, self._mcp = app, mcp
@@ -63,7 +63,7 @@ def create_app(client: Hindsight, keys: Keys, hosts: Iterable[str] = ()) -> Fast
         version=version("hindsight-memory"),
         docs_url=None,
         redoc_url=None,
-        # Clients fold the id ".." into the path. Deleting that document would be redirected to its bank.
+        # Clients collapse a document id ".." in the path, so its DELETE would be redirected to the bank.
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         lifespan=lambda _: mcp.lifespan(),

@@ -18,7 +18,7 @@ BANKS = "/v1/default/banks"
 
 
 class Limits:
-    """Read apart from the gate, which Starlette builds too late for a bad value to be reported."""
+    """The gate's limits, read early. Starlette builds the gate too late for a bad value to be reported."""
 
     def __init__(self) -> None:
         self.body = limit("BODY_BYTES")
@@ -55,7 +55,7 @@ class Gate:
             self._waiting[lane] -= 1
 
     def _check_place(self, headers: Headers) -> None:
-        """Keeps out web pages: by a name that was pointed at this machine, or from another site."""
+        """Refuse requests from web pages: by DNS rebinding (Host), or from another site (Origin)."""
         host = headers.get("host", "")
         name = _name_in(host)
         if name not in self._hosts and not _is_address(name):
@@ -87,7 +87,7 @@ class Gate:
         return lane
 
     async def _read(self, headers: Headers, receive: Receive, most: int) -> bytes:
-        """Counts what arrives, as a chunked body declares no length."""
+        """The body. Its size is counted as it arrives, since a chunked body declares no length."""
         parts, size, more = [], 0, True
         declared = headers.get("content-length", "")
         too_long = declared.isdecimal() and int(declared) > most
@@ -117,7 +117,7 @@ def _is_public(scope: Scope) -> bool:
 
 
 def _lane(path: str) -> str:
-    """Each is counted apart, so that calls which wait for an LLM never use up the room of quick ones."""
+    """The queue that a request counts against, so that slow calls never use up the room of quick ones."""
     if path == "/health":
         return "health"
     if is_mcp(path):
@@ -156,7 +156,7 @@ def _name_in(place: str) -> str:
 
 
 def _is_address(name: str) -> bool:
-    """An address can't be pointed elsewhere as a name can."""
+    """Whether it is an IP address, which DNS rebinding can't redirect."""
     try:
         ipaddress.ip_address(name)
     except ValueError:

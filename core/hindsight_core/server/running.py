@@ -88,6 +88,7 @@ def require_extra() -> None:
 
 
 def address_for(host: str, port: int, *, has_keys: bool) -> tuple[socket.AddressFamily, Any]:
+    """The address to listen on. Without keys, only a loopback address is allowed."""
     if not isinstance(port, int) or not 0 <= port < 2**16:
         raise InvalidInputError(f"port must be from 0 to 65535, not {port!r}")
     try:

@@ -56,7 +56,7 @@ async def handle(request: Request, error: Exception) -> JSONResponse:
 
 
 def _explain(problem: dict[str, object]) -> str:
-    """Without the input, which may be huge, secret or no JSON."""
+    """One validation problem in words. The input is left out, as it may be huge, secret or not JSON."""
     place = problem["loc"]
     name = ".".join(map(str, place[1:] or place)) if isinstance(place, tuple) else "body"
     if problem["type"] == "extra_forbidden":

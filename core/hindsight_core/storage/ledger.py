@@ -83,6 +83,7 @@ class Ledger:
             renew_epoch(connection, Reader(connection, bank_id).state.epoch)
 
     def delete_bank(self, bank_id: str) -> BankState:
+        """Delete all of the bank's rows, and return its last state."""
         with self.database.write(bank_id) as connection:
             state = Reader(connection, bank_id).state
             if state is not NO_BANK:

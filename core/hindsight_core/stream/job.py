@@ -50,7 +50,7 @@ def run(engine: Engine, claim: JobClaim) -> None:
 
 
 def queue_timed(engine: Engine) -> None:
-    """No write marks the moment at which a summary by the hour falls due."""
+    """Queue the summaries that are due by `summarize_hours`. No write triggers those, so upkeep polls."""
     with engine.ledger.database.read() as connection:
         timed = banks_with_setting(connection, "summarize_hours")
         late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
@@ -60,6 +60,7 @@ def queue_timed(engine: Engine) -> None:
 
 
 def due(reader: Reader, engine: Engine) -> list[list[Entry]]:
+    """The groups of passages that the bank's schedule says to summarize now."""
     every, hours, now = reader.settings.summarize_every, reader.settings.summarize_hours, engine.now()
     if not (every or hours):
         return []

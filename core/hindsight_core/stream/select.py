@@ -13,7 +13,7 @@ from hindsight_core.text.names import name_key
 
 
 def matching(reader: BankReader, terms: Terms, view: View, *, only_passages: bool = False) -> list[Entry]:
-    """Oldest first. It reads no further than `last_n`, or `limit` in order of time, needs."""
+    """The entries that pass the filters, oldest first. It stops reading once it has enough."""
     passes = _test(reader, terms, view)
     field, descending = terms.sort or ("mentioned_at", False)
     most = terms.last_n if terms.last_n is not None else terms.limit if field == "mentioned_at" else None
@@ -25,6 +25,7 @@ def matching(reader: BankReader, terms: Terms, view: View, *, only_passages: boo
 
 
 def arranged(entries: list[Entry], terms: Terms, scores: dict[str, float] | None) -> list[Entry]:
+    """The entries after `last_n`, sorting and `limit`. With `scores`, only those that have one."""
     field, descending = terms.sort or (("score", True) if scores is not None else ("mentioned_at", False))
     if scores is not None:
         entries = [entry for entry in entries if entry.id in scores]
@@ -42,7 +43,7 @@ def arranged(entries: list[Entry], terms: Terms, scores: dict[str, float] | None
 
 
 def _once(reader: BankReader, entries: Iterable[Entry], passes: Callable[[Entry], bool]) -> Iterator[Entry]:
-    """The stream is what was said, and summaries of it. A fact shows only where its passage doesn't."""
+    """The passages and summaries that pass. A fact is included only if its passage doesn't pass."""
     for entry in entries:
         if entry.type != "observation" and passes(entry):
             passages = reader.entries(entry.linked("supports") if entry.form == "fact" else ())

@@ -23,7 +23,7 @@ def related(reader: BankReader, start: Entry, around: int, view: View) -> list[t
         return new
 
     layer = note("this" if start.form == "passage" else "source", _passages(reader, [start]))
-    # A summary's originals are a conversation already.
+    # For a summary, show only its originals, which already form a conversation.
     for _ in range(0 if start.form == "summary" else _MOST_STEPS):
         if not layer or len(found) > _MOST_RELATED:
             break

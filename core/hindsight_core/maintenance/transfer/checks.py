@@ -1,4 +1,4 @@
-"""Reading an export line by line, with every check that needs no look at the other lines' content."""
+"""Reading an export line by line, with the checks that can be made on one line at a time."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -39,6 +39,7 @@ class Export:
             raise self._bad(error) from None
 
     def content(self) -> Iterator[tuple[int, fmt.Line]]:
+        """Each checked line with its number. The closing line's counts are verified at the end."""
         counts = Counter[str]()
         while (name := (record := self._next()).get("record")) != fmt.End.record:
             if not isinstance(name, str) or name not in _KINDS:

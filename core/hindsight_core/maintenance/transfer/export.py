@@ -35,7 +35,7 @@ _AT_ONCE = 256
 
 
 def records_of(reader: Reader) -> Iterator[Fields]:
-    """Nothing in them tells when or where they were exported, so the same bank gives the same bytes."""
+    """The lines of an export. They hold no time or place of export, so the same bank gives the same bytes."""
     state, embedder = reader.state, recorded_embedder(reader.connection)
     probes = embedder.samples if embedder else {}
     samples = [{"text": text, "vector": encoded(vector.tobytes())} for text, vector in probes.items()]
@@ -107,7 +107,7 @@ def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
 
 
 def _memory(entry: Entry, present: set[str]) -> Fields:
-    """A link to nothing is left out, unless it was evidence: that is damage, which must not be hidden."""
+    """A memory's fields. Links to missing memories are dropped, except evidence, so that damage shows."""
     links = [link for link in entry.links if link.other in present or link.kind in EVIDENCE]
     return named(entry, *SAME_IN_ENTRY) | {
         "superseded_by": entry.superseded_by if entry.superseded_by in present else None,

@@ -26,13 +26,14 @@ _BATCH_LINES, _BATCH_CHARS = 256, 2**22
 
 
 def import_bank(engine: Engine, place: Place, bank_id: str | None, store: Path | None) -> str:
+    """Import a whole export, and return the id of the bank that it went into."""
     with reading(place, store) as records, _spool(store, on_disk=engine.ledger.database.is_lasting) as spool:
         export = Export(records)
         bank_id = bank_id or export.header.bank_id
         if bank_id != export.header.bank_id:
             refuse_reserved(bank_id)
         with engine.ledger.read(bank_id) as reader:
-            load.require_empty(reader)  # again when writing, but that may be after hours of embedding
+            load.require_empty(reader)  # fail now, and not only after hours of embedding
         vectors = _Vectors(engine.embedder, export.header.embedder)
         for batch in _batches(export.content()):
             spool.add([staged(number, line) for number, line in vectors.filled(batch)])
@@ -78,7 +79,7 @@ class _Vectors:
 
     @cached_property
     def _reusable(self) -> bool:
-        """A name alone proves nothing, as two functions may share one."""
+        """Whether the export's vectors fit our embedder. Samples are compared, as names can coincide."""
         if self._theirs is None or self._theirs.name != self._space.name:
             return False
         ours = self._space.embed_passages([sample.text for sample in self._theirs.samples])
@@ -89,7 +90,7 @@ class _Vectors:
 
 
 class _Spool:
-    """Batches in a file that has no name, so only this process writes what it later unpickles."""
+    """Batches in an unnamed file. No other process can write to it, so unpickling is safe."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file

@@ -88,7 +88,7 @@ def _queue(reader: Reader, line: Staged) -> None:
 
 
 def _inherit_terms(reader: Reader) -> None:
-    """A belief in the very words of a fact is found by that fact's terms, which include its context."""
+    """Give a belief that repeats a fact word for word that fact's keywords, which include its context."""
     beliefs = reader.everything(form="belief")
     while batch := list(islice(beliefs, 500)):
         sources = reader.entries({belief.links[0].other for belief in batch})

@@ -30,7 +30,7 @@ class Staged(NamedTuple):
 
 
 def staged(number: int, line: fmt.Line) -> Staged:
-    """A memory must have its vector by now."""
+    """The rows that a line becomes. A memory must have its vector by now."""
     needs = []
     if isinstance(line, fmt.MemoryLine):
         entry = _entry(line)
@@ -73,7 +73,7 @@ def _model(line: fmt.MentalModelLine) -> Fields:
 
 
 def _page(version: fmt.VersionPart) -> Fields:
-    """`sources` is no column: its rows need the page's number, which only the insert gives."""
+    """A page's row. `sources` is not a column: those rows are written once the page has its number."""
     basis = version.basis and Basis(
         seq=version.basis.commit,
         marks={was.id: f"{was.revision} {was.status} {was.proof_count}" for was in version.basis.relevant},

@@ -53,6 +53,7 @@ class Body(values.Request):
         return {name: value for name, value in options.items() if value not in cls.harmless.get(name, ())}
 
     def given(self, *, but: Iterable[str] = ()) -> Json:
+        """The options that the request set, by name, except those in `but`."""
         return {name: getattr(self, name) for name in self.model_fields_set.difference(but)}
 
 
@@ -65,11 +66,11 @@ class BankCall:
     grant: Grant
 
     async def slowly(self, work: Callable[[], T]) -> T:
-        """On the threads where reflect waits, and not on those of quick calls."""
+        """What `work` returns, run on the threads for slow calls."""
         return await self.client._calls.off_loop(work, slow=True)
 
     def missing(self, noun: str, wanted: str) -> NotFoundError:
-        """What lies outside a key's scope reads just as what doesn't exist."""
+        """The error for a record outside the key's scope. It is the same as for one that doesn't exist."""
         return NotFoundError(f"bank {self.bank_id!r} has no {noun} {wanted!r}; list them to see what it has")
 
 
@@ -97,6 +98,7 @@ async def _refuse_unknown_options(request: Request) -> None:
 
 
 def group(name: str, prefix: str = BANK) -> APIRouter:
+    """A router whose routes refuse unknown query options."""
     return APIRouter(prefix=prefix, tags=[name], dependencies=[Depends(_refuse_unknown_options)])
 
 
@@ -113,6 +115,7 @@ def tag_filter(tags: list[str] | None, tags_match: str) -> Callable[[list[str]],
 
 
 def holds(wanted: str | None, *texts: str | None) -> bool:
+    """Whether any of the texts contains `wanted`, ignoring case. True if nothing is wanted."""
     return not wanted or any(wanted.casefold() in text.casefold() for text in texts if text)
 
 

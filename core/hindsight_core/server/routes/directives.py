@@ -22,6 +22,7 @@ class DirectiveChange(Body):
 
 
 def binds(directive: Directive, grant: Grant) -> bool:
+    """Whether the directive applies to calls made with this grant."""
     return not grant.tags or not directive.tags or not set(grant.tags).isdisjoint(directive.tags)
 
 

@@ -19,7 +19,7 @@ router = base.group("documents")
 
 
 class DocumentLocks:
-    """One request at a time for a document, so that it can't change hands between a check and a write."""
+    """Lets one request at a time use a document, so its owner can't change between a check and a write."""
 
     def __init__(self) -> None:
         self._taken: set[tuple[str, str]] = set()
@@ -41,7 +41,7 @@ class DocumentLocks:
 
 @contextmanager
 def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterator[None]:
-    """Refuses a scoped key any document that is not wholly its own."""
+    """Lock the documents. A scoped key is refused any that is not wholly its own."""
     with request.app.state.document_locks.at(call.bank_id, document_ids):
         for document_id in document_ids if call.grant.is_scoped else ():
             try:
@@ -115,7 +115,7 @@ def _seen(call: BankCall, document_id: str | None = None) -> list[Memory]:
 
 
 def _lies_within(call: BankCall, document: Document, memory_ids: set[str]) -> bool:
-    """Appending can give a document passages of several scopes, so its own tags don't settle it."""
+    """Whether the key may see all of the document. Its tags aren't enough, as appending can mix scopes."""
     is_within = bool(document.memory_ids) and memory_ids.issuperset(document.memory_ids)
     return is_within and call.grant.covers(document.tags)
 

@@ -60,7 +60,7 @@ def get_memory(call: Reading, memory_id: PathId) -> JsonReply:
 
 
 def _last_page(call: BankCall, kind: MemoryType | None, limit: int, offset: int) -> Json | None:
-    """Without reading the whole bank. None if the count is off, as it is until expired memories go."""
+    """The newest memories, without reading the whole bank. None if the bank's count turns out wrong."""
     try:
         stats = call.client.banks.stats(call.bank_id)
     except NotFoundError:

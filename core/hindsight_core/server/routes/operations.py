@@ -19,7 +19,7 @@ router = base.group("operations")
 
 
 class Receipts:
-    """Operations have no scope, so the latest are noted for the scoped keys that started them."""
+    """Which scoped key started each recent operation. Operations themselves have no scope."""
 
     _MOST = 10_000
 

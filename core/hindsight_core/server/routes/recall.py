@@ -86,6 +86,7 @@ async def recall(call: Reading, body: Recall) -> JsonReply:
 
 
 def fact(memory: Memory) -> Json:
+    """A memory in the form that Vectorize's client expects."""
     return {name: getattr(memory, name) for name in _SHOWN_AS_IS} | {
         "chunk_id": None if memory.type == "observation" else memory.id,
         "tags": memory.tags,

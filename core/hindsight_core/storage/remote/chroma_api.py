@@ -59,7 +59,7 @@ class ChromaApi:
         return str(self._call("POST", "/collections", body)["id"])
 
     def drop(self, name: str) -> None:
-        # A wrong database has no such collection either, and must not pass for its deletion.
+        # Check the database first. A wrong one also answers 404, which would look like a successful deletion.
         self.check()
         self._call("DELETE", f"/collections/{name}", missing_ok=True)
 
@@ -104,7 +104,7 @@ class ChromaApi:
 
 
 def _listed(vectors: list[Floats]) -> Any:
-    # With all the digits of a double, the text is twice as long and takes twice the time to write.
+    # Rounded, since all the digits of a double would double the text and the time to write it.
     return np.array(vectors, float).round(7).tolist()
 
 

@@ -28,7 +28,7 @@ log = logging.getLogger("hindsight_memory")
 _MOST_BANKS = 10_000
 _BANKS_A_ROUND = 8
 _PROBE_SECONDS = 2
-# How long a collection in use is trusted not to have been put back to an older backup.
+# How often a collection in use is counted again, in case the server was restored from an older backup.
 _RECOUNT_SECONDS = 60
 
 
@@ -163,7 +163,7 @@ class ChromaServer:
         return _Outcome.DONE if known.collection.complete else _Outcome.MORE
 
     def _write_batch(self, bank_id: str, known: _Known) -> None:
-        """Under the lease. Whatever interrupts it, `known.collection` is true of the server."""
+        """Write one batch, under the lease. `known.collection` stays accurate even if this is interrupted."""
         key, (chroma_id, mark, _) = known.key, known.collection
         if known.broken:
             raise CollectionError(f"{self._api.where} has lost or can't search a collection")
@@ -216,7 +216,7 @@ class ChromaServer:
 
 
 class NoChromaServer(ChromaPool):
-    """A node with no `chroma_url` indexes in its own memory, and leaves the server's part of an erasure."""
+    """For a node with no `chroma_url`. It indexes in memory, and leaves erasing on the server to others."""
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger, None)

@@ -46,7 +46,7 @@ def find(connection: Connection, key: Key) -> Collection:
 
 
 def lease(database: Database, key: Key) -> tuple[str, Collection] | None:
-    """None while another node holds it."""
+    """Take the lease to write a collection, and return it with the record. None if another node has it."""
     held = {"lease": new_id(), "leased_until": _NOW + LEASE_SECONDS * 1_000_000}
     taking = insert(collections).values(key._asdict() | _columns(Collection()) | held)
     taking = taking.on_conflict_do_update(
@@ -65,7 +65,7 @@ def release(database: Database, key: Key, lease: str, collection: Collection) ->
 
 
 def outdated(database: Database, epoch: str) -> list[Key]:
-    """Those from before the bank's last erasure, or all if the epoch is over."""
+    """The keys of the collections from before the bank's last erasure, or of all if the epoch is over."""
     joined = collections.outerjoin(banks, banks.c.epoch == collections.c.epoch)
     keys = select(collections.c.epoch, collections.c.erasures).select_from(joined)
     over = or_(banks.c.pk.is_(None), collections.c.erasures < banks.c.erasures)

@@ -43,7 +43,7 @@ def need_room(folder: Path | None) -> None:
 
 
 def load() -> Any:
-    """The import takes a second, which is why no verb waits for it."""
+    """Import and return chromadb. That takes a second, so no verb waits for it."""
     global _loaded
     with no_fork():
         import chromadb
@@ -98,6 +98,7 @@ class ChromaIndex:
         return list(reply["ids"][0])
 
     def apply(self, batch: Batch) -> None:
+        """Write the batch, and move the mark past it."""
         changed = bool(batch.ids or batch.removed)
         if changed:
             headroom.need_addresses(0)

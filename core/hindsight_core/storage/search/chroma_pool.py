@@ -45,6 +45,7 @@ class _Slot:
 
 
 def mark_on_disk(store: Path, state: BankState) -> int:
+    """The last row that the bank's index on disk holds, or 0 if that can't be read."""
     with suppress(OSError, ValueError, TypeError):
         return int(chroma.mark_in(store / "chroma" / state.epoch / str(state.erasures)).arrival)
     return 0
@@ -147,7 +148,7 @@ class ChromaPool:
             return True
 
     def _retire(self, epoch: str, state: BankState) -> None:
-        """An epoch never comes back, so once it is over its lock guards nothing."""
+        """Delete the lock file of an epoch that is over. An epoch is never used again."""
         if state is NO_BANK and self._root is not None:
             self._failures.pop(epoch, None)
             with suppress(OSError):
@@ -290,12 +291,12 @@ class ChromaPool:
             ownership.release()
 
     def _report(self, error: BaseException, what: str) -> None:
-        """Log a fault of Chroma's. A panic in its Rust core is not an `Exception`, but is one for us."""
+        """Log a fault in Chroma, and raise anything else. A Rust panic counts, though no `Exception`."""
         ours = isinstance(error, Exception) or type(error).__name__ == "PanicException"
         if not ours or isinstance(error, StorageError):
             raise error
         if isinstance(error, RuntimeError) and "shutdown" in str(error):
             return  # the interpreter is exiting, and has taken away what Chroma needs in order to start
-        # One cause tends to strike every bank, again and again.
+        # Warn only once, since one cause tends to repeat in every bank.
         level, self._warned = logging.DEBUG if self._warned else logging.WARNING, True
         log.log(level, "A Chroma index %s; recall scans the vectors meanwhile. Cause: %r", what, error)

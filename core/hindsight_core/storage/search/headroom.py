@@ -16,7 +16,7 @@ def memory_is_capped() -> bool:
 
 
 def need_addresses(size: int) -> None:
-    """Under `ulimit -v` or `-d` reserved memory counts, and the engines reserve far more than they use."""
+    """Raises OSError unless `size` more bytes fit `ulimit -v` and `-d`, which count reserved memory too."""
     for name, field in (("RLIMIT_AS", "VmSize:"), ("RLIMIT_DATA", "VmData:")):
         if (limit := _limit(name)) is not None and limit - _in_use(field) < size + _SPARE_ADDRESSES:
             raise OSError(errno.ENOMEM, f"the process's {name} leaves too little room")

@@ -96,7 +96,7 @@ class Indexes:
         return True
 
     def _drop_erased(self) -> None:
-        """An idle bank would keep what another process has erased, though no recall could return it."""
+        """Drop from memory what another process has erased, even in banks that nobody is recalling from."""
         held = {bank_id: state for bank_id, bank in self._listed() if (state := bank.state) is not NO_BANK}
         states = self._ledger.states([state.epoch for state in held.values()]) if held else {}
         for bank_id, state in held.items():

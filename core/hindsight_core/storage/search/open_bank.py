@@ -38,6 +38,7 @@ class OpenBank:
         self._graph_retry_at = float("-inf")
 
     def catch_up(self, reader: Reader) -> None:
+        """Bring the table up to the reader's commit, rebuilding it if it can't be updated."""
         mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
         mark, self.state = self.state, NO_BANK  # so that a failure half way leads to a fresh start
         aliases = aliases_of(reader).main_key
@@ -67,7 +68,7 @@ class OpenBank:
         if len(found) < min(count, int(np.count_nonzero(in_chroma))) * 0.9:
             found, in_chroma = found[:0], np.zeros_like(mask)
         rest = np.flatnonzero(mask & ~in_chroma)
-        # Picking rows out copies them, which only pays for a few.
+        # Selecting rows copies them, so for many it is quicker to multiply the whole table.
         few = len(rest) < len(table) * _NARROW
         cosines = table.vectors[rest] @ vector if few else (table.vectors @ vector)[rest]
         if len(rest) > count:
@@ -108,7 +109,7 @@ class OpenBank:
             graph.close()
 
     def _do_without_graph(self, error: Exception) -> None:
-        # One cause tends to strike every bank, again and again.
+        # Warn only once, since one cause tends to repeat in every bank.
         level, OpenBank._warned = logging.DEBUG if OpenBank._warned else logging.WARNING, True
         log.log(level, "Kuzu can't hold a bank's graph; recall scans its edges. Cause: %r", error)
         self._graph_retry_at = time.monotonic() + _RETRY_SECONDS

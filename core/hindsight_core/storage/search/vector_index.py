@@ -53,7 +53,7 @@ class Batch(NamedTuple):
 
 
 def wait_before_rebuild(failures: int) -> int:
-    """One rebuild follows at once. More would never end if the cause lasts, as a full disk does."""
+    """Seconds to wait: none at first, then longer each time, since a cause such as a full disk lasts."""
     return min(LONGEST_BACK_OFF, 1 << min(failures, 10)) if failures else 0
 
 

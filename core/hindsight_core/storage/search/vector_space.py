@@ -17,7 +17,7 @@ from hindsight_core.storage.tables.schema import banks, memories
 from hindsight_core.text.indexing import embedding_text
 
 EMBEDDER_FACT = "embedder"
-# A function's name says nothing of its vectors, so embedders are told apart by what they make of these.
+# Embedders are told apart by their vectors for these texts, since two functions may share a name.
 PROBES = ("The quick ferry left the harbour at nine.", "She likes tea, dogs and music.", "记忆 42 %")
 # Unit vectors this close have a cosine of 0.98, which leaves room for quantisation.
 ALIKE = 0.2

@@ -115,7 +115,7 @@ class SqliteCheckpoints:
         if (last := self.last_unscrubbed()) is None:
             return True
         with self.connect() as connection:
-            # Tried first, so that a reader who stays doesn't cost a rewrite at every attempt.
+            # Try this first, so that a long-running reader doesn't cause a rewrite at every attempt.
             if not _empty_log(connection):
                 return False
             # secure_delete misses the copies that a row leaves behind when it is moved between pages.

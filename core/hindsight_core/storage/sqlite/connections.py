@@ -14,7 +14,7 @@ _opening = threading.RLock()
 
 
 class TidyConnection(sqlite3.Connection):
-    """A cursor that was left half read would pin its snapshot for the connection's next user."""
+    """Closes its cursors on rollback. A half-read one would pin its snapshot for the next user."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -42,7 +42,7 @@ class TidyConnection(sqlite3.Connection):
 
 
 class LastingConnection(TidyConnection):
-    """SQLAlchemy closes a connection that Ctrl-C interrupts, which would be the end of an in-memory store."""
+    """Closes only on `end`. SQLAlchemy closes a connection on Ctrl-C, which would lose an in-memory store."""
 
     def close(self) -> None:
         self.rollback()
@@ -67,7 +67,7 @@ def for_writing(file: Path) -> sqlite3.Connection:
 
 
 def for_reading(file: Path) -> sqlite3.Connection:
-    """Never changes the file, where the last ordinary connection to close moves the log into it."""
+    """A connection that never changes the file. An ordinary one may move the log into it on closing."""
     probe = "PRAGMA schema_version"
     try:
         if os.access(file, os.W_OK):

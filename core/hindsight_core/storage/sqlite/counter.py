@@ -4,7 +4,7 @@ import sqlite3
 
 
 class SpillingCounter:
-    """A nameless database spills to a temporary file, where a dict would grow with the input."""
+    """Counts in a temporary SQLite database, which spills to disk where a dict would keep growing."""
 
     def __init__(self) -> None:
         self._counts = sqlite3.connect("")

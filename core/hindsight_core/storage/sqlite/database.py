@@ -96,7 +96,8 @@ class SqliteDatabase(Database):
         return self.vacuum()
 
     def vacuum(self) -> bool:
-        # Tried first, so that a reader who stays doesn't cost a rewrite at every attempt.
+        """Write the file anew, whatever its size. False if a reader is in the way."""
+        # Try this first, so that a long-running reader doesn't cause a rewrite at every attempt.
         if not self.empty_log():
             return False
         with self._connection(self._write_turn) as connection:
@@ -110,7 +111,7 @@ class SqliteDatabase(Database):
             return 0.0
 
     def empty_log(self) -> bool:
-        """The write-ahead log keeps old pages. False while a reader still needs them."""
+        """Empty the write-ahead log, which keeps old pages. False while a reader still needs them."""
         if self.file is None:
             return True
         with self._connection(self._write_turn) as connection:
@@ -144,7 +145,7 @@ class SqliteDatabase(Database):
     def _create(self, file: Path) -> None:
         """The ledger appears whole or not at all, so an empty one is always a damaged one."""
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things is not ours to close; our files in it are private themselves.
+        # Make the folder private only if it is empty. Our own files in it are private either way.
         if not any(file.parent.iterdir()):
             with suppress(PermissionError):
                 file.parent.chmod(0o700)
@@ -195,7 +196,7 @@ class SqliteDatabase(Database):
         return self._engine.connect()
 
     def _begun(self, tries: int = 8) -> Connection:
-        """While one of our threads reads a store that was unwritable, SQLite keeps it so for all of them."""
+        """Begin a write. Retried, since SQLite stays read-only while any thread reads it in that mode."""
         connection = self._for_writing()
         try:
             connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -45,7 +45,7 @@ def damage(store: Path) -> list[str]:
 
 
 def back_up(database: Database, checkpoints: Checkpoints, folder: Path) -> None:
-    """The ledger is copied last and named last, so a folder that has one is a whole backup."""
+    """Copy the store into the folder. The ledger appears last, so a folder that has it is a whole backup."""
     if not isinstance(database, SqliteDatabase):
         raise InvalidInputError(
             f"this store is in {database.where}; back it up with pg_dump, or export banks"

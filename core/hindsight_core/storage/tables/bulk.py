@@ -11,7 +11,7 @@ from hindsight_core.storage.tables import schema
 from hindsight_core.storage.tables.commit import renew_epoch, store_settings
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
-# All that a bank may have and still be empty: traces of what it once held.
+# A bank counts as empty even with rows in these tables, which only record what it once held.
 _TRACES = (schema.jobs, schema.removals)
 _TABLES = schema.tables.tables
 
@@ -28,7 +28,7 @@ def rows(
 
 
 def is_empty(reader: Reader) -> bool:
-    """True for a bank that doesn't exist, too."""
+    """Whether the bank holds nothing, or doesn't exist."""
     tables = (table for table in schema.OF_A_BANK if table not in _TRACES)
     first_rows = (select(table.c.bank).where(table.c.bank == reader.state.pk).limit(1) for table in tables)
     return all(reader.connection.scalar(first) is None for first in first_rows)

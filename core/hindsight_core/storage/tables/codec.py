@@ -68,7 +68,7 @@ def digest(text: str) -> str:
 
 
 def sought(given: str) -> str:
-    """For looking up an id that we made. What a database would refuse to compare is in none of them."""
+    """A caller's id, made safe to look up. Characters that a database refuses never occur in our own ids."""
     return _IN_NO_ID.sub("\ufffd", str(given))
 
 

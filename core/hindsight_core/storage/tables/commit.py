@@ -24,6 +24,7 @@ _INSERT = {table: insert(table) for table in schema.OF_A_BANK}
 
 
 def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
+    """Write the changes as the bank's next commit, and return its new state."""
     connection = reader.connection
     before = ensure_bank(reader, now)
     state = before._replace(seq=before.seq + 1, erasures=before.erasures + changes.erases)

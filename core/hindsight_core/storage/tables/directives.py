@@ -25,11 +25,13 @@ def find(reader: Reader, only: str | None = None) -> list[Directive]:
 
 
 def in_force(reader: Reader, tags: Collection[str] | None) -> list[Directive]:
+    """The active directives that apply to a call with these tags."""
     active = (directive for directive in find(reader) if directive.is_active)
     return [directive for directive in active if not directive.tags or set(tags or ()) & set(directive.tags)]
 
 
 def add(reader: Reader, request: DirectiveRequest, now: int) -> str:
+    """Store the directive, and return its new id."""
     ensure_bank(reader, now)
     directive_id = new_id()
     row = _row(request) | {"id": directive_id, "bank": reader.state.pk, "created_at": now}

@@ -25,7 +25,7 @@ class Aliases:
 
 
 def aliases_of(reader: Reader) -> Aliases:
-    """The user's merges come first. A name that the model gave to two entities stands for neither."""
+    """The bank's aliases. The user's merges win, and an alias that the model gave two entities is ignored."""
     rows = reader.connection.execute(select(aliases).where(aliases.c.bank == reader.state.pk)).all()
     found = Aliases()
     claimed: dict[str, set[str]] = defaultdict(set)
@@ -82,7 +82,7 @@ def merge(reader: Reader, alias: str, main: str) -> None:
 
 
 def drop_unmentioned_merges(reader: Reader) -> None:
-    """A merge holds two names, which must not outlive the last memory that mentions them."""
+    """Delete each merge with a name that no memory mentions any more, so that the name is erased too."""
     ours = (aliases.c.bank == reader.state.pk, aliases.c.memory == BY_THE_USER)
     for row in reader.connection.execute(select(aliases).where(*ours)).all():
         for key in (row.key, name_key(row.stands_for)):

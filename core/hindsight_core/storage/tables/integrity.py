@@ -20,7 +20,7 @@ _AT_ONCE = 500
 
 
 def faults(reader: Reader) -> Iterator[tuple[FindingKind, str]]:
-    """Each with the id of a memory."""
+    """Each fault in the bank, with the id of the memory concerned."""
     embedder, last = recorded_embedder(reader.connection), 0
     dimensions = embedder.dimensions if embedder else 0
     batch = ENTRIES.add_columns(memories.c.vector).order_by(memories.c.pk).limit(_AT_ONCE)

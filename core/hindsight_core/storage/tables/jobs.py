@@ -27,7 +27,7 @@ _HEAD_START = 60_000_000
 _KEEP_FINISHED_SECONDS = 7 * 86400
 
 _OPEN = jobs.c.status.in_(("pending", "running"))
-# Never tried: such a job waits only for company, and may share a batch.
+# A job that was never tried. It waits only for its batch to fill.
 _FRESH = and_(jobs.c.status == "pending", jobs.c.attempts == 0, jobs.c.delays == 0)
 _INSERT = insert(jobs)
 _ANY_OPEN = select(jobs.c.kind).where(_OPEN).limit(1)
@@ -83,6 +83,7 @@ def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> 
 
 
 def enqueue_scrub(connection: Connection, epoch: str) -> None:
+    """Queue the jobs that clear erased bytes from the indexes of this epoch and from the database's files."""
     enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,)), NewJob(COMPACT, new_id())])
 
 
@@ -107,6 +108,7 @@ def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def count(connection: Connection, claim: JobClaim, notes: Counter[str]) -> None:
+    """Add the notes to the counts of the claim's operation."""
     first = jobs.c.pk == claim.pks[0]
     so_far = Counter[str](json.loads(connection.scalar(select(jobs.c.counts).where(first)) or "{}"))
     connection.execute(update(jobs).where(first).values(counts=json.dumps(so_far + notes)))
@@ -119,7 +121,7 @@ def require_lease(connection: Connection, claim: JobClaim) -> None:
 
 
 def finish(connection: Connection, claim: JobClaim) -> None:
-    """Call in the transaction that commits the work, which makes it happen exactly once."""
+    """Complete the jobs. Call it in the transaction that commits their work, so that it commits only once."""
     done = update(jobs).where(_held(claim)).values(status="completed", ids="", lease=None, error=None)
     if connection.execute(done).rowcount != len(claim.pks):
         raise LeaseLostError
@@ -151,15 +153,17 @@ class JobQueue:
             finish(connection, claim)
 
     def fail(self, claim: JobClaim, error: str, wait_seconds: float) -> None:
+        """Record a failed attempt. The job is tried again after the wait, unless that was its last."""
         give_up = claim.attempts >= MAX_ATTEMPTS and claim.kind not in _NEVER_GIVEN_UP
         self._let_go(claim, status="failed" if give_up else "pending", error=error, due_at=_now(wait_seconds))
 
     def postpone(self, claim: JobClaim, reason: str, wait_seconds: float) -> None:
-        """For a cause outside the job, which uses up no attempt."""
+        """Try again later without using up an attempt. For causes outside the job, such as an outage."""
         counts = {"attempts": jobs.c.attempts - 1, "delays": jobs.c.delays + 1}
         self._let_go(claim, status="pending", error=reason, due_at=_now(wait_seconds), **counts)
 
     def hand_back(self, claim: JobClaim) -> None:
+        """Release the jobs at once, without using up an attempt."""
         self._let_go(claim, status="pending", attempts=jobs.c.attempts - 1, due_at=_now())
 
     def renew(self, claims: Collection[JobClaim]) -> None:

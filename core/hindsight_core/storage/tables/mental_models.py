@@ -31,7 +31,7 @@ class Basis:
     seq: int
     # The revision and status of each memory that bore on the question.
     marks: dict[str, str]
-    # Those memories and their sources. What is later derived from these alone is no news.
+    # Those memories and their sources. What is later derived only from these doesn't make the page stale.
     known: list[str]
     # The memories whose words the page may hold.
     shown: list[str]
@@ -43,7 +43,7 @@ class Basis:
 class StoredPage:
     pk: int
     version: MentalModelVersion
-    # None for a blank, which stands where a page was withdrawn so that an older one doesn't become current.
+    # None for a blank page. One replaces a withdrawn page, so that an older page doesn't become current.
     basis: Basis | None
 
 
@@ -101,7 +101,7 @@ def current(reader: Reader, model: int) -> StoredPage | None:
 def add_page(
     reader: Reader, model: int, version: MentalModelVersion, basis: Basis, sources: Collection[str]
 ) -> None:
-    """Erasing any of `sources` erases the page."""
+    """Store the model's new current page. Erasing any of `sources` will erase it."""
     older = history(reader, model)
     # Saying the same again is no new version.
     spent = [page.pk for page in older[:1] if page.version.content == version.content]
@@ -154,8 +154,9 @@ def is_queued(reader: Reader, kind: str, ids: Sequence[str] = ()) -> bool:
 
 
 def queue_once(reader: Reader, kind: str, ids: Sequence[str] = (), *, or_running: bool = False) -> None:
+    """Queue a job unless the same one is pending or, with `or_running`, running."""
     queued = _queued(reader, kind, ids, ("pending", "running") if or_running else ("pending",))
-    # Locked, or a worker could start the job that we count on before it can see our write.
+    # Lock the job that we find, or a worker could start it before it can see our write.
     if reader.state is not NO_BANK and reader.connection.scalar(queued.with_for_update()) is None:
         enqueue(reader.connection, reader.state.pk, [NewJob(kind, new_id(), tuple(ids))])
 

@@ -170,6 +170,7 @@ class Reader:
         }
 
     def changed_since(self, seq: int) -> Iterator[Sequence[IndexRow]]:
+        """Batches of the memories that were written after commit `seq`."""
         changed = _CHANGED_FOR_INDEX if seq else _ALL_FOR_INDEX
         with self.connection.execute(changed, {"bank": self.state.pk, "seq": seq}) as result:
             yield from cast(Iterator[Sequence[IndexRow]], result.partitions(2000))
@@ -178,7 +179,7 @@ class Reader:
         return [row.id for row in self._run(_REMOVED, seq=seq)]
 
     def vectors_after(self, arrival: int, count: int) -> Sequence[Row[Any]]:
-        """But for those of beliefs, which are copies."""
+        """The next `count` vectors after this row. Those of beliefs are copies, and are left out."""
         columns = select(memories.c.pk, memories.c.id, memories.c.vector)
         later = columns.where(memories.c.bank == _BANK, memories.c.pk > arrival, memories.c.form != "belief")
         return self._run(later.order_by(memories.c.pk).limit(count))
