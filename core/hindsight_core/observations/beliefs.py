@@ -19,10 +19,7 @@ def belief_of(streak: Streak, belief_id: str, successor_id: str | None) -> Entry
         is_echo = is_own_note or statement.turn.id in turns
         links.append(Link("restates" if is_echo else "supports", statement.source.id, statement.quote))
         turns |= set() if is_echo else {statement.turn.id}
-    disputes = {
-        statement.turn.id: Link("disputes", statement.source.id, statement.quote)
-        for statement in streak.disputes
-    }
+    disputes = {said.turn.id: Link("disputes", said.source.id, said.quote) for said in streak.disputes}
     expiries = [source.expires_at for source in sources if source.expires_at]
     belief = replace(
         first.source,

@@ -49,17 +49,11 @@ def replay(
     by_topic: dict[str, dict[Streak, None]] = defaultdict(dict)
     for statement in sorted(statements, key=lambda statement: statement.order):
         near = (streak for topic in statement.topics for streak in list(by_topic[topic])[-NEIGHBOURS:])
-        relations = {
-            streak: _by_rule(streak, statement)
-            for streak in dict.fromkeys(near)
-            if streak.is_open_for(statement)
-        }
+        still_open = (streak for streak in dict.fromkeys(near) if streak.is_open_for(statement))
+        relations = {streak: _by_rule(streak, statement) for streak in still_open}
         for other, verdict in verdicts.get(statement.key, {}).items():
-            if (
-                (streak := streak_of.get(other))
-                and streak.is_open_for(statement)
-                and relations.get(streak) != "repeats"
-            ):
+            streak = streak_of.get(other)
+            if streak and streak.is_open_for(statement) and relations.get(streak) != "repeats":
                 relations[streak] = "repeats" if verdict == "repeats" else "changes"
         home = next((streak for streak, relation in relations.items() if relation == "repeats"), None)
         if home is None:

@@ -33,9 +33,8 @@ def settle(reader: BankReader, source_ids: Collection[str]) -> ChangeSet:
         _set(changes, fact, beliefs_of[fact.id], covered=bool(beliefs_of[fact.id]))
     for passage in passages.values():
         own, its_facts = beliefs_of[passage.id], facts_of[passage.id]
-        by_rule = bool(own) and (
-            has_verdict(passage) or sources.read_claims(passage.text, passage.speaker).covered
-        )
+        text, speaker = passage.text, passage.speaker
+        by_rule = bool(own) and (has_verdict(passage) or sources.read_claims(text, speaker).covered)
         all_believed = all(beliefs_of[fact.id] for fact in its_facts)
         by_facts = all_believed and quoted_share(passage, its_facts) >= _WHOLE
         beliefs = own + [belief for fact in its_facts for belief in beliefs_of[fact.id]]

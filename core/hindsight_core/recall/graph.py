@@ -48,10 +48,9 @@ def walk(bank: BankSearch, clues: Clues, first_hits: Rows, depth: int) -> tuple[
 
     # By name among equals, since an entity's number differs between processes.
     names = clues.table.entities.values
-    bridges = sorted(
-        (node for node in seeds_of if len(clues.table.mentions[-node]) > 1),
-        key=lambda node: (-max(strength[seed] for seed in seeds_of[node]), names[-node]),
-    )[:_MOST_BRIDGES]
+    shared = [node for node in seeds_of if len(clues.table.mentions[-node]) > 1]
+    shared.sort(key=lambda node: (-max(strength[seed] for seed in seeds_of[node]), names[-node]))
+    bridges = shared[:_MOST_BRIDGES]
     if bridges:
         second = bank.edges_from(np.array(bridges, np.intp))
         served_by.update(second.served_by)

@@ -44,11 +44,8 @@ def read_with(
     """The places of the leaders that the ledger still has, and their logits."""
     leaders, prompted_by = ranking.ids[:count], ranking.prompted_by
     entries = texts.get([*leaders, *(prompted_by[key] for key in leaders if key in prompted_by)])
-    read = {
-        at: _as_reply(entries[key], entries.get(prompted_by.get(key, "")))
-        for at, key in enumerate(leaders)
-        if key in entries
-    }
+    present = {at: key for at, key in enumerate(leaders) if key in entries}
+    read = {at: _as_reply(entries[key], entries.get(prompted_by.get(key, ""))) for at, key in present.items()}
     logits = reranker.score(question.text, list(read.values())) if read else np.zeros(0, np.float32)
     return list(read), logits
 

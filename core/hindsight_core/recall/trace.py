@@ -14,9 +14,7 @@ def trace_of(
     question: Question, rankings: Sequence[Ranking], ranked_as: Mapping[str, str], seconds: float
 ) -> RecallTrace:
     """There is one ranking for each bank, and another each time that a bank was searched deeper."""
-    found = {
-        memory_id: (ranking, at) for ranking in reversed(rankings) for at, memory_id in enumerate(ranking.ids)
-    }
+    found = {key: (ranking, at) for ranking in reversed(rankings) for at, key in enumerate(ranking.ids)}
     arms = dict.fromkeys(arm for ranking in rankings for arm in ranking.nominations.hits)
     return RecallTrace(
         terms=question.terms,

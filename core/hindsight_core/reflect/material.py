@@ -131,9 +131,8 @@ def _copied(quote: str, exhibit: Exhibit) -> str:
         start, end = match.span()
         words = line[max(start, opens) : min(end, opens + len(body))].strip()
         # A single word matches almost anywhere, so it counts only if it is the whole text.
-        enough = words.strip(_WRAPPING + ".。") == body.strip(_WRAPPING + ".。") or (
-            bool(terms(words)) and (" " in words or len(terms(words)) > 1)
-        )
+        is_whole = words.strip(_WRAPPING + ".。") == body.strip(_WRAPPING + ".。")
+        enough = is_whole or (bool(terms(words)) and (" " in words or len(terms(words)) > 1))
         if enough and not _splits_word(line, start) and not _splits_word(line, end):
             return words
     return ""

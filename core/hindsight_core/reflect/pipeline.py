@@ -137,11 +137,8 @@ def _overlooked(sources: Searches, quoted: Sequence[Exhibit]) -> list[Exhibit]:
     """What replaced the outdated lines among those quoted, unless it is quoted too."""
     outdated = [exhibit.id for exhibit in quoted if exhibit.outdated]
     current = [exhibit for exhibit in quoted if not exhibit.outdated]
-    return [
-        exhibit_of(new)
-        for new in (sources.replacements(outdated) if outdated else ())
-        if not any(_states(exhibit, new) for exhibit in current)
-    ]
+    newer = sources.replacements(outdated) if outdated else ()
+    return [exhibit_of(new) for new in newer if not any(_states(exhibit, new) for exhibit in current)]
 
 
 def _states(exhibit: Exhibit, belief: Memory) -> bool:

@@ -4,14 +4,9 @@ import builtins
 from collections.abc import Iterable
 
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models import reflection
 from hindsight_core.models.entry import new_id
-from hindsight_core.models.reflection import (
-    PAGE_TOKENS,
-    MentalModel,
-    MentalModelListing,
-    MentalModelRequest,
-    MentalModelVersion,
-)
+from hindsight_core.models.reflection import PAGE_TOKENS, MentalModel, MentalModelRequest, MentalModelVersion
 from hindsight_core.models.requests import Scope
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
@@ -72,8 +67,8 @@ class MentalModels(Resource):
         offset: int = 0,
     ) -> list[MentalModel]:
         """Oldest first: those that have all of `tags`. An agent's own are listed only with its `agent_id`."""
-        given = {key: value for key, value in locals().items() if key in MentalModelListing.model_fields}
-        listing = MentalModelListing.of(given)
+        given = {"pinned": pinned, "tags": tags, "agent_id": agent_id, "limit": limit, "offset": offset}
+        listing = reflection.MentalModelListing.of(given)
         scope = Scope.of({"tags": listing.tags, "tags_match": "all_strict", "agent_id": listing.agent_id})
         with self._read(bank_id) as reader:
             found = [model for model in stored.find(reader) if model.request.is_open_to(scope)]

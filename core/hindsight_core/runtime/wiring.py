@@ -161,11 +161,8 @@ def _lanes(engine: Engine) -> list[Lane]:
         EXTRACT: _with_embedder(partial(extraction.run, engine), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
         REFRESH: _with_embedder(refresher.run_refresh, Batching(size=1, seconds=4.5)),
     }
-    return [
-        Lane(local),
-        Lane(remote, engine.llm.max_concurrency, waits_on_network=True),
-        Lane(summarizing, waits_on_network=True),
-    ]
+    extracting = Lane(remote, engine.llm.max_concurrency, waits_on_network=True)
+    return [Lane(local), extracting, Lane(summarizing, waits_on_network=True)]
 
 
 def _with_embedder(run: Callable[[JobClaim], None], batching: Batching) -> Handler:

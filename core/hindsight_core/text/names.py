@@ -247,9 +247,8 @@ def _starts_name(words: _Words, i: int, last: int) -> bool:
     following = words.joined(i + 1)
     if last > i and (lower in _OPENS_NAME or following == "of" or word in _ABBREVIATED):
         return True
-    ordinary = all(map(is_common, lower.split("-"))) or (
-        lower[:2] in ("un", "re") and len(lower) > 6 and is_common(lower[2:])
-    )
+    prefixed = lower[:2] in ("un", "re") and len(lower) > 6 and is_common(lower[2:])
+    ordinary = prefixed or all(map(is_common, lower.split("-")))
     if last > i and _bare(following).lower() in _ENDS_NAME and not lower.endswith(("ed", "ing")):
         return True
     if lower in _AMBIGUOUS:

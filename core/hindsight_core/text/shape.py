@@ -101,6 +101,5 @@ def _asks(sentence: str) -> bool:
         return True
     if sentence.endswith(("!", "！", ".")):
         return False
-    return bool(
-        _ASKS.match(sentence.lower()) or (not sentence.isascii() and _ASKS_IN_CHINESE.search(sentence))
-    )
+    in_chinese = not sentence.isascii() and _ASKS_IN_CHINESE.search(sentence)
+    return bool(in_chinese or _ASKS.match(sentence.lower()))

@@ -108,6 +108,7 @@ def _memories(reader: Reader, dimensions: int) -> Iterator[Fields]:
 
 def _memory(entry: Entry, present: set[str]) -> Fields:
     """A memory's fields. Links to missing memories are dropped, except evidence, so that damage shows."""
+    past = entry.corrections
     links = [link for link in entry.links if link.other in present or link.kind in EVIDENCE]
     return named(entry, *SAME_IN_ENTRY) | {
         "superseded_by": entry.superseded_by if entry.superseded_by in present else None,
@@ -116,9 +117,7 @@ def _memory(entry: Entry, present: set[str]) -> Fields:
         "links": [{"kind": kind, "memory_id": other, "quote": quote} for kind, other, quote in links],
         "relations": [dict(zip(_RELATION, relation, strict=True)) for relation in entry.relations],
         "aliases": [{"name": name, "stands_for": main} for name, main in entry.aliases],
-        "corrections": [
-            {"at": from_micros(at).isoformat(), "previous_text": text} for at, text in entry.corrections
-        ],
+        "corrections": [{"at": from_micros(at).isoformat(), "previous_text": text} for at, text in past],
     }
 
 

@@ -110,10 +110,8 @@ def _add_details(routes: APIRouter, client: Hindsight) -> None:
         network: Annotated[MemoryType | None, Body()] = None,
         as_of: Annotated[str | None, Body()] = None,
     ) -> Json:
-        types = [network] if network else None
-        found = client.recall(
-            bank, query, limit=_RECALLED, budget=budget, types=types, as_of=as_of, trace=True
-        )
+        options: Json = {"budget": budget, "types": [network] if network else None, "as_of": as_of}
+        found = client.recall(bank, query, limit=_RECALLED, trace=True, **options)
         return {"results": found.results, "trace": found.trace}
 
 

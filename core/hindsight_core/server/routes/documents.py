@@ -69,13 +69,9 @@ def list_documents(
 ) -> JsonReply:
     """Newest first. `q` is a part of the id or the text."""
     has_tags = base.tag_filter(tags, tags_match)
-    found = [
-        document
-        for document in reversed(call.client.documents.list(call.bank_id))
-        if has_tags(document.tags)
-        and base.holds(q, document.id, document.text)
-        and base.within(getattr(document, time_field), start_date, end_date)
-    ]
+    every = reversed(call.client.documents.list(call.bank_id))
+    found = [each for each in every if has_tags(each.tags) and base.holds(q, each.id, each.text)]
+    found = [each for each in found if base.within(getattr(each, time_field), start_date, end_date)]
     if call.grant.is_scoped:
         seen = {memory.id for memory in _seen(call)}
         found = [document for document in found if _lies_within(call, document, seen)]

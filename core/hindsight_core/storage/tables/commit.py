@@ -23,8 +23,8 @@ _CHANGE = {
 _INSERT = {table: insert(table) for table in schema.OF_A_BANK}
 
 
-def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
-    """Write the changes as the bank's next commit, and return its new state."""
+def commit(reader: Reader, changes: ChangeSet, now: int) -> None:
+    """Write the changes as the bank's next commit."""
     connection = reader.connection
     before = ensure_bank(reader, now)
     state = before._replace(seq=before.seq + 1, erasures=before.erasures + changes.erases)
@@ -38,7 +38,6 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> BankState:
     jobs.enqueue(connection, state.pk, changes.jobs)
     if changes.erases or changes.scrubs:
         jobs.enqueue_scrub(connection, state.epoch)
-    return state
 
 
 def ensure_bank(reader: Reader, now: int) -> BankState:

@@ -40,10 +40,9 @@ def of_bank(reader: Reader) -> Usage:
 
 
 def _total(connection: Connection, statement: Executable) -> Usage:
-    calls, read, written, cost = connection.execute(statement).one()
-    return Usage(
-        calls=int(calls or 0), input_tokens=int(read or 0), output_tokens=int(written or 0), cost=cost
-    )
+    *counts, cost = connection.execute(statement).one()
+    calls, read, written = (int(count or 0) for count in counts)
+    return Usage(calls=calls, input_tokens=read, output_tokens=written, cost=cost)
 
 
 def _today() -> int:
