@@ -33,7 +33,10 @@ SCENARIOS = {
 def main(arguments):
     # Imported once and never used here, so that each scenario's children start at once, and may use them.
     import chromadb  # noqa: F401
-    import kuzu  # noqa: F401
+
+    from hindsight_core.storage.search.kuzu import graph_engine
+
+    graph_engine()
 
     for name, _, given in (argument.partition("=") for argument in arguments or SCENARIOS):
         scenario, size = SCENARIOS[name]

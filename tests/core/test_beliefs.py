@@ -2,10 +2,10 @@
 
 import itertools
 
-import kuzu
 import pytest
 
 from hindsight_core import InvalidInputError
+from hindsight_core.storage.search.kuzu import open_database
 from hindsight_core.testing import HashEmbedder
 
 pytestmark = pytest.mark.both_back_ends
@@ -205,8 +205,8 @@ class TestEntities:
         odd = 'Ghent, "a" \\ city\nwith two lines'
         tell(quick, "I live in Tartu", "I moved to Ghent", odd, session_id="s")
         path = quick.graph.export("b", tmp_path / "out" / "graph.kuzu")
-        database = kuzu.Database(path, buffer_pool_size=64 << 20, max_db_size=1 << 30)
-        ask = kuzu.Connection(database).execute
+        database, connection = open_database(path, megabytes=64)
+        ask = connection.execute
         changes = "MATCH (new)-[:SUPERSEDES]->(old)<-[:SUPPORTS]-(said) RETURN new.text, said.text"
         assert ask(changes).get_all() == [["I moved to Ghent", "I live in Tartu"]]
         last = "MATCH (m)-[:FOLLOWS]->()-[:MENTIONS]->(:Entity {name: 'Ghent'}) RETURN m.text, m.mentioned_at"

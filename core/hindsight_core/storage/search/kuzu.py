@@ -1,10 +1,16 @@
-"""One bank's graph in Kuzu, in memory. All of our Cypher is in this module."""
+"""One bank's graph in Kuzu, in memory. All of our Cypher is in this module.
+
+Where Kuzu has no wheel, its fork Ladybug is installed in its place, and takes the same calls.
+"""
 
 import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,18 +31,31 @@ _SCHEMA = "CREATE NODE TABLE Node(id INT32 PRIMARY KEY); CREATE REL TABLE Edge(F
 _EXPAND = "MATCH (a:Node)-[e:Edge]->(b:Node) WHERE a.id IN $nodes RETURN a.id, e.kind, b.id"
 
 
-def open_database(path: Path | None, megabytes: int = 256) -> tuple[Any, Any]:
-    with no_fork():
-        import kuzu
+def graph_engine() -> ModuleType:
+    """Returns the module `kuzu` if it is installed, and otherwise `ladybug`."""
+    name = "kuzu" if find_spec("kuzu") else "ladybug"
+    try:
+        with no_fork():
+            engine = import_module(name)
+    except ImportError as error:
+        raise RuntimeError(f"no graph engine can be loaded ({error}); reinstall hindsight-memory") from error
+    if not hasattr(engine, "Database"):
+        # Ladybug Tools, which has nothing to do with graphs, installs a package of the same name.
+        raise RuntimeError(f"{engine!r} is not the graph engine; rename it or use another environment")
+    return engine
 
+
+def open_database(path: Path | None, megabytes: int = 256) -> tuple[Any, Any]:
+    """Returns a database, in memory if there is no path, and a connection to it. Close both."""
+    engine = graph_engine()
     # Left alone, Kuzu takes 80% of the machine's memory and reserves 8 TB of addresses.
-    database = kuzu.Database(
+    database = engine.Database(
         path or ":memory:",
         buffer_pool_size=megabytes * _MEGABYTE,
         max_db_size=_MEGABYTE << (2 * megabytes - 1).bit_length(),
         max_num_threads=1,
     )
-    return database, kuzu.Connection(database)
+    return database, engine.Connection(database)
 
 
 def copy_into(connection: Any, table: str, rows: NDArray[Any]) -> None:
@@ -131,13 +150,12 @@ def export(path: Path, memories: Sequence[Entry], entities: Mapping[str, Entity]
     database, connection = open_database(path, megabytes=256 + len(memories) // 100)
     try:
         connection.execute(_EXPORT_SCHEMA)
-        for statement, rows in (
-            (_ADD_MEMORIES, memory_rows),
-            (_ADD_ENTITIES, entity_rows),
-            (_ADD_RELATIONS, relations),
-        ):
+        for statement, rows in ((_ADD_MEMORIES, memory_rows), (_ADD_ENTITIES, entity_rows)):
             for batch in in_batches(rows):
                 connection.execute(statement, {"rows": batch})
+        if relations:
+            # All at once, because some releases of Ladybug crash when a COPY with parameters is repeated.
+            connection.execute(_ADD_RELATIONS, {"rows": relations})
         for table, pairs in _edges(memories, node, entity_node).items():
             copy_into(connection, table, np.array(sorted(pairs)))
     finally:
