@@ -1,4 +1,4 @@
-"""A PostgreSQL and a Chroma server of our own, on loopback."""
+"""A PostgreSQL, a PgBouncer and a Chroma server of our own, on loopback."""
 
 import itertools
 import os
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -20,6 +21,11 @@ def postgres_programs():
     """The folder that holds initdb, or None. Debian keeps it off the PATH."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return found and Path(found).resolve().parent
+
+
+def pgbouncer_program():
+    """Its path, or None. Debian puts it in /usr/sbin, which only root has on the PATH."""
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 class _Server:
@@ -45,6 +51,13 @@ class _Server:
             self.process.wait()
             self.process = None
 
+    def _leave_root(self):
+        """Returns the user to run as, who now owns the folder. PostgreSQL and PgBouncer refuse root."""
+        if not hasattr(os, "geteuid") or os.geteuid() != 0:
+            return None
+        shutil.chown(self.folder, "nobody")
+        return "nobody"
+
     def __enter__(self):
         self.start()
         return self
@@ -60,10 +73,7 @@ class Postgres(_Server):
     def __init__(self, *, fsync=False):
         super().__init__()
         self._settings = ["unix_socket_directories=", "listen_addresses=127.0.0.1", f"fsync={int(fsync)}"]
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        self._user = self._leave_root()
         # With a language's collation, as real databases have, which orders text unlike SQLite.
         options = ["-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]
         options += ["--locale-provider=icu", "--icu-locale=en"]
@@ -93,6 +103,46 @@ class Postgres(_Server):
             return bool(run_sql(self.url(), "SELECT 1"))
         except psycopg.OperationalError:
             return False
+
+
+class PgBouncer(_Server):
+    """In transaction mode, with `size` connections to the database at `url`, which its clients share."""
+
+    _CRASH = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+    def __init__(self, url, size):
+        super().__init__()
+        target = urlsplit(url)
+        self.url = f"postgresql://test@127.0.0.1:{self.port}/pooled"
+        self._user = self._leave_root()
+        settings = [
+            "[databases]",
+            f"pooled = host=127.0.0.1 port={target.port} dbname={target.path[1:]} user={target.username}",
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            f"listen_port = {self.port}",
+            "unix_socket_dir =",
+            "auth_type = any",
+            "pool_mode = transaction",
+            f"default_pool_size = {size}",
+            # So that a client's transactions go to different connections even when the pool is idle.
+            "server_round_robin = 1",
+            "query_wait_timeout = 60",
+        ]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(settings))
+        (self.folder / "pgbouncer.ini").chmod(0o644)
+
+    def _spawn(self, **streams):
+        return subprocess.Popen([pgbouncer_program(), "pgbouncer.ini"], user=self._user, **streams)
+
+    def _answers(self):
+        import psycopg
+
+        try:
+            psycopg.connect(self.url).close()
+        except psycopg.OperationalError:
+            return False
+        return True
 
 
 class Chroma(_Server):

@@ -2,6 +2,8 @@
 
 Writers of different banks run side by side. Those of one bank take turns at an advisory lock, which gives
 each bank the single order of commits that SQLite gives the whole store.
+
+Behind a pooler, nothing of ours may outlast its transaction: no setting, lock or prepared statement.
 """
 
 import hashlib
@@ -38,23 +40,35 @@ _SILENCE_SECONDS = 1.0
 _SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
 # So that a host that has vanished is noticed in seconds. The URL may say otherwise.
 _DEFAULTS = {
-    "application_name": "hindsight-memory",
     "keepalives_idle": "5",
     "keepalives_interval": "2",
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
-# The keep-alives free the locks of a node that has vanished. An acknowledged write must be on disk.
-# Of all plans we want the one that visits the fewest rows, even if its table was small when it was made.
-_SESSION = f"""
-SET search_path = {SCHEMA}; SET lock_timeout = '60s';
-SET enable_seqscan = off; SET cpu_tuple_cost = 100; SET jit = off; SET max_parallel_workers_per_gather = 0;
-SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
-SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+# These end with the transaction, because a pooler then gives the session to the application.
+# - Naming pg_temp last keeps the application's temporary tables from hiding ours.
+# - Of all plans we want the one that visits the fewest rows, even if its table was small when it was made.
+_SETTINGS = f"""
+SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL lock_timeout = '60s';
+SET LOCAL enable_seqscan = off; SET LOCAL cpu_tuple_cost = 100;
+SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0
 """
-_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-# A statement must see what was committed while it waited for a lock.
-_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# Only for a session that is ours alone.
+# - The search path serves a checkpointer that commits by itself on the connection that we lend it.
+# - The keep-alives free the locks of a node that has vanished.
+# - The name is not sent on connecting, because PgBouncer would pass it on to clients that have none.
+_OWN_SESSION = f"""
+SET search_path = {SCHEMA};
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
+SELECT set_config('application_name', 'hindsight-memory', false)
+WHERE current_setting('application_name') = ''
+"""
+_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
+# A statement must see what was committed while it waited for a lock. An acknowledged write must be on disk.
+_WRITE = f"""
+BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
+"""
 
 
 class PostgresDatabase(Database):
@@ -132,7 +146,11 @@ class PostgresDatabase(Database):
                 self._silent_until = time.monotonic() + _SILENCE_SECONDS
             raise
         try:
-            connection.execute(_SESSION)
+            if _is_direct(connection):
+                connection.execute(_OWN_SESSION)
+            else:
+                # A prepared statement would stay in a session that the pooler gives to others.
+                connection.prepare_threshold = None
         except BaseException:
             connection.close()
             raise
@@ -150,7 +168,8 @@ class PostgresDatabase(Database):
                 connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
             if stored_version(connection, self.where, SCHEMA) == FORMAT_VERSION:
                 return  # a node that started with us has done it, and may be reading by now
-            migrate(connection, self.where, SCHEMA)
+            # Without the schema's name, a temporary table of the application's could pass for one of ours.
+            migrate(connection.execution_options(schema_translate_map={None: SCHEMA}), self.where, SCHEMA)
             # With statistics, a large bank that they miss is taken for a small one and read whole to find one
             # id, and an old one for a reason to walk the whole table. Without, one plan fits every bank.
             for table in OF_A_BANK:
@@ -203,6 +222,15 @@ class PostgresDatabase(Database):
         if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
             return UnavailableError(f"{cause}; check the server and the URL; {outcome}")
         return StorageError(f"{cause}; {outcome}")
+
+
+def _is_direct(connection: psycopg.Connection[Any]) -> bool:
+    """Returns whether the connection has a server process to itself.
+
+    A pooler that shares processes has none to name when a client connects, so it makes up a process id.
+    """
+    found = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+    return found == (connection.info.backend_pid,)
 
 
 def _key(name: str) -> int:
