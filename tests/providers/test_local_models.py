@@ -1,18 +1,23 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from hashlib import sha256
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import load, save, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from hindsight_core.errors import ModelError
-from hindsight_core.providers.local import LocalEmbedder, LocalReranker, build, cache
+from hindsight_core.providers.local import LocalEmbedder, LocalReranker, build, cache, hub, source
+from hindsight_core.providers.local.pins import PINS, Pin
+from tests.support.model_hub import ModelHub
 
 TEXTS = ["I moved to Ghent last week.", "The dog is afraid of the stairs.", "Rust compiles slowly."]
 IMPORTS = "import os, sys\nfrom hindsight_core.providers.local import LocalEmbedder, LocalReranker\n"
@@ -236,3 +241,136 @@ def test_an_unusable_folder_is_refused_with_the_cause(tiny, name, content, cause
 def test_an_embedder_is_refused_as_a_reranker(tiny):
     with pytest.raises(ModelError, match="not a reranker"):
         LocalReranker(tiny).score("a", ["b"])
+
+
+PINNED, LATER = "a" * 40, "b" * 40
+
+
+@pytest.fixture
+def published(tiny):
+    """The tiny model's files at two commits, which differ in one tensor."""
+    files = {
+        name: (tiny / name).read_bytes() for name in ("config.json", "tokenizer.json", "model.safetensors")
+    }
+    weights = load(files["model.safetensors"])
+    weights["embeddings.LayerNorm.bias"] = np.arange(32.0)
+    return {PINNED: files, LATER: files | {"model.safetensors": save(weights)}}
+
+
+@pytest.fixture
+def model_hub(published):
+    with ModelHub(published, main=LATER) as server:
+        yield server
+
+
+@pytest.fixture
+def from_hub(model_hub, published, tmp_path):
+    """Returns the vector that a new process gets from the hub's model, or else its error's message."""
+    pin = Pin(PINNED, {name: sha256(content).hexdigest() for name, content in published[PINNED].items()})
+
+    def embed(*, pin=pin, offline=False):
+        pins = {"test/tiny": pin} if pin else {}
+        done = run(
+            "import json\n"
+            "from hindsight_core.errors import ModelError\n"
+            "from hindsight_core.providers.local.pins import PINS, Pin\n"
+            f"PINS.update({pins!r})\n"
+            "try: print(LocalEmbedder('test/tiny').embed_query('abc').tolist())\n"
+            "except ModelError as error: print(json.dumps(str(error)))",
+            HF_ENDPOINT=model_hub.url,
+            HF_HUB_OFFLINE=str(int(offline)),
+            HF_TOKEN="",
+            HF_HOME=str(tmp_path / "hf"),
+            HF_HUB_CACHE=str(tmp_path / "hf" / "hub"),
+            NO_PROXY="127.0.0.1",
+            no_proxy="127.0.0.1",
+        )
+        embed.warnings = done.stderr
+        return json.loads(done.stdout)
+
+    embed.pin = pin
+    return embed
+
+
+@pytest.fixture
+def pinned_vector(tiny):
+    return embed_afresh(tiny).tolist()
+
+
+def delete_builds(tmp_path):
+    """Returns how many there were. What remembers their downloads stays."""
+    builds = list(tmp_path.glob("cache/models/*/built"))
+    for built in builds:
+        shutil.rmtree(built)
+    return len(builds)
+
+
+def test_every_default_model_is_pinned():
+    assert set(PINS) == {source.DEFAULT_EMBEDDER, source.MULTILINGUAL_EMBEDDER, source.DEFAULT_RERANKER}
+
+
+@pytest.mark.parametrize("model", [LocalEmbedder, LocalReranker])
+def test_the_real_models_match_their_pins(model, tmp_path):
+    folder = hub.fetch(model()._source, tmp_path / "receipt")
+    expected = PINS[model().name].digests
+    assert {name: sha256((folder / name).read_bytes()).hexdigest() for name in expected} == expected
+
+
+def test_a_pinned_model_is_the_same_after_main_has_moved_on(from_hub, pinned_vector, tmp_path):
+    assert from_hub() == pinned_vector
+    assert from_hub.warnings == ""
+    # The hub's cache alone is enough to build it again.
+    shutil.rmtree(tmp_path / "cache")
+    assert from_hub(offline=True) == pinned_vector
+
+
+def test_a_model_with_no_pin_comes_from_main(from_hub, pinned_vector):
+    vector = from_hub(pin=None)
+    assert len(vector) == len(pinned_vector)
+    assert vector != pinned_vector
+
+
+@pytest.mark.parametrize(("refusal", "lists_any"), [(404, False), (403, False), (404, True), (403, True)])
+def test_a_mirror_of_main_alone_serves_if_its_files_are_the_pinned_ones(
+    from_hub, model_hub, published, pinned_vector, tmp_path, refusal, lists_any
+):
+    model_hub.commits = {LATER: published[PINNED]}
+    model_hub.refusal, model_hub.lists_any_revision = refusal, lists_any
+    assert from_hub() == pinned_vector
+    assert delete_builds(tmp_path)
+    assert from_hub(offline=True) == pinned_vector
+
+
+@pytest.mark.parametrize("under_any_name", [False, True], ids=["main alone", "main as the pinned commit"])
+def test_other_weights_from_a_mirror_are_refused_and_not_used_later(
+    from_hub, model_hub, published, pinned_vector, under_any_name
+):
+    model_hub.commits = dict.fromkeys([LATER, PINNED] if under_any_name else [LATER], published[LATER])
+    message = from_hub()
+    assert "another model.safetensors" in message
+    assert f"--revision {PINNED}" in message
+    assert "can't be downloaded" in from_hub(offline=True)
+    model_hub.commits = published
+    assert from_hub() == pinned_vector
+
+
+def test_a_model_downloaded_before_it_was_pinned_stays_as_it_was(from_hub, model_hub, tmp_path):
+    before = from_hub(pin=None)
+    model_hub.requests.clear()
+    assert from_hub() == before
+    assert delete_builds(tmp_path)
+    assert from_hub() == before
+    assert model_hub.requests == []
+
+    shutil.rmtree(tmp_path / "cache")
+    assert from_hub(offline=True) == before
+    assert "pinned revision" in from_hub.warnings
+
+
+def test_the_pinned_files_are_not_downloaded_again_for_another_commit(from_hub, model_hub, tmp_path):
+    model_hub.main = PINNED
+    before = from_hub(pin=None)
+    shutil.rmtree(tmp_path / "cache")
+    model_hub.requests.clear()
+    assert from_hub(pin=replace(from_hub.pin, revision="c" * 40)) == before
+    assert model_hub.requests == []
