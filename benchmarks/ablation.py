@@ -1,6 +1,6 @@
 """What each arm and each group of features is worth at `low`, cross-validated within the fitting splits.
 
-python benchmarks/ablation.py LOCOMO_FOLDER
+python benchmarks/ablation.py LOCOMO_FOLDER LONGMEMEVAL_FOLDER
 """
 
 import argparse
@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import corpora
 import numpy as np
 from fit_ranker import Fitting, fitting_sets, held_out
 from measures import percent, table
-from probes import Memo, Outcome
+from probes import Outcome
+from remembering import CACHE
 
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
 
@@ -45,10 +45,12 @@ Scored = Sequence[tuple[Outcome, np.ndarray]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("locomo", type=Path)
-    parser.add_argument("--cache", type=Path, default=corpora.CACHE)
+    parser.add_argument("longmemeval", type=Path)
+    parser.add_argument("--cache", type=Path, default=CACHE)
     arguments = parser.parse_args()
-    memo = Memo(arguments.cache / "outputs.pickle")
-    fitting = Fitting(DEFAULT_EMBEDDER, fitting_sets(arguments.locomo), arguments.cache, memo)
+    fitting = Fitting(
+        DEFAULT_EMBEDDER, fitting_sets(arguments.locomo, arguments.longmemeval), arguments.cache
+    )
     outcomes = fitting.outcomes(fitting.questions, fitting.unfitted, DEFAULT_EMBEDDER)
     names = {name for x in outcomes for name in x.ranking.features}
     whole = list(held_out(fitting, outcomes))

@@ -2,23 +2,22 @@
 
 import hashlib
 import json
+import lzma
 import random
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from platformdirs import user_cache_path
+from remembering import remembering_embedder, remembering_reranker
 
 from hindsight_core import Hindsight
-from hindsight_core.providers.local import LocalReranker
 from hindsight_core.testing import HashEmbedder
+from hindsight_core.text.chunks import split_passages
 
 DATA = Path(__file__).parent / "data"
-CACHE = user_cache_path("hindsight-memory-benchmarks")
 HALVES = {"fit": ("26", "30", "41", "42", "43"), "report": ("44", "47", "48", "49", "50")}
 SMALL_SIZES = (1, 3, 10, 30)
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open", 4: "single-hop"}
@@ -29,6 +28,9 @@ class Asked:
     text: str
     evidence: frozenset[str]  # document ids
     kind: str
+    answer: str = ""
+    # When it is asked, if that is before the conversation ends.
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -39,31 +41,36 @@ class Corpus:
     questions: list[Asked]
     # When the conversation ended, if `items` are only a part of it.
     ended_at: datetime | None = None
+    # The conversations that hold the evidence, where a set labels those too.
+    conversations: frozenset[str] = frozenset()
 
     @property
     def asked_at(self) -> datetime:
         return (self.ended_at or max(item["timestamp"] for item in self.items)) + timedelta(days=1)
 
-    @property
+    def before(self, asked: Asked) -> frozenset[str] | None:
+        """The documents that there are when it is asked, or None for all."""
+        return asked.at and frozenset(
+            item["document_id"] for item in self.items if item["timestamp"] < asked.at
+        )
+
+    @cached_property
     def bank_id(self) -> str:
         """Changes with the items, so that a cached bank is never stale."""
         return f"{self.group}-{self.name}-{hashlib.sha256(repr(self.items).encode()).hexdigest()[:8]}"
 
 
-class RememberingReranker(LocalReranker):
-    """The default reranker, which reads no pair twice. For measures of quality, never of speed."""
+class Clock:
+    """The present of the stores here, which a benchmark sets to the time of its question."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._known: dict[tuple[str, str], float] = {}
+    now = datetime.now(UTC)
 
-    def score(self, query: str, texts: Sequence[str]) -> Any:
-        new = [text for text in texts if (query, text) not in self._known]
-        self._known |= zip(((query, text) for text in new), super().score(query, new), strict=True)
-        return np.array([self._known[query, text] for text in texts], np.float32)
+    def __call__(self) -> datetime:
+        return self.now
 
 
-RERANKER = RememberingReranker()
+CLOCK = Clock()
+RERANKER = remembering_reranker()
 
 
 def locomo(folder: Path, split: str) -> list[Corpus]:
@@ -104,6 +111,36 @@ def notes(folder: Path, split: str) -> list[Corpus]:
     return corpora
 
 
+def longmemeval(folder: Path, split: str) -> list[Corpus]:
+    """One history for each question. Conversations get neutral ids, and are retained in order of time."""
+    with lzma.open(folder / f"{split}.json.xz") as file:
+        records = json.load(file)
+    corpora = []
+    for record in records:
+        times = map(_longmemeval_time, record["haystack_dates"])
+        sessions = zip(times, record["haystack_sessions"], record["haystack_session_ids"], strict=True)
+        items, evidence, conversations = [], set(), set()
+        for number, (said, turns, name) in enumerate(sorted(sessions, key=lambda session: session[0])):
+            conversations |= {f"s{number}"} if name in record["answer_session_ids"] else set()
+            for place, turn in enumerate(turn for turn in turns if turn["content"].strip()):
+                where = {"session_id": f"s{number}", "document_id": f"s{number}:{place}"}
+                items.append({"content": turn["content"], "role": turn["role"], "timestamp": said, **where})
+                evidence |= {where["document_id"]} if turn.get("has_answer") else set()
+        kind = "unanswerable" if record["question_id"].endswith("_abs") else record["question_type"]
+        asked = Asked(record["question"], frozenset(evidence), kind, str(record["answer"]))
+        # Some histories end later in the day than their question.
+        asked_at = max(_longmemeval_time(record["question_date"]), items[-1]["timestamp"])
+        ended_at = asked_at - timedelta(days=1)
+        corpora.append(
+            Corpus(record["question_id"], "longmemeval", items, [asked], ended_at, frozenset(conversations))
+        )
+    return corpora
+
+
+def _longmemeval_time(text: str) -> datetime:
+    return datetime.strptime(re.sub(r" \(\w+\)", "", text), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
+
+
 def invented(split: str) -> list[Corpus]:
     corpora = []
     for file in sorted(DATA.glob("*/*.json")):
@@ -137,6 +174,60 @@ def implicit(split: str) -> Corpus:
     return Corpus(split, "implicit", items, questions)
 
 
+def preferences(split: str) -> Corpus:
+    """Preferences dealt among everyday exchanges. `answer` has the words that carry the preference."""
+    data = json.loads((DATA / f"preferences_{split}.json").read_text("utf-8"))
+    exchanges = [(one["said"], one["reply"]) for one in data["preferences"]] + data["filler"]
+    order = random.Random(0).sample(range(len(exchanges)), len(exchanges))
+    items = [
+        {"content": text, "role": role, "document_id": f"{role}{number}", "session_id": f"s{place // 4}"}
+        | {"timestamp": datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=place // 4, minutes=place)}
+        for place, number in enumerate(order)
+        for role, text in zip(("user", "assistant"), exchanges[number], strict=True)
+    ]
+    questions = [
+        Asked(one["request"], frozenset({f"user{number}"}), one["how"], one["telling"])
+        for number, one in enumerate(data["preferences"])
+    ]
+    return Corpus(split, "preferences", items, questions)
+
+
+def history(split: str) -> Corpus:
+    """Three months of one person's chat. The questions are those of its turns that need earlier ones."""
+    items, questions = [], []
+    for number, session in enumerate(
+        json.loads((DATA / f"history_{split}.json").read_text("utf-8"))["sessions"]
+    ):
+        said = datetime.fromisoformat(session["time"])
+        for turn in session["turns"]:
+            where = {"timestamp": said, "session_id": f"s{number}", "document_id": turn["id"]}
+            items.append({"content": turn["text"], "role": turn["role"], **where})
+            if needs := frozenset(need["id"] for need in turn.get("needs", ())):
+                questions.append(Asked(turn["text"], needs, "history", at=said))
+    return Corpus(split, "history", items, questions)
+
+
+def documents() -> list[Corpus]:
+    """For fitting. Each passage has an id of its own, so that it can be named as evidence."""
+    corpora = []
+    for number, one in enumerate(json.loads((DATA / "documents_fit.json").read_text("utf-8"))["documents"]):
+        passages = {f"p{start}": one["text"][start:end] for start, end in split_passages(one["text"])}
+        shared = {"session_id": "d", "source": one["title"], "timestamp": datetime(2026, 1, 1, tzinfo=UTC)}
+        items = [{"content": text, "document_id": name, **shared} for name, text in passages.items()]
+        questions = [
+            Asked(
+                asked["q"],
+                frozenset(name for name, text in passages.items() if asked["phrase"] in text),
+                "direct",
+            )
+            for asked in one["questions"]
+        ]
+        corpora.append(
+            Corpus(str(number), "documents", items, [asked for asked in questions if asked.evidence])
+        )
+    return corpora
+
+
 def off_topic(split: str) -> list[str]:
     return list(json.loads((DATA / "off_topic.json").read_text("utf-8"))[split])
 
@@ -151,8 +242,8 @@ def cut(corpus: Corpus, size: int, keeping: frozenset[str], chance: random.Rando
 
 def open_store(cache: Path, embedder: str, corpora: list[Corpus]) -> Hindsight:
     """A store that holds the corpora, embedded only the first time. `embedder` is a hub name or "hash"."""
-    chosen = HashEmbedder() if embedder == "hash" else embedder
-    memory = Hindsight(cache / embedder.replace("/", "--"), embedder=chosen, reranker=RERANKER)
+    chosen = HashEmbedder() if embedder == "hash" else remembering_embedder(embedder, cache)
+    memory = Hindsight(cache / embedder.replace("/", "--"), embedder=chosen, reranker=RERANKER, clock=CLOCK)
     held = {bank.id for bank in memory.banks.list()}
     for corpus in corpora:
         if corpus.bank_id not in held:

@@ -1,13 +1,12 @@
 """Fits recall's weights on the fitting splits, and writes them into the package.
 
-python benchmarks/fit_ranker.py LOCOMO_FOLDER              # fit and write
-python benchmarks/fit_ranker.py LOCOMO_FOLDER --validate   # cross-validate; writes nothing
+python benchmarks/fit_ranker.py LOCOMO_FOLDER LONGMEMEVAL_FOLDER              # fit and write
+python benchmarks/fit_ranker.py LOCOMO_FOLDER LONGMEMEVAL_FOLDER --validate   # leave each kind out in turn
 """
 
 import argparse
 import json
 import random
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -16,8 +15,10 @@ from pathlib import Path
 import corpora
 import numpy as np
 from corpora import SMALL_SIZES, Asked, Corpus, cut
-from probes import Memo, Outcome, Probe, run
+from measures import percent, table
+from probes import Outcome, Probe, run
 from regression import Choice, fit_logistic, fit_softmax, matrix
+from remembering import CACHE
 from small_banks import broad_questions, small_banks
 from two_hop import two_hop
 
@@ -37,6 +38,10 @@ PARTICULAR = ("cosine_absolute", "foreign_topic", "foreign_topic_near")
 IMPORTANCE = {
     "locomo": 1,
     "notes": 0.4,
+    "longmemeval": 6,
+    "history": 3,
+    "preferences": 1.5,
+    "documents": 1.5,
     "assistant": 4,
     "messaging": 3,
     "chinese": 3,
@@ -48,50 +53,62 @@ IMPORTANCE = {
 # The features whose weight depends on the bank's size: meaning, and what a turn's form says of it.
 BY_SIZE = ("topic", "detail", "alone_topic", "topic_asked", "topic_near", "topic_wide")
 BY_SIZE += ("gives_name", "i_on_self", "novelty", "opens", "length", "question")
+KINDS = (
+    ("longmemeval", "history", "preferences", "assistant", "implicit"),
+    ("locomo", "messaging", "chinese"),
+    ("notes", "two-hop"),
+    ("documents",),
+)
 PENALTY = 2.0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("locomo", type=Path, nargs="?")
+    parser.add_argument("longmemeval", type=Path, nargs="?")
     parser.add_argument("--embedder", action="append", help=f'a hub name, or "{ANY_EMBEDDER}"; may repeat')
     parser.add_argument("--validate", action="store_true")
-    parser.add_argument("--cache", type=Path, default=corpora.CACHE)
+    parser.add_argument("--cache", type=Path, default=CACHE)
     arguments = parser.parse_args()
-    sets = fitting_sets(arguments.locomo)
-    arguments.cache.mkdir(parents=True, exist_ok=True)
-    memo = Memo(arguments.cache / "outputs.pickle")
-    try:
-        for name in arguments.embedder or (DEFAULT_EMBEDDER, ANY_EMBEDDER):
-            fitting = Fitting(name, sets, arguments.cache, memo)
-            if arguments.validate:
-                validate(fitting)
-            else:
-                write(name, fitting.fit())
-    finally:
-        memo.save()
+    sets = fitting_sets(arguments.locomo, arguments.longmemeval)
+    for name in arguments.embedder or (DEFAULT_EMBEDDER, ANY_EMBEDDER):
+        # Embedding LongMemEval for each of the pooled embedders would take hours.
+        own = [corpus for corpus in sets if name != ANY_EMBEDDER or corpus.group != "longmemeval"]
+        fitting = Fitting(name, own, arguments.cache)
+        if arguments.validate:
+            validate(fitting)
+        else:
+            write(name, fitting.fit())
 
 
-def fitting_sets(locomo: Path | None) -> list[Corpus]:
+def fitting_sets(locomo: Path | None, longmemeval: Path | None) -> list[Corpus]:
     sets = corpora.locomo(locomo, "fit") + corpora.notes(locomo, "fit") if locomo else []
-    return [*sets, *corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit"), *small_banks("fit")]
+    sets += (
+        [one for one in corpora.longmemeval(longmemeval, "fit") if one.questions[0].evidence]
+        if longmemeval
+        else []
+    )
+    sets += [*corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit"), *small_banks("fit")]
+    return [*sets, corpora.preferences("fit"), corpora.history("fit"), *corpora.documents()]
 
 
 class Fitting:
-    def __init__(self, name: str, sets: list[Corpus], cache: Path, memo: Memo) -> None:
-        self.name, self.sets, self.cache, self.memo = name, sets, cache, memo
+    def __init__(self, name: str, sets: list[Corpus], cache: Path) -> None:
+        self.name, self.sets, self.cache = name, sets, cache
         self.embedders = POOLED if name == ANY_EMBEDDER else (name,)
         self.left_out = PARTICULAR if name == ANY_EMBEDDER else ()
         latin_only = name not in (ANY_EMBEDDER, MULTILINGUAL_EMBEDDER)
-        self.unfitted = Weights({}, {}, {}, {}, memo.name, latin_only=latin_only)
+        self.unfitted = Weights({}, {}, {}, {}, corpora.RERANKER.name, latin_only=latin_only)
         # The weights for any embedder are fitted on English ones, but may serve a multilingual one.
         sets = [x for x in sets if x.group != "small chinese" or name != ANY_EMBEDDER]
-        self.questions = [Probe(corpus, asked) for corpus in sets for asked in corpus.questions]
+        self.questions = [
+            Probe(corpus, asked, corpus.before(asked)) for corpus in sets for asked in corpus.questions
+        ]
         self.questions += young_probes(sets)
 
     def outcomes(self, probes: Sequence[Probe], weights: Weights, embedder: str) -> list[Outcome]:
         with corpora.open_store(self.cache, embedder, self.sets) as memory:
-            return list(run(memory, probes, weights, self.memo))
+            return list(run(memory, probes, weights))
 
     def pooled(self, probes: Sequence[Probe], weights: Weights) -> list[Outcome]:
         """The embedders take turns, so that pooling them costs no more than one."""
@@ -158,7 +175,7 @@ class Fitting:
         return dict(zip(names, fit_logistic(features, labels, importance, PENALTY).tolist(), strict=True))
 
     def logits(self, outcome: Outcome, count: int) -> np.ndarray:
-        return read_with(self.memo, outcome.question, outcome.ranking, Texts(outcome.load), count)[1]
+        return read_with(corpora.RERANKER, outcome.question, outcome.ranking, Texts(outcome.load), count)[1]
 
 
 def features_of(outcome: Outcome, names: Sequence[str]) -> np.ndarray:
@@ -166,7 +183,7 @@ def features_of(outcome: Outcome, names: Sequence[str]) -> np.ndarray:
 
 
 def importance(probe: Probe) -> float:
-    return IMPORTANCE[probe.corpus.group] if probe.only is None else 0.7
+    return IMPORTANCE[probe.corpus.group] if probe.only is None or probe.asked.at else 0.7
 
 
 def young_probes(sets: Sequence[Corpus]) -> list[Probe]:
@@ -187,12 +204,19 @@ def calibration_probes(sets: Sequence[Corpus]) -> list[Probe]:
     off_topic = [Asked(text, frozenset(), "off-topic") for text in corpora.off_topic("fit")]
     probes = []
     small = [corpus for corpus in sets if corpus.group.startswith("small")]
-    sets = [corpus for corpus in sets if corpus not in small]
+    long = [corpus for corpus in sets if corpus.group == "longmemeval"]
+    sets = [
+        corpus for corpus in sets if corpus.group not in ("longmemeval", "history") and corpus not in small
+    ]
+    probes += [
+        Probe(corpus, asked) for corpus in long for asked in (*corpus.questions, chance.choice(off_topic))
+    ]
     for corpus in (corpus for corpus in sets if corpus.group != "two-hop"):
         is_large = corpus.group in ("locomo", "notes")
         others = [x for other in sets if other.name != corpus.name for x in other.questions[:35]]
         for size in (None, *SMALL_SIZES):
             count = (60 if size is None else 8) if is_large else (35 if size else 70)
+            count //= 3 if corpus.group == "documents" else 1
             count *= 2 if corpus.group == "implicit" else 1
             asked = (chance.sample(corpus.questions, len(corpus.questions)) * 5)[:count]
             asked += chance.sample(off_topic, min(count, len(off_topic)))
@@ -215,34 +239,25 @@ def as_keywords(asked: Asked) -> Asked:
 def held_out(
     fitting: Fitting, outcomes: Sequence[Outcome], without: Collection[str] = ()
 ) -> Iterator[tuple[Outcome, np.ndarray]]:
-    """Each outcome with its relevance under weights fitted on the four folds that it is not in."""
-    banks = {name: n for n, name in enumerate(dict.fromkeys(x.name for x in fitting.sets))}
-
-    def fold_of(probe: Probe) -> int:
-        """Large banks are held out whole. Elsewhere a question is, at every size of bank."""
-        if probe.corpus.group in ("locomo", "notes", "two-hop"):
-            return banks[probe.corpus.name] % 5
-        return zlib.crc32(probe.asked.text.encode()) % 5
-
-    for fold in range(5):
-        weights = fitting.relevance([x for x in outcomes if fold_of(x.probe) != fold], without)
-        for x in (x for x in outcomes if fold_of(x.probe) == fold and x.probe.only is None):
-            coefficients = weights.coefficients(fitting.smallness(x))
-            yield x, features_of(x, list(coefficients)) @ np.array(list(coefficients.values()))
+    """Each outcome with its relevance under weights that were fitted on no data of its kind."""
+    for kind in KINDS:
+        weights = fitting.relevance([x for x in outcomes if x.probe.corpus.group not in kind], without)
+        for x in outcomes:
+            if x.probe.corpus.group in kind and (x.probe.only is None or x.probe.asked.at):
+                coefficients = weights.coefficients(fitting.smallness(x))
+                yield x, features_of(x, list(coefficients)) @ np.array(list(coefficients.values()))
 
 
 def validate(fitting: Fitting) -> None:
-    seen = {name: fitting.outcomes(fitting.questions, fitting.unfitted, name) for name in fitting.embedders}
-    embedder_of = {id(x): name for name, outcomes in seen.items() for x in outcomes}
-    found: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
-    for x, relevance in held_out(fitting, [x for outcomes in seen.values() for x in outcomes]):
+    seen = [
+        x for name in fitting.embedders for x in fitting.outcomes(fitting.questions, fitting.unfitted, name)
+    ]
+    found: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+    for x, relevance in held_out(fitting, seen):
         figures = (*(x.recall_at(k, relevance) for k in (3, 10, 20)), x.recall_at(10, fusion(x)))
-        found[embedder_of[id(x)], x.probe.corpus.group].append(figures)
-        if x.probe.corpus.group == "locomo":
-            found[embedder_of[id(x)], f"locomo {x.probe.asked.kind}"].append(figures)
-    print(f"{'':62}    @3    @10    @20  fusion@10")
-    for (embedder, group), rows in sorted(found.items()):
-        print(f"{embedder:40} {group:20}", *(f"{100 * mean:6.1f}" for mean in np.mean(rows, axis=0)))
+        found[x.probe.corpus.group].append(figures)
+    rows = ([group, *map(percent, zip(*figures, strict=True))] for group, figures in sorted(found.items()))
+    table([f"{fitting.name}, with its kind left out", "@3", "@10", "@20", "rank fusion @10"], rows)
 
 
 def fusion(outcome: Outcome) -> np.ndarray:

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from corpora import CACHE, Asked, Corpus
+from corpora import Asked, Corpus
+from remembering import CACHE
 
 from hindsight_core import Hindsight
 from hindsight_core.providers.local import DEFAULT_EMBEDDER

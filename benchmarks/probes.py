@@ -1,10 +1,7 @@
 """Puts questions to the ranker's own steps, below the public API, to see the features that it sees."""
 
-import hashlib
-import pickle
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from corpora import Asked, Corpus
@@ -12,10 +9,8 @@ from corpora import Asked, Corpus
 from hindsight_core import Hindsight
 from hindsight_core.index.table import FORMS
 from hindsight_core.models.entry import Entry
-from hindsight_core.ports import Floats
-from hindsight_core.providers.local import LocalReranker
 from hindsight_core.recall.budgets import EFFORTS
-from hindsight_core.recall.query import Question, parse
+from hindsight_core.recall.query import Question, embedded, parse
 from hindsight_core.recall.rank import Ranking, rank
 from hindsight_core.recall.weights import Weights
 
@@ -55,31 +50,7 @@ class Outcome:
         return len(found & self.probe.asked.evidence) / len(self.probe.asked.evidence)
 
 
-class Memo:
-    """Model outputs by their input, kept on disk between runs."""
-
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._known: dict[bytes, np.ndarray] = pickle.loads(file.read_bytes()) if file.exists() else {}
-        self._reranker = LocalReranker()
-        self.name = self._reranker.name
-
-    def embed(self, memory: Hindsight, text: str) -> Floats:
-        embedder = memory._runtime.engine.embedder
-        if (key := _key(embedder.name, text)) not in self._known:
-            self._known[key] = embedder.embed_query(text)
-        return self._known[key]
-
-    def score(self, query: str, texts: Sequence[str]) -> Floats:
-        if new := [text for text in texts if _key(query, text) not in self._known]:
-            self._known |= zip((_key(query, x) for x in new), self._reranker.score(query, new), strict=True)
-        return np.array([self._known[_key(query, text)] for text in texts], np.float32)
-
-    def save(self) -> None:
-        self._file.write_bytes(pickle.dumps(self._known))
-
-
-def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo) -> Iterator[Outcome]:
+def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights) -> Iterator[Outcome]:
     corpus = None
     for probe in sorted(probes, key=lambda probe: (probe.corpus.group, probe.corpus.name)):
         if probe.corpus is not corpus:
@@ -87,16 +58,14 @@ def run(memory: Hindsight, probes: Sequence[Probe], weights: Weights, memo: Memo
             bank = memory._runtime.engine.bank(corpus.bank_id)
             with bank.search() as search:
                 entries = bank.entries(list(search.table.row_of))
-        question, vector = parse(probe.asked.text, asked_at), memo.embed(memory, probe.asked.text)
+        question = embedded(
+            parse(probe.asked.text, probe.asked.at or asked_at), memory._runtime.engine.embedder
+        )
         with bank.search() as search:
             table = search.table
             mask = table.alive & (table.form == FORMS.index("passage"))
             if probe.only is not None:
                 mask &= np.array([x in entries and entries[x].document_id in probe.only for x in table.ids])
-            ranking = rank(search, question, vector, mask, EFFORTS["low"].depth, weights)
+            ranking = rank(search, question, mask, EFFORTS["low"].depth, weights)
             beside = np.array([table.previous[ranking.rows], ranking.rows, table.next[ranking.rows]])
         yield Outcome(probe, question, ranking, [entries[x] for x in ranking.ids], beside, entries)
-
-
-def _key(first: str, second: str) -> bytes:
-    return hashlib.sha256(f"{first}\0{second}".encode()).digest()[:12]

@@ -89,7 +89,9 @@ class HindsightMemory(BaseMemory):
         conversation = self._conversation()
         latest = conversation.latest()
         history = [{"role": said.role, "content": said.text} for said in latest]
-        block = self._binding.context(conversation.bank_id, question, history=history)
+        block = self._binding.context(
+            conversation.bank_id, question, history=history, session_id=conversation.session_id
+        )
         messages: list[BaseMessage] = [
             HumanMessage(said.text) if said.role == "user" else AIMessage(said.text) for said in latest
         ]

@@ -70,17 +70,19 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         """Recall comes first, or the question would find itself."""
         unsaved = as_dicts(position.step, reply_to=turn.id)
         if turn.block is None:
-            turn.block = self._recall(position, shown)
+            turn.block = self._recall(position, shown, turn.session_id)
             unsaved = [*as_dicts(position.asked), *unsaved]
         self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
-    def _recall(self, position: Position, shown: Sequence[BaseMessage]) -> str:
+    def _recall(self, position: Position, shown: Sequence[BaseMessage], session_id: str) -> str:
         # On a resume in another process, a summary may be all that is left of the question.
         question = [*position.messages[:1], *position.asked][-1:]
         if not question:
             return self._binding.context(position.bank_id, "")
         at = next((at for at, message in enumerate(shown) if message.id == question[0].id), len(shown))
-        return self._binding.context(position.bank_id, str(question[0].text), history=as_dicts(shown[:at]))
+        return self._binding.context(
+            position.bank_id, str(question[0].text), history=as_dicts(shown[:at]), session_id=session_id
+        )
 
     def _finish(self, position: Position) -> None:
         turn = self._turns.close(position)

@@ -69,7 +69,8 @@ def recall_node(
         messages = [plain(message) for message in run.messages]
         question = "\n".join(messages[at].text for at in span)
         history = as_dicts(messages[: span.start][-_IN_VIEW:])
-        context = partial(binding.context, bank, question, history=history)
+        session_id = None if run.thread_id in (None, "") else str(run.thread_id)
+        context = partial(binding.context, bank, question, history=history, session_id=session_id)
         if output_key is not None:
             run.check_output(output_key)
             asked, block = (node, bank, span, question), run.value(output_key)

@@ -166,7 +166,11 @@ class HindsightMemory(Memory):
         binding = self._binding
         with binding.guard("recall"):
             history = list(as_dicts(earlier))
-            return await binding.off_loop(partial(binding.context, binding.bank(), question, history=history))
+            return await binding.off_loop(
+                partial(
+                    binding.context, binding.bank(), question, history=history, session_id=self.session_id
+                )
+            )
         return ""
 
     async def _retain(self, messages: list[ChatMessage]) -> None:

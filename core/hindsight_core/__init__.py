@@ -44,6 +44,8 @@ from hindsight_core.models.reflection import (
 from hindsight_core.models.results import (
     ArmTrace,
     Moment,
+    Profile,
+    ProfileLine,
     RecalledMemory,
     RecallResult,
     RecallTrace,
@@ -89,6 +91,8 @@ __all__ = [
     "NotFoundError",
     "Operation",
     "Problem",
+    "Profile",
+    "ProfileLine",
     "Query",
     "RecallResult",
     "RecallTrace",

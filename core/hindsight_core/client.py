@@ -16,12 +16,13 @@ from hindsight_core.models import requests, values
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
-from hindsight_core.models.requests import BlockRequest, RetainItem
-from hindsight_core.models.results import RecallResult, RetainResult
+from hindsight_core.models.requests import BlockRequest, ProfileRequest, RetainItem
+from hindsight_core.models.results import Profile, RecallResult, RetainResult
 from hindsight_core.models.values import Budget, Kind, MemoryType, TagsMatch, TimeLike, Trust, Visibility
 from hindsight_core.ports import LLM, Embedder, Reranker
 from hindsight_core.providers.local import DEFAULT_RERANKER
 from hindsight_core.recall.run import recall
+from hindsight_core.reflect.profile import picks
 from hindsight_core.reflect.run import reflect
 from hindsight_core.resources.banks import Banks
 from hindsight_core.resources.directives import Directives
@@ -235,6 +236,26 @@ class Hindsight:
         found = stream.query(self._runtime.engine, values.check_id(bank_id), query._terms, agent_id)
         return [entry.as_memory(bank_id) for entry in found]
 
+    def profile(
+        self,
+        bank_id: str,
+        *,
+        speaker: str | None = None,
+        tags: Iterable[str] | None = None,
+        agent_id: str | None = None,
+        max_tokens: int = 1024,
+    ) -> Profile:
+        """What is known of the user, in their own words: standing requests, constraints, tastes and facts.
+
+        The user is `speaker`, or the bank's `user_speaker`, or its only person. All of `tags` are required.
+        To correct a line, `memories.update` its id; to remove it, `forget` that.
+        """
+        request = ProfileRequest.of(_given(locals()) | {"tags_match": "all_strict"})
+        found = picks(
+            self._runtime.engine, values.check_id(bank_id), request, request.speaker, request.max_tokens
+        )
+        return found.fitted(request.max_tokens).profile
+
     def summarize(
         self,
         bank_id: str,
@@ -262,7 +283,7 @@ class Hindsight:
         tags_match: TagsMatch = "any",
         agent_id: str | None = None,
     ) -> str:
-        """For a prompt, within `max_tokens`: directives, pinned mental models, recall and the last turns."""
+        """For a prompt, within `max_tokens`: directives, pinned pages, profile, recall, last turns."""
         request = requests.ContextRequest.of(_given(locals()))
         bounded = BlockRequest.of(dict(request) | {"bounds_all": True})
         return self._chat.before(values.check_id(bank_id), bounded)
@@ -294,6 +315,7 @@ class Hindsight:
     areflect = _twin(reflect, slow=True)
     aforget = _twin(forget)
     aquery = _twin(query)
+    aprofile = _twin(profile)
     asummarize = _twin(summarize, slow=True)
     acontext = _twin(context)
     aflush = _twin(flush, slow=True)

@@ -47,6 +47,7 @@ class Binding:
         reflect: Give a reasoned answer in place of the recalled memories.
         shared_banks: Further banks to recall from, such as a handbook. They are never written to, and
             `tags` are not required of their untagged memories.
+        profile: Whether the prompt gets the user's profile and standing requests.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class Binding:
         limit: int | None = None,
         reflect: bool = False,
         shared_banks: Iterable[str] | None = None,
+        profile: bool = True,
     ) -> None:
         given = {name: value for name, value in locals().items() if name in ChatOptions.model_fields}
         if not isinstance(client, Hindsight):
@@ -98,15 +100,22 @@ class Binding:
         return check_id(str(user_id) if isinstance(user_id, int | UUID) else user_id, "user_id")
 
     def context(
-        self, bank_id: str, message: str, *, history: Sequence[Mapping[str, Any]] = (), reflect: bool = False
+        self,
+        bank_id: str,
+        message: str,
+        *,
+        history: Sequence[Mapping[str, Any]] = (),
+        reflect: bool = False,
+        session_id: str | None = None,
     ) -> str:
-        """For the prompt: the bank's directives, its pinned mental models, and what bears on the message.
+        """For the prompt: directives, pinned mental models, the profile, and what bears on the message.
 
         `history` is the chat before the message, as far as the prompt shows it, in dicts of `role` and
-        text `content`. It explains a follow-up, and what it already says is not recalled again. With
-        `reflect`, a reasoned answer stands in place of the recalled lines.
+        `content`. It explains a follow-up, and what it already says is not recalled again. With `reflect`,
+        a reasoned answer stands in place of the recalled lines. `session_id` names this conversation, so
+        that the one before can be picked up. An empty message gets only what is in every prompt.
         """
-        asked = self._current(reflect=reflect or self._options.reflect)
+        asked = self._current(reflect=reflect or self._options.reflect, session_id=session_id)
         with self.guard("recall"):
             said = [pair for given in history[-_HISTORY:] for pair in _role_and_text(given)]
             return self.client._chat.before(

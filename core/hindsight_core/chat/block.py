@@ -1,30 +1,41 @@
 """The one assembler of the prompt block, behind `memory.context`, `Binding.context` and every adapter."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
+from hindsight_core.chat.continuity import last_conversation
 from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_pages, fitted_turns
-from hindsight_core.chat.lines import query_for, worth_showing
+from hindsight_core.chat.follow_ups import query_for
+from hindsight_core.chat.lines import Chosen, Editor
 from hindsight_core.engine import Engine
-from hindsight_core.models.block import block_of, pages_block, rules_block, turns_block
+from hindsight_core.heads.model import LIKELY
+from hindsight_core.models.block import block_of, pages_block, rules_block, turns_block, with_date
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.models.requests import BlockRequest, ChatOptions, RecallRequest, Scope
-from hindsight_core.models.results import RecallResult
+from hindsight_core.models.results import Line, Profile, RecallResult
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
-from hindsight_core.recall.run import recall
-from hindsight_core.reflect import freshness
+from hindsight_core.recall.pipeline import Search
+from hindsight_core.recall.query import Question, embedded, parse
+from hindsight_core.recall.run import existing, recall
+from hindsight_core.recall.weights import weights_for
+from hindsight_core.reflect import freshness, profile
 from hindsight_core.reflect.run import reflect
 from hindsight_core.storage.tables import directives, mental_models
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream.timeline import failed_calls_after
+from hindsight_core.text.shape import Shape
 from hindsight_core.text.tokens import count_tokens
 
 # Of what the directives leave; recall gets the rest, and whatever these don't use.
 _TURNS_SHARE, _PAGES_SHARE = 0.4, 0.25
 # So many of the best memories bring along the failed tool calls of their turn.
 _LEADS = 2
+# How many recalled memories are considered: so many, and one more for each so many tokens of room.
+_CANDIDATES, _TOKENS_A_CANDIDATE = 20, 25
+# The last conversation is picked up from this chance that the message asks for it, within so many messages.
+_RESUMES, _JUST_BEGUN = 0.4, 4
 
 
 class Block(NamedTuple):
@@ -49,20 +60,25 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         pages_text = fitted_pages(pages, [turn.text for turn in turns], int(room * _PAGES_SHARE))
         room -= _cost(turns_block(turns)) + _cost(pages_text)
     history = [*request.history, *((turn.role, turn.text) for turn in turns)]
-    recalled = _bearing_on(engine, bank_id, request, history, pages_text, room)
-    parts = [rules_block(rules), pages_text, recalled.text, turns_block(turns)]
-    return Block("\n".join(filter(None, parts)), recalled.recalled)
+    in_view = [text for _, text in history]
+    remembered = _remembered(
+        engine, bank_id, request, query_for(request.query, history), in_view, pages_text, room
+    )
+    parts = [rules_block(rules), pages_text, remembered.text, turns_block(turns)]
+    return Block("\n".join(filter(None, parts)), remembered.recalled)
 
 
 def search(engine: Engine, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
     """Recall from the bank and the shared ones. `others` are arguments of `recall` that override."""
+    return recall(engine, [bank_id], _recall_request(options, query, **others), options.shared_banks)
+
+
+def _recall_request(options: ChatOptions, query: str, **others: object) -> RecallRequest:
     asked = {
         name: getattr(options, name) for name in ChatOptions.model_fields.keys() & RecallRequest.model_fields
     }
     asked |= {"min_score": AUTOMATIC_FLOOR} if options.min_score is None else {}
-    return recall(
-        engine, [bank_id], RecallRequest.of(asked | others | {"query": query}), options.shared_banks
-    )
+    return RecallRequest.of(asked | others | {"query": query})
 
 
 def answer(engine: Engine, bank_id: str, query: str, options: ChatOptions) -> ReflectResult:
@@ -73,43 +89,84 @@ def answer(engine: Engine, bank_id: str, query: str, options: ChatOptions) -> Re
     return reflect(engine, bank_id, request, shared_banks=options.shared_banks, types=options.types)
 
 
-def _bearing_on(
-    engine: Engine,
-    bank_id: str,
-    request: BlockRequest,
-    history: list[tuple[str | None, str]],
-    pages: str,
-    room: int,
+def _remembered(
+    engine: Engine, bank_id: str, request: BlockRequest, query: str, in_view: list[str], pages: str, room: int
 ) -> Block:
-    if not request.query.strip():
+    """The profile and what bears on the message, which share the room."""
+    banks, query = existing(engine, [bank_id, *request.shared_banks], query)
+    if not banks:
         return Block("")
-    query = query_for(request.query, history)
-    if request.reflect:
+    now = engine.now()
+    question = embedded(parse(query, now), engine.embedder) if query.strip() else None
+    room -= count_tokens(with_date(" ", now)) if question else 0
+    picks = None
+    if request.profile and banks[0].id == bank_id and (request.types is None or "world" in request.types):
+        picks = profile.picks(engine, bank_id, request, request.speaker, room, question)
+    first = _first_part(picks, question, room)
+
+    lines: list[Chosen] = []
+    text = ""
+    if question is not None and request.reflect:
         answered = answer(engine, bank_id, query, request)
-        return Block(pages_block([("What memory says", answered.text)] if answered.based_on else []))
-    # With no limit, since some of what is found will be left out.
-    found = search(engine, bank_id, query, request, limit=None)
-    shown: list[Memory] = [*worth_showing(found.results, request.query, [text for _, text in history])]
-    shown = [memory for memory in shown if len(memory.text) <= SHORT_CHARS or memory.text not in pages]
-    if request.types is None or "experience" in request.types:
-        shown[_LEADS:_LEADS] = _failed_calls(engine, bank_id, shown, request)
-    shown = fitted_lines(shown, room)[: request.limit]
-    return Block(block_of(found._as_said(shown)), shown)
+        text = pages_block([("What memory says", answered.text)] if answered.based_on else [])
+    elif question is not None:
+        asked = _recall_request(request, query, limit=None)
+        shared = set(request.shared_banks) - {bank_id}
+        search = Search(asked, question, weights_for(engine.embedder.name), engine.reranker, now, shared)
+        # Skip earlier copies of this question. Keep earlier copies of a statement.
+        in_view += [request.query] if question.shape & Shape.QUESTION else []
+        editor = Editor(search, in_view, first.sentences | (picks.about_requests if picks else set()))
+        found = editor.lines(search.among(banks), asked.min_score, _CANDIDATES + room // _TOKENS_A_CANDIDATE)
+        found = (one for one in found if len(one.line.text) <= SHORT_CHARS or one.line.text not in pages)
+        lines = fitted_lines(
+            _with_companions(engine, bank_id, request, question, found), room - first.tokens, request.limit
+        )
+        text = block_of(one.line for one in sorted(lines, key=lambda one: one.entry.arrival))
+
+    if picks is not None and not first.is_whole:
+        left = min(room - _cost(text), room // 2) if text else room
+        shown = {(one.entry.id, span) for one in lines for span in one.spans}
+        first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=shown)
+    text = "\n".join(filter(None, [first.profile.to_prompt_string(), text]))
+    recalled = [Line(**line.model_dump(exclude={"about"}), score=1) for line in first.profile] + [
+        one.line for one in lines
+    ]
+    return Block(with_date(text, now) if question else text, recalled)
 
 
-def _failed_calls(engine: Engine, bank_id: str, shown: Sequence[Memory], scope: Scope) -> list[Memory]:
-    """A failed call and its fix seldom share words with their task, so they come along with it."""
-    leads = [memory.id for memory in shown[:_LEADS] if memory.session_id]
-    if not leads:
-        return []
+def _first_part(picks: profile.Picks | None, question: Question | None, room: int) -> profile.Fitted:
+    """What the profile gets before anything is recalled: all of it if it fits in half the room."""
+    if picks is None:
+        return profile.Fitted(Profile(), set(), 0, is_whole=True)
+    whole = picks.fitted(room // 2 if question else room)
+    # A question about the past is answered by what is recalled. Advice needs to know the person.
+    if whole.is_whole or question is None or question.intents["lookup"] + question.intents["reply"] < LIKELY:
+        return whole
+    return picks.fitted(room // 2, core_only=True)._replace(is_whole=False)
+
+
+def _with_companions(
+    engine: Engine, bank_id: str, request: BlockRequest, question: Question, found: Iterator[Chosen]
+) -> Iterator[Chosen]:
+    """Adds what seldom shares a word with the message: the last conversation, and a task's failed calls."""
+    leads = list(islice(found, _LEADS))
+    resumes = question.intents["resume"] > _RESUMES and len(request.history) <= _JUST_BEGUN
     with engine.ledger.read(bank_id) as reader:
-        view, known = reader.view(engine.now(), scope), {memory.id for memory in shown}
-        calls = {
-            call.id: call
-            for lead in reader.entries(leads).values()
-            for call in failed_calls_after(reader, lead)
-        }
-    return [call.as_memory(bank_id) for call in calls.values() if view.shows(call) and call.id not in known]
+        view = reader.view(engine.now(), request)
+        last = last_conversation(reader, view, request.session_id, request.speaker) if resumes else []
+        tasks = [lead.entry for lead in leads if lead.entry.session_id and lead.line.bank_id == bank_id]
+        calls = [call for task in tasks for call in failed_calls_after(reader, task) if view.shows(call)]
+    added = [*last, *((Line(**call.public_fields(bank_id), score=1), call) for call in calls)]
+    companions = [
+        Chosen(line, entry, [])
+        for line, entry in added
+        if request.types is None or entry.type in request.types
+    ]
+    seen = set()
+    for one in chain(companions[: len(last)], leads, companions[len(last) :], found):
+        if one.entry.id not in seen:
+            seen.add(one.entry.id)
+            yield one
 
 
 def _last_turns(engine: Engine, reader: Reader, request: BlockRequest) -> list[Memory]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 
+from hindsight_core.chat.lines import Chosen
 from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block, turns_block
 from hindsight_core.models.records import Memory
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 # A text this short, such as "ok", is part of many lines that don't repeat it.
 SHORT_CHARS = 12
+# A long line that doesn't fit leaves room for shorter ones, but not for a long way down the list.
+_MOST_SKIPPED = 5
 
 
 def fitted_turns(turns: list[Memory], room: int) -> list[Memory]:
@@ -38,13 +41,18 @@ def fitted_pages(pages: list[tuple[str, str]], shown: list[str], room: int) -> s
     return text
 
 
-def fitted_lines(memories: Iterable[Memory], room: int) -> list[Memory]:
-    """In the order given, each memory that there is still room for."""
-    kept: list[Memory] = []
+def fitted_lines(found: Iterable[Chosen], room: int, limit: int | None) -> list[Chosen]:
+    """In the order given, each line that there is still room for."""
+    kept: list[Chosen] = []
     room -= count_tokens(f"{OPENING}\n{CLOSING}")
-    for memory in memories:
-        cost = count_tokens(line_of(memory)) + 1
-        if cost <= room:
-            kept.append(memory)
+    skipped = 0
+    for one in found:
+        if len(kept) == limit or skipped > _MOST_SKIPPED:
+            break
+        cost = count_tokens(line_of(one.line)) + 1
+        if cost > room:
+            skipped += 1
+        else:
+            kept.append(one)
             room -= cost
     return kept

@@ -1,90 +1,160 @@
-"""What to search for when the query is a chat message, and which of the results are worth a line."""
+"""Which of the recalled memories earn a line, and which of their sentences it shows."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import NamedTuple
 
-from hindsight_core.models.block import without_blocks
-from hindsight_core.models.results import RecalledMemory
-from hindsight_core.recall.intents import intents
-from hindsight_core.text.names import find_names
-from hindsight_core.text.shape import Shape, shape_of
-from hindsight_core.text.spoken import spoken
-from hindsight_core.text.terms import query_terms
+from hindsight_core.heads.model import LIKELY, head
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.results import Line
+from hindsight_core.recall.excerpt import Span, excerpted, telling_first
+from hindsight_core.recall.pipeline import Search
+from hindsight_core.recall.select import Scored
+from hindsight_core.recall.sentences import Sentence, by_words
+from hindsight_core.text.chunks import split_sentences
+from hindsight_core.text.shape import Shape
+from hindsight_core.text.terms import terms
 
-_CONTINUES = re.compile(
-    r"\W*(?:and|but|so|also|what about|how about|what else|why|那|还有|那么)(?![a-z])|.{0,12}呢\W*$", re.I
-)
-_POINTS_BACK = re.compile(
-    r"\b(?:he|she|they|him|her|them|his|hers|their|it|its|that|those|there)\b|[他她它]|那[个里儿]", re.I
-)
-_SHORT_TERMS = 6
-_EARLIER_CHARS = 300
-_PASSAGE_CHARS = 120
-_PLEASANTRY_CHARS = 60
-_YES_OR_NO = re.compile(r"\b(?:yes|yeah|no)\b", re.IGNORECASE)
-# Of the recalled text, the most that may be the assistant's own replies once the user's words are there too.
-_REPLY_SHARE = 0.4
-
-
-def query_for(message: str, history: Sequence[tuple[str | None, str]]) -> str:
-    """A short message that leans on the turn before is searched together with what that turn was about."""
-    message = spoken(without_blocks(message), "user")
-    terms = query_terms(message[:2000])
-    if len(terms) > _SHORT_TERMS or not (_CONTINUES.match(message) or _POINTS_BACK.search(message)):
-        return message
-    earlier = [(role, text) for role, text in history if text != message]
-    asked, answered = (_last(earlier, role)[-_EARLIER_CHARS:] for role in ("user", "assistant"))
-    names = find_names(asked) or find_names(answered)[:3]
-    # If the follow-up names a new topic, add only the names from the previous turn.
-    return f"{', '.join(names)}: {message}" if names and terms else f"{asked} {message}".strip()
+# In characters. The first few lines may be long, as the answer is most likely there.
+_LEADING, _LEADING_CHARS, _OTHER_CHARS = 4, 520, 260
+# A shorter text may be inside another by chance; a shorter answer says little without its question.
+_PASSAGE_CHARS, _SHORT_ANSWER = 120, 40
+# A sentence that asks or chats still tells something from this chance of being about its speaker.
+_TELLS = 0.3
+# From this chance that the message asks about an earlier exchange, questions and advice are shown too.
+_ASKS_WHAT_WAS_SAID = 0.3
+# A reply with this share of its words from elsewhere only echoes them.
+_ECHO = 0.7
 
 
-def worth_showing(
-    found: Sequence[RecalledMemory], message: str, history: Sequence[str]
-) -> list[RecalledMemory]:
-    """Leave out what the prompt shows anyway, pleasantries, and the assistant's weaker long replies."""
-    in_view = list(history[-200:])
-    # Skip earlier copies of this question. Keep earlier copies of a statement.
-    in_view += [message] if shape_of(message) & Shape.QUESTION else []
-    new = [
-        x
-        for x in _without_pleasantries(found)
-        if x.status != "current" or x.outdated or not any(_is_part(x.text, text) for text in in_view)
-    ]
-    room = _REPLY_SHARE / (1 - _REPLY_SHARE) * sum(len(x.text) for x in new if not _is_reply(x))
-    kept, replies = [], 0
-    for memory in new:
-        if _is_reply(memory):
-            replies, room = replies + 1, room - len(memory.text)
-            if replies > 2 and room < 0:
+class Chosen(NamedTuple):
+    line: Line
+    entry: Entry
+    spans: list[Span]
+
+
+@dataclass(frozen=True)
+class Editor:
+    """`in_view` has the texts that the prompt shows anyway, and `taken` the profile's sentences."""
+
+    search: Search
+    in_view: Sequence[str]
+    taken: Collection[tuple[str, Span]]
+
+    def lines(self, candidates: Iterable[Scored], floor: float, most: int) -> Iterator[Chosen]:
+        """Best first, from the first `most` candidates."""
+        found = list(islice(takewhile(lambda one: one.score >= floor, candidates), most))
+        told = [set(one.entry.terms.split()) for one in found if not one.entry.is_reply]
+        said: list[tuple[object, set[str]]] = []
+        for one in found:
+            entry = one.entry
+            if self._is_in_view(one):
                 continue
-        kept.append(memory)
-    return kept
+            sentences, before = self.search.context_of(one)
+            if not sentences and entry.form == "passage" and entry.role == "user" and entry.speaker:
+                sentences = by_words(entry.text)
+            asked = self._question_before(entry, before)
+            if asked:
+                spans = [(0, len(entry.text))]
+            elif entry.is_reply:
+                spans = self._of_reply(entry, before, told, len(said))
+            else:
+                spans = self._of_person(entry, sentences, len(said)) if sentences else [(0, len(entry.text))]
+            fields = entry.public_fields(one.bank_id) | excerpted(entry, spans) if spans else {}
+            words = set(terms(fields.get("text", "")))
+            # The same words about another day are another event.
+            day = entry.occurred_start or (entry.mentioned_at if entry.shape & Shape.PAST_TENSE else None)
+            origin = (entry.speaker, entry.status, day and day.date(), asked)
+            if not spans or any(origin == other and words <= its_words for other, its_words in said):
+                continue
+            said.append((origin, words))
+            remarks = [f'answering "{asked}"'] if asked else []
+            if any(sentence.is_quoted and (sentence.start, sentence.end) in spans for sentence in sentences):
+                remarks.append("pasted or made up, not their own account")
+            outdated = [quote for quote in one.outdated if quote in fields["text"] or quote not in entry.text]
+            yield Chosen(
+                Line(**fields, score=one.score, facts=one.facts, outdated=outdated, remarks=remarks),
+                entry,
+                spans,
+            )
 
+    @property
+    def _asks_what_was_said(self) -> bool:
+        return self.search.question.intents["reply"] > _ASKS_WHAT_WAS_SAID
 
-def _without_pleasantries(found: Sequence[RecalledMemory]) -> list[RecalledMemory]:
-    """Leave out "thanks" and "Got it", but not a yes, a no, or an "ok" to a recalled question."""
-    asked_in = {x.session_id for x in found if x.type == "experience" and ("?" in x.text or "？" in x.text)}
-    return [
-        x
-        for x in found
-        if len(x.text) > _PLEASANTRY_CHARS
-        or not intents(x.text)["pleasantry"]
-        or _YES_OR_NO.search(x.text)
-        or (x.type == "world" and x.session_id in asked_in)
-    ]
+    def _is_in_view(self, found: Scored) -> bool:
+        """Never true for what is outdated, since the prompt shows that without the mark."""
+        text = found.entry.text
+        is_there = (
+            text in seen if len(text) >= _PASSAGE_CHARS else text == seen.strip() for seen in self.in_view
+        )
+        return found.entry.status == "current" and not found.outdated and any(is_there)
 
+    def _question_before(self, entry: Entry, before: Entry | None) -> str:
+        """The question that a short answer is to, if only that question is on the message's subject."""
+        if before is None or len(entry.text) > _SHORT_ANSWER or entry.shape & Shape.QUESTION:
+            return ""
+        if not before.shape & Shape.QUESTION or before.speaker == entry.speaker or entry.kind == "procedural":
+            return ""
+        asked, subject = (
+            before.text[slice(*split_sentences(before.text)[-1])],
+            set(self.search.question.terms),
+        )
+        if (
+            entry.is_reply
+            and len(terms(entry.text)) > 1
+            and head("reply").read(entry.text)["filler"] > LIKELY
+        ):
+            return ""
+        return (
+            asked[-200:]
+            if subject.intersection(terms(asked)) and subject.isdisjoint(terms(entry.text))
+            else ""
+        )
 
-def _is_part(passage: str, message: str) -> bool:
-    """A long message is stored as several passages. A short text may be inside another by chance."""
-    return passage in message if len(passage) >= _PASSAGE_CHARS else passage == message.strip()
+    def _of_person(self, entry: Entry, sentences: list[Sentence], place: int) -> list[Span]:
+        """What tells something. An earlier question is no answer, unless the message asks about it."""
+        idle = ("chat",) if self._asks_what_was_said else ("ask", "chat", "frame")
+        telling = [
+            sentence
+            for sentence in sentences
+            if (entry.id, (sentence.start, sentence.end)) not in self.taken
+            and (
+                sentence.is_quoted
+                or sentence.personal > _TELLS
+                or sum(map(sentence.chances.__getitem__, idle)) < LIKELY
+            )
+        ]
+        return (
+            self._best(entry, telling, _LEADING_CHARS if place < _LEADING else _OTHER_CHARS)
+            if telling
+            else []
+        )
 
+    def _of_reply(self, entry: Entry, before: Entry | None, told: list[set[str]], place: int) -> list[Span]:
+        """What the assistant found or did. Its advice and echoes only if the message asks what it said."""
+        if self._asks_what_was_said:
+            return [(0, len(entry.text))] if place < _LEADING else self._best(entry, [], _OTHER_CHARS)
+        question = self.search.question
+        known = {*question.terms, *(before.terms.split() if before and not before.is_reply else ())}
+        # The best match for a question of fact may be the answer, however general it sounds.
+        wanted = ("result", "advice") if place == 0 and question.intents["lookup"] > LIKELY else ("result",)
+        spans = []
+        for _, (start, end) in telling_first(entry.text, [], question)[:2]:
+            words = set(terms(entry.text[start:end]))
+            new = min((words - known - other for other in told), key=len, default=words - known)
+            is_echo = len(new) <= (1 - _ECHO) * len(words) and not any(map(str.isdigit, "".join(new)))
+            chances = head("reply").read(entry.text[start:end])
+            if not is_echo and sum(map(chances.__getitem__, wanted)) > LIKELY:
+                spans.append((start, end))
+        return spans
 
-def _is_reply(memory: RecalledMemory) -> bool:
-    return memory.type == "experience" and memory.kind != "procedural" and memory.source is None
-
-
-def _last(history: Sequence[tuple[str | None, str]], role: str) -> str:
-    return without_blocks(
-        next((text for its_role, text in reversed(history) if its_role == role and text), "")
-    )
+    def _best(self, entry: Entry, sentences: list[Sentence], room: int) -> list[Span]:
+        spans: list[Span] = []
+        for _, (start, end) in telling_first(entry.text, sentences, self.search.question):
+            room -= end - start
+            if spans and room < 0:
+                break
+            spans.append((start, end))
+        return spans

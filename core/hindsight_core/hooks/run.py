@@ -65,7 +65,7 @@ class _Hook:
                     self._outbox.add(self._bank_id, session_id, "user", prompt)
             finally:
                 if RECALL in actions and has_store(self._store):
-                    self._recall(prompt)
+                    self._recall(prompt, session_id or None)
         elif name == REPLY and RETAIN in actions and session_id:
             if reply := _text(event, "last_assistant_message"):
                 self._outbox.add(self._bank_id, session_id, "assistant", reply)
@@ -96,11 +96,13 @@ class _Hook:
             if not self._outbox.waiting():
                 return
 
-    def _recall(self, prompt: str) -> None:
+    def _recall(self, prompt: str, session_id: str | None) -> None:
         self.is_recalling = True
         # A process this short-lived can't pay for a second model, or finish an LLM's job that it took.
         with Hindsight(self._store, llm=False, reranker=None) as client:
-            block = Binding(client, budget="low", on_error="raise").context(self._bank_id, prompt)
+            block = Binding(client, budget="low", on_error="raise").context(
+                self._bank_id, prompt, session_id=session_id
+            )
             self.is_recalling = False
             if block:
                 output = {"hookEventName": PROMPT, "additionalContext": block}

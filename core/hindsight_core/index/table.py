@@ -11,9 +11,12 @@ from typing import Any, Generic, Protocol, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from hindsight_core.heads.model import PERSONAL
+from hindsight_core.heads.sentences import RECORD
 from hindsight_core.index.edges import Edge, Edges
 from hindsight_core.index.keywords import Postings
 from hindsight_core.index.kin import Kin
+from hindsight_core.index.sentences import Sentences
 from hindsight_core.models.entry import Form
 from hindsight_core.models.values import MemoryType, Status
 from hindsight_core.models.visibility import NEVER
@@ -52,6 +55,7 @@ class IndexRow(Protocol):
     links: str
     agent_id: str | None
     visibility: str
+    trust: str
     importance: float
     confidence: float
     revision: int
@@ -77,13 +81,13 @@ class Codes(Generic[T]):
 
 
 _COLUMNS: dict[str, type] = {
-    **dict.fromkeys(("alive", "is_assistant", "dated", "covered", "demoted"), np.bool_),
+    **dict.fromkeys(("alive", "is_assistant", "dated", "covered", "demoted", "by_user"), np.bool_),
     **dict.fromkeys(("type", "form", "status"), np.int8),
     **dict.fromkeys(("speaker", "conversation", "scope", "metadata", "shape"), np.int32),
     **dict.fromkeys(("previous", "next", "last_named", "revision"), np.int32),
-    **dict.fromkeys(("parent", "first_fact", "next_fact"), np.int32),
+    **dict.fromkeys(("parent", "first_fact", "next_fact", "first_sentence", "sentence_count"), np.int32),
     **dict.fromkeys(("arrival", "said", "confirmed", "start", "end", "expires", "superseded"), np.int64),
-    **dict.fromkeys(("length", "novelty", "importance", "confidence"), np.float32),
+    **dict.fromkeys(("length", "novelty", "importance", "confidence", "personal"), np.float32),
 }
 
 
@@ -95,6 +99,7 @@ class BankTable:
     dated: NDArray[np.bool_]  # its text says when it happened
     covered: NDArray[np.bool_]
     demoted: NDArray[np.bool_]
+    by_user: NDArray[np.bool_]  # it has the trust of a user's own words
     type: NDArray[np.int8]
     form: NDArray[np.int8]
     status: NDArray[np.int8]
@@ -110,6 +115,8 @@ class BankTable:
     parent: NDArray[np.int32]  # the passage that a fact came from, or in which a belief was first stated
     first_fact: NDArray[np.int32]
     next_fact: NDArray[np.int32]  # of the same passage
+    first_sentence: NDArray[np.int32]  # its place in `sentences`
+    sentence_count: NDArray[np.int32]  # 0 unless the heads have read it
     arrival: NDArray[np.int64]  # the ledger's row number, which only rises
     said: NDArray[np.int64]
     confirmed: NDArray[np.int64]
@@ -121,6 +128,7 @@ class BankTable:
     novelty: NDArray[np.float32]  # terms that were new to the bank
     importance: NDArray[np.float32]
     confidence: NDArray[np.float32]
+    personal: NDArray[np.float32]  # the chance that it tells of its speaker's life
     vectors: NDArray[np.float32]
 
     def __init__(self, aliases: Mapping[str, str] | None = None) -> None:
@@ -129,6 +137,7 @@ class BankTable:
         self.postings = Postings()
         self.edges = Edges()
         self.kin = Kin()
+        self.sentences = Sentences()
         # Of the bank's settings, in microseconds.
         self.retention: int | None = None
         self.half_life: float | None = None
@@ -190,6 +199,7 @@ class BankTable:
         self.expires[at] = [_either(row.expires_at, NEVER) for row in rows]
         self.superseded[at] = [_either(row.superseded_at, NEVER) for row in rows]
         self.covered[at] = [row.covered for row in rows]
+        self.by_user[at] = [row.trust == "user" for row in rows]
         self.demoted[at] = [row.demoted for row in rows]
         self.importance[at] = [row.importance for row in rows]
         self.confidence[at] = [row.confidence for row in rows]
@@ -216,6 +226,21 @@ class BankTable:
                 self._link(start, kind, at)
                 # Recall ranks passages, so it needs the same edge between them.
                 self._link(int(self.parent[start] or start), kind, int(self.parent[at] or at))
+
+    def read(self, memory_id: str, sentences: bytes, vectors: bytes) -> None:
+        """Take what the heads say of a passage, in place of what they said before."""
+        at, records = self.row_of.get(memory_id), np.frombuffer(sentences, RECORD)
+        if at and len(records):
+            self.sentences.rows[self.sentences_of(np.array([at]))] = 0
+            self.first_sentence[at] = self.sentences.add(at, records, vectors)
+            self.sentence_count[at] = len(records)
+            self.personal[at] = records["chances"][~records["quoted"]][:, PERSONAL].max(initial=0) / 255
+
+    def sentences_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The places in `sentences` of the rows' sentences, row after row."""
+        counts = self.sentence_count[rows]
+        offsets = np.repeat(self.first_sentence[rows] - (np.cumsum(counts) - counts), counts)
+        return np.asarray(offsets + np.arange(len(offsets)), np.intp)
 
     def can_drop(self, ids: Collection[str]) -> bool:
         """False when a fact goes and its passage stays, as the passage is indexed under the fact's words."""

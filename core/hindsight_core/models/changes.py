@@ -51,7 +51,7 @@ def jobs_for(kind: str, operation_id: str, ids: Sequence[str]) -> list[NewJob]:
     return [NewJob(kind, operation_id, tuple(ids[start : start + size])) for start in starts]
 
 
-_HINTS = ("altered", "revisit", "hidden", "notes")
+_HINTS = ("altered", "revisit", "hidden", "read_again", "notes")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -81,6 +81,8 @@ class ChangeSet:
     # Their beliefs must be worked out again; `hidden` ones no longer count as evidence.
     revisit: set[str] = field(default_factory=set)
     hidden: set[str] = field(default_factory=set)
+    # The heads' reading of these passages is outdated.
+    read_again: set[str] = field(default_factory=set)
     # Counts for the operation's record.
     notes: Counter[str] = field(default_factory=Counter)
 

@@ -119,6 +119,16 @@ class Entry:
         return self.agent_id if self.visibility == "private" else None
 
     @property
+    def is_reply(self) -> bool:
+        """True for what the assistant answered, as against its tool calls and the notes that it saved."""
+        return (
+            self.form == "passage"
+            and self.role == "assistant"
+            and self.kind != "procedural"
+            and self.source != AGENT_NOTE
+        )
+
+    @property
     def scope(self) -> tuple[frozenset[str], str | None]:
         """No prompt and no belief ever spans two of these."""
         return frozenset(self.tags), self.private_to

@@ -143,6 +143,11 @@ class ContextRequest(Scope):
     budget: values.Budget = "mid"
 
 
+class ProfileRequest(Scope):
+    speaker: Id | None = None
+    max_tokens: Count = 1024
+
+
 class ChatOptions(Scope):
     """The options of `Binding`, which every adapter, wrapper and hook hands on to it."""
 
@@ -155,6 +160,7 @@ class ChatOptions(Scope):
     min_score: Fraction | None = None
     reflect: bool = False
     shared_banks: Strings = ()
+    profile: bool = True
 
 
 class BlockRequest(ChatOptions):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, overload
 
-from hindsight_core.models.block import block_of
+from hindsight_core.models.block import block_of, profile_block
 from hindsight_core.models.records import Memory, Record
 
 
@@ -28,6 +28,30 @@ class RecalledMemory(Memory):
     outdated: list[str] = []  # noqa: RUF012
 
 
+class Line(RecalledMemory):
+    """A memory as a prompt shows it. `text` may be only some of its sentences."""
+
+    # What else a reader must know of it, such as the question that it answers.
+    remarks: list[str] = []  # noqa: RUF012
+
+
+class ProfileLine(Memory):
+    """Some of a user's own sentences. `id` is that of the memory which they are from."""
+
+    about: Literal["request", "constraint", "fact", "preference", "plan"]
+    # The parts of it that no longer hold.
+    outdated: list[str]
+
+
+class Profile(list[ProfileLine]):
+    """A list of `ProfileLine`: standing requests, then constraints, then the rest."""
+
+    def to_prompt_string(self) -> str:
+        """The profile as an adapter puts it in the prompt; empty if nothing is known."""
+        requests = [line for line in self if line.about == "request"]
+        return profile_block(requests, [line for line in self if line.about != "request"])
+
+
 class ArmTrace(Record):
     """How many candidates each engine of one arm gave, such as `{"chroma": 48, "scan": 2}`."""
 
@@ -44,6 +68,8 @@ class ResultTrace(Record):
     # What each feature added to its relevance.
     features: dict[str, float]
     relevance: float
+    # For each sentence of a person's message, the chances of the kinds that it may be of.
+    heads: list[dict[str, float]] = []  # noqa: RUF012
 
 
 class RecallTrace(Record):
@@ -57,6 +83,8 @@ class RecallTrace(Record):
     reranked: int
     results: list[ResultTrace]
     milliseconds: float
+    # The chances of the kinds of message that the query may be.
+    heads: dict[str, float] = {}  # noqa: RUF012
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ class Disposition(Request):
 
 class BankSettings(Request):
     name: Text | None = None
+    # Who the user is, where a bank has several people.
+    user_speaker: Id | None = None
     retain_mission: Text | None = None
     retain_extraction_mode: Literal["concise", "verbose", "custom", "verbatim"] = "concise"
     retain_custom_instructions: Text | None = None

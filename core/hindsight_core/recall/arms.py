@@ -53,9 +53,9 @@ def _by_meaning(bank: BankSearch, clues: Clues, depth: int) -> Hits:
     """The rows nearest to the question. A fact that is found counts as its passage."""
     table, mask = clues.table, clues.mask
     if not table.first_fact.any():
-        return bank.nearest(clues.vector, depth, mask)
+        return bank.nearest(clues.question.vector, depth, mask)
     facts = table.alive & (table.form == FORMS.index("fact")) & mask[table.parent]
-    hits = bank.nearest(clues.vector, depth + depth // 2, mask | facts)
+    hits = bank.nearest(clues.question.vector, depth + depth // 2, mask | facts)
     rows = np.where(facts[hits.found], table.parent[hits.found], hits.found)
     return Hits(np.array(list(dict.fromkeys(rows.tolist())), np.intp), hits.served_by)
 

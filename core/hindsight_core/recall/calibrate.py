@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hindsight_core.heads.model import LIKELY
 from hindsight_core.models.times import to_micros
 from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.clues import Clues
@@ -52,7 +53,8 @@ def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str
         "first_person": float(bool(question.shape & Shape.FIRST_PERSON)),
         "asks": float(bool(question.shape & Shape.QUESTION)),
         "asks_of_self": float(Shape.QUESTION | Shape.FIRST_PERSON in question.shape),
-        **{name: float(present) for name, present in question.intents.items()},
+        **question.intents,
+        "sentence": size * float(near.sentences.best(near.sentences.closeness, 0)[order[:_LEADERS]].max()),
         "window": float(question.window is not None),
         "in_window": float(_in_window(clues, rows)),
         "foreign": question.foreign,
@@ -67,7 +69,7 @@ def bearing(signs: Mapping[str, float], weights: Weights) -> float:
     chance = 0.5 + 0.5 * math.tanh(logit / 2)
     if signs["identifier"]:
         return max(chance, _IDENTIFIER_BEARING)
-    if signs["pleasantry"]:
+    if signs["chat"] > LIKELY:
         return chance
     plain_match = _PLAIN_MATCH if "cosine_absolute" in fitted else _PLAIN_MATCH_ALONE
     return max(chance, _PLAIN_MATCH_BEARING) if signs["coverage"] >= plain_match else chance

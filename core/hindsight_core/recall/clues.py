@@ -16,18 +16,17 @@ from hindsight_core.recall.subjects import Subjects, find_subjects
 class Clues:
     table: BankTable
     question: Question
-    vector: Floats
     mask: Mask
     subjects: Subjects
     keywords: Keywords
     meaning: Meaning
 
     @classmethod
-    def gather(cls, table: BankTable, question: Question, vector: Floats, mask: Mask) -> "Clues":
+    def gather(cls, table: BankTable, question: Question, mask: Mask) -> "Clues":
         """The clues for one question. At least one row must pass the mask."""
         subjects = find_subjects(table, question, mask)
         keywords = Keywords(table, question, mask, subjects.speaker_terms | question.window_terms)
-        return cls(table, question, vector, mask, subjects, keywords, Meaning(table, vector, mask))
+        return cls(table, question, mask, subjects, keywords, Meaning(table, question.vector, mask))
 
     def rough(self, rows: Rows) -> Floats:
         """A quick estimate of relevance, good enough to choose where the graph and temporal arms look."""

@@ -31,6 +31,7 @@ def features(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Col
         **_conversation(clues, near),
         **_shape(clues, near),
         **_people(clues, near),
+        **_heads(clues, near),
         **_time(clues, near),
         **_graph(clues, near, nominations),
         **_reasons(clues, near, nominations),
@@ -143,6 +144,32 @@ def _people(clues: Clues, near: Neighbourhood) -> Columns:
     elif asked & Shape.FIRST_PERSON:
         columns |= {"i_am_not_assistant": assistant, "i_on_self": first_person & ~assistant}
     return columns
+
+
+def _heads(clues: Clues, near: Neighbourhood) -> Columns:
+    """What the heads say of a row's sentences and of the question. An unread row is neutral."""
+    table, sentences, intents = clues.table, near.sentences, clues.question.intents
+    topic, is_reply = near.topic[near.own], table.is_assistant[near.candidates]
+    personal = sentences.chance("fact", "taste", "limit", "plan", "event", "change")
+    tells = sentences.best(personal, 0.5) - 0.5
+    lasting = sentences.best(sentences.chance("taste", "limit"), 0)
+    return {
+        "sentence": sentences.best(sentences.closeness, topic),
+        "sentence_telling": sentences.best(sentences.closeness * personal, topic / np.float32(2)),
+        "personal": tells,
+        "personal_for_lookup": tells * intents["lookup"],
+        "personal_for_several": tells * intents["several"],
+        "event_for_lookup": sentences.best(sentences.chance("event"), 0) * intents["lookup"],
+        "taste_for_advice": lasting * intents["advice"],
+        "taste_close_for_advice": sentences.best(sentences.closeness * sentences.chance("taste", "limit"), 0)
+        * intents["advice"],
+        "small_talk": -sentences.best(-sentences.chance("chat"), 0),
+        "only_asks": -sentences.best(-sentences.chance("ask", "chat") * (1 - personal), 0),
+        "reply_asked_for": is_reply * intents["reply"],
+        "reply_for_advice": is_reply * intents["advice"],
+        "several_topic": topic * intents["several"],
+        "several_keyword": near.keyword[near.own] * intents["several"],
+    }
 
 
 def _time(clues: Clues, near: Neighbourhood) -> Columns:

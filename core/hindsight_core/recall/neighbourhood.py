@@ -4,6 +4,7 @@ import numpy as np
 
 from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.clues import Clues
+from hindsight_core.recall.sentences import RowSentences
 
 REACH = 4
 
@@ -32,6 +33,7 @@ class Neighbourhood:
         place[self.rows] = np.arange(len(self.rows))
         self.place: Rows = place
         self.around: Rows = place[around]
+        self.sentences = RowSentences.of(table, self.candidates, mask, clues.question.vector)
         self.own: Rows = self.around[REACH]
 
         scores = clues.keywords.scores[self.rows]

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hindsight_core.index.masks import passing, ranked
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecallResult
-from hindsight_core.ports import Embedder, Floats, Reranker, SearchableBank
+from hindsight_core.ports import Embedder, Reranker, SearchableBank
 from hindsight_core.recall.budgets import effort_for, wanted
 from hindsight_core.recall.present import Presenter, Slot, slots_for
-from hindsight_core.recall.query import Question, parse
+from hindsight_core.recall.query import Question, embedded, parse
 from hindsight_core.recall.rank import Ranking, rank
 from hindsight_core.recall.rerank import rerank
 from hindsight_core.recall.score import scores_of
 from hindsight_core.recall.select import Scored, Texts, pack
+from hindsight_core.recall.sentences import Sentence
 from hindsight_core.recall.trace import trace_of
 from hindsight_core.recall.weights import Weights, weights_for
 
@@ -37,22 +39,21 @@ def recall(
     question = parse(request.query, request.query_timestamp or request.as_of or now)
     if not banks or not question.text.strip():
         return RecallResult([], trace_of(question, [], {}, 0) if request.trace else None)
-    vector = embedder.embed_query(question.text)
-    search = _Search(request, question, vector, weights_for(embedder.name), reranker, now, shared)
-    candidates = heapq.merge(*map(search.candidates, banks), key=lambda found: -found.score)
-    results, arrivals = pack(candidates, request)
+    search = Search(request, embedded(question, embedder), weights_for(embedder.name), reranker, now, shared)
+    results, arrivals = pack(search.among(banks), request)
     if not request.trace:
         return RecallResult(results, _arrivals=arrivals)
     seconds = time.perf_counter() - started
     ranked_as = {memory.id: search.ranked_as[memory.id] for memory in results}
-    return RecallResult(results, trace_of(question, search.rankings, ranked_as, seconds), arrivals)
+    return RecallResult(results, trace_of(search.question, search.rankings, ranked_as, seconds), arrivals)
 
 
 @dataclass(frozen=True)
-class _Search:
+class Search:
+    """One question put to some banks."""
+
     request: RecallRequest
     question: Question
-    vector: Floats
     weights: Weights
     reranker: Reranker | None
     now: datetime
@@ -60,10 +61,25 @@ class _Search:
     rankings: list[Ranking] = field(default_factory=list)
     # For each result, the candidate that earned it its place.
     ranked_as: dict[str, str] = field(default_factory=dict)
+    _texts: dict[str, Texts] = field(default_factory=dict)
 
-    def candidates(self, bank: SearchableBank) -> Iterator[Scored]:
-        """One bank's memories with falling scores, for as long as the caller takes them."""
+    def among(self, banks: Sequence[SearchableBank]) -> Iterator[Scored]:
+        """The banks' memories with falling scores, for as long as the caller takes them."""
+        return heapq.merge(*map(self._candidates, banks), key=lambda found: -found.score)
+
+    def context_of(self, found: Scored) -> tuple[list[Sentence], Entry | None]:
+        """A result's sentences, if the heads have read it, and the turn before it."""
+        for ranking in self.rankings:
+            if found.entry.id in ranking.ids:
+                at = ranking.ids.index(found.entry.id)
+                before = ranking.before[ranking.places[at]]
+                loaded = self._texts[found.bank_id].get([before] if before else [])
+                return ranking.sentences.in_row(ranking.rows[at]), loaded.get(before)
+        return [], None
+
+    def _candidates(self, bank: SearchableBank) -> Iterator[Scored]:
         effort, texts = effort_for(self.request), Texts(bank.entries)
+        self._texts[bank.id] = texts
         presenter = Presenter(bank.id, self.question, texts, self.request.as_of, self.now, self.ranked_as)
         given: set[str] = set()
         ceiling = 1.0
@@ -89,5 +105,5 @@ class _Search:
             if not mask.any():
                 return None
             competing = ranked(search.table, mask)
-            ranking = rank(search, self.question, self.vector, competing, depth, self.weights)
+            ranking = rank(search, self.question, competing, depth, self.weights)
             return ranking, slots_for(search.table, mask, ranking.rows, self.request.as_of)

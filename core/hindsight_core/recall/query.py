@@ -1,16 +1,21 @@
 """What a question asks for: its terms, names and time window."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from hindsight_core.recall.intents import intents
+import numpy as np
+
+from hindsight_core.heads.model import head
+from hindsight_core.heads.sentences import read_message
+from hindsight_core.ports import Embedder, Floats
 from hindsight_core.text.dates import asks_about_past, asks_when, find_times
 from hindsight_core.text.names import candidate_keys
 from hindsight_core.text.shape import Shape, shape_of
 from hindsight_core.text.terms import query_terms
 
-_LONGEST = 1200
+# In characters: the most that is searched for, and the length from which a message may hold a pasted text.
+_LONGEST, _MAY_QUOTE = 1200, 400
 # "Ana's sister", "my manager", "我姐姐": someone is described, not named, so the answer may be a hop away.
 _DESCRIPTION = re.compile(
     r"\b(?!(?:what|who|where|when|how|that|it|there|here|let|he|she)['’])\w+['’]s\s+(?=(\w+))"
@@ -37,15 +42,27 @@ class Question:
     about_past: bool
     # The terms that stand in for a name.
     describing: frozenset[str]
-    intents: dict[str, bool]
+    # The chance of each kind of message in `heads.model.MESSAGE`.
+    intents: dict[str, float]
     # The share of its letters that are not Latin, which an English model can't read.
     foreign: float
+    # Empty until it is embedded.
+    vector: Floats
+
+
+def embedded(question: Question, embedder: Embedder) -> Question:
+    """The question with its vector, and with its kind judged again in the light of that."""
+    vector = embedder.embed_query(question.text)
+    return replace(
+        question, vector=vector, intents=head("message", embedder.name).read(question.text, vector)
+    )
 
 
 def parse(text: str, asked_at: datetime) -> Question:
-    if len(text) > _LONGEST:
-        # A long message states its wish at the start or at the end.
-        text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
+    """All that can be read from the words alone."""
+    if len(text) > _MAY_QUOTE:
+        text = _own_words(_ends(text, 3 * _LONGEST))
+    text = _ends(text, _LONGEST)
     spans = find_times(text, asked_at, query=True)
     window = (min(span.start for span in spans), max(span.end for span in spans)) if spans else None
     letters = [] if text.isascii() else [char for char in text if char.isalpha()]
@@ -61,9 +78,27 @@ def parse(text: str, asked_at: datetime) -> Question:
         asks_for_name=_ASKS_FOR_NAME.search(text) is not None,
         about_past=asks_about_past(text),
         describing=frozenset(query_terms(" ".join(map("".join, _DESCRIPTION.findall(text))))),
-        intents=intents(text),
+        intents=head("message").read(text),
+        vector=np.zeros(0, np.float32),
         foreign=sum(map(_is_foreign, letters)) / max(len(letters), 1),
     )
+
+
+def _ends(text: str, most: int) -> str:
+    """A long message states its wish at the start or at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]} {text[-most // 2 :]}"
+
+
+def _own_words(text: str) -> str:
+    """Without what was pasted into it, unless that is all there is. A closing question always stays."""
+    ((records, _),) = read_message([("", text)], head("sentence"), None)
+    sentences = [(text[record["start"] : record["end"]], record["quoted"]) for record in records]
+    own = [
+        sentence
+        for number, (sentence, is_quoted) in enumerate(sentences, 1)
+        if not is_quoted or (number == len(sentences) and sentence.endswith(("?", "？")))
+    ]
+    return " ".join(own) if 0 < len(own) < len(sentences) else text
 
 
 def _is_foreign(letter: str) -> bool:

@@ -13,8 +13,8 @@ from hindsight_core.recall.clues import Clues, best_places
 from hindsight_core.recall.features import Columns, features
 from hindsight_core.recall.neighbourhood import Neighbourhood
 from hindsight_core.recall.query import Question
+from hindsight_core.recall.sentences import RowSentences
 from hindsight_core.recall.weights import Weights
-from hindsight_core.text.shape import Shape
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Ranking:
     smallness: float
     adjustments: Columns
     places: Rows
-    # By id, the turn before each candidate, if that passes the filters and asks something.
-    prompted_by: dict[str, str]
+    # In the order of `features`, the id of the turn before each, or "" where none passes the filters.
+    before: list[str]
+    sentences: RowSentences
     # Absolute evidence that the bank bears on the question at all.
     signs: dict[str, float]
     nominations: Nominations
@@ -56,11 +57,9 @@ class Ranking:
 
 # Some BLAS builds raise this flag on small products of finite numbers, and all of ours are finite.
 @np.errstate(invalid="ignore")
-def rank(
-    bank: BankSearch, question: Question, vector: Floats, mask: Mask, depth: int, weights: Weights
-) -> Ranking:
+def rank(bank: BankSearch, question: Question, mask: Mask, depth: int, weights: Weights) -> Ranking:
     """The candidates, best first. At least one row must pass the mask."""
-    clues = Clues.gather(bank.table, question, vector, mask)
+    clues = Clues.gather(bank.table, question, mask)
     nominations = nominate(bank, clues, depth)
     near = Neighbourhood(clues, nominations.rows())
     columns = features(clues, near, nominations)
@@ -73,13 +72,11 @@ def rank(
     relevance += sum(adjusted.values())
     order = best_places(near.candidates, relevance, len(relevance))
     rows = near.candidates[order]
-    ids, before = bank.table.ids, near.rows[near.at(-1)][order]
-    answers = np.flatnonzero((before > 0) & (bank.table.shape[before] & Shape.QUESTION.value > 0))
-    pairs = zip(rows[answers].tolist(), before[answers].tolist(), strict=True)
+    ids = bank.table.ids
     return Ranking(
         rows=rows,
         ids=[ids[row] for row in rows.tolist()],
-        prompted_by={ids[row]: ids[asking] for row, asking in pairs},
+        before=[ids[row] for row in near.rows[near.at(-1)].tolist()],
         relevance=relevance[order],
         features=columns,
         coefficients=coefficients,
@@ -87,6 +84,7 @@ def rank(
         adjustments=adjusted,
         places=order,
         signs=signs_of_bearing(clues, near, order),
+        sentences=near.sentences,
         nominations=nominations,
         names=clues.subjects.keys,
         complete=len(rows) == passing,

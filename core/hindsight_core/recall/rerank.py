@@ -7,16 +7,20 @@ import numpy as np
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.ports import Floats, Reranker
+from hindsight_core.recall.excerpt import excerpt
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.rank import Ranking
 from hindsight_core.recall.select import Texts
 from hindsight_core.recall.weights import Weights
 from hindsight_core.text.indexing import embedding_text
+from hindsight_core.text.shape import Shape
 
 # The span of the logits that the blend was fitted on. A reranker with a wider one is scaled down to it.
 _WIDEST = 24.0
 # Every budget reranks at least these, so a score means the same in all.
 LEADERS = 8
+# Of a longer passage it reads the sentences that bear on the question.
+_READ_CHARS = 300
 _ASKED = re.compile(r"[^.!?。！？\n]+[?？]")
 _ASKED_CHARS, _LOOK_BACK = 100, 300
 
@@ -42,17 +46,21 @@ def read_with(
     reranker: Reranker, question: Question, ranking: Ranking, texts: Texts, count: int
 ) -> tuple[list[int], Floats]:
     """The places of the leaders that the ledger still has, and their logits."""
-    leaders, prompted_by = ranking.ids[:count], ranking.prompted_by
-    entries = texts.get([*leaders, *(prompted_by[key] for key in leaders if key in prompted_by)])
-    present = {at: key for at, key in enumerate(leaders) if key in entries}
-    read = {at: _as_reply(entries[key], entries.get(prompted_by.get(key, ""))) for at, key in present.items()}
+    leaders, before = ranking.ids[:count], [ranking.before[place] for place in ranking.places[:count]]
+    entries = texts.get([*leaders, *filter(None, before)])
+    read = {}
+    for at, key in enumerate(leaders):
+        if key in entries:
+            sentences = ranking.sentences.in_row(ranking.rows[at])
+            telling = replace(entries[key], text=excerpt(entries[key].text, sentences, question, _READ_CHARS))
+            read[at] = _as_reply(telling, entries.get(before[at]))
     logits = reranker.score(question.text, list(read.values())) if read else np.zeros(0, np.float32)
     return list(read), logits
 
 
 def _as_reply(entry: Entry, before: Entry | None) -> str:
     """A reply such as "Since May" means little without the question that it answers."""
-    asked = _ASKED.findall(before.text[-_LOOK_BACK:]) if before else []
+    asked = _ASKED.findall(before.text[-_LOOK_BACK:]) if before and before.shape & Shape.QUESTION else []
     return f"{asked[-1].strip()[-_ASKED_CHARS:]} {embedding_text(entry)}" if asked else embedding_text(entry)
 
 

@@ -13,7 +13,8 @@ from hindsight_core.recall.weights import RULES, Weights
 # A small bank fits any limit whole, so there the score itself must tell the answer from the rest.
 _SMALL_FALL = 0.5
 # These need memories that look unrelated: advice needs "I'm vegetarian", and a summary needs everything.
-_OPEN_ENDED = ("seeks_advice", "errand", "broad", "no_terms")
+_OPEN_ENDED = ("advice", "overview", "several", "no_terms")
+_OPEN_ENOUGH = 0.35
 # Of the best keyword score.
 _SAME_WORDS = 0.8
 _ECHO_FEATURES = ("question", "assistant", "keyword", "keyword_asked")
@@ -25,7 +26,7 @@ def scores_of(ranking: Ranking, weights: Weights) -> list[float]:
     echoes = _echoes(ranking)
     first = int(np.argmin(echoes))
     relevance = np.minimum(ranking.relevance, ranking.relevance[first])
-    if any(ranking.signs[sign] for sign in _OPEN_ENDED):
+    if any(ranking.signs[sign] > _OPEN_ENOUGH for sign in _OPEN_ENDED):
         return scores(relevance, chance)
     return scores(relevance, chance, _SMALL_FALL * ranking.smallness * _shortfall(ranking, echoes, first))
 

@@ -20,6 +20,7 @@ def trace_of(
         terms=question.terms,
         names=list(dict.fromkeys(name for ranking in rankings for name in ranking.names)),
         window=question.window,
+        heads=_likely(question.intents),
         arms={arm: _arm(arm, rankings) for arm in arms},
         candidates=len(found),
         reranked=sum(ranking.reranked for ranking in rankings),
@@ -49,5 +50,13 @@ def _result(shown: str, ranking: Ranking, at: int) -> ResultTrace:
         id=shown,
         arms={arm: int(place[0]) + 1 for arm, place in places.items() if len(place)},
         features={name: amount for name, amount in largest_first if amount},
+        heads=[
+            _likely(sentence.chances | {"quoted": sentence.is_quoted})
+            for sentence in ranking.sentences.in_row(ranking.rows[at])
+        ],
         relevance=float(ranking.relevance[at]),
     )
+
+
+def _likely(chances: Mapping[str, float]) -> dict[str, float]:
+    return {label: round(float(chance), 2) for label, chance in chances.items() if chance >= 0.1}

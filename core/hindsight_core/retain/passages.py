@@ -10,12 +10,14 @@ from hindsight_core.retain.utterances import Utterance
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.dates import find_times, has_time_phrase
 from hindsight_core.text.importance import importance_of
-from hindsight_core.text.indexing import keyword_text
+from hindsight_core.text.indexing import embedding_text, keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of
 
 # Dates further apart than this are separate events, and the first one dates the passage.
 _ONE_EVENT = timedelta(days=45)
+# In characters.
+_LONG_REPLY, _OPENING = 400, 180
 
 
 def passages_of(item: RetainItem, utterance: Utterance, now: datetime) -> tuple[list[Entry], str]:
@@ -54,6 +56,17 @@ def passages_of(item: RetainItem, utterance: Utterance, now: datetime) -> tuple[
     if entries and utterance.message and utterance.speaker:
         entries[0].lead = f"{utterance.speaker}: {entries[0].lead}"
     return entries, utterance.text[done:]
+
+
+def texts_to_embed(passages: list[Entry]) -> list[str]:
+    """For each passage of one utterance, the text that its vector is made from.
+
+    Long replies are most of a chat's text and hold little of its evidence. All the passages of one share the
+    vector of its opening, which names the subject, and are told apart by their words.
+    """
+    if passages and passages[0].is_reply and sum(len(passage.text) for passage in passages) > _LONG_REPLY:
+        return [embedding_text(passages[0])[:_OPENING]] * len(passages)
+    return [embedding_text(passage) for passage in passages]
 
 
 def analyse(entry: Entry, given_names: Iterable[str] = ()) -> Entry:

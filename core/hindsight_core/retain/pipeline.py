@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 
 from hindsight_core.models.changes import ChangeSet, DocumentHead
 from hindsight_core.models.entry import Entry, new_id
@@ -14,9 +15,8 @@ from hindsight_core.models.results import RetainResult
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import BankReader, Embedder
 from hindsight_core.retain.admission import needs_review, redacted
-from hindsight_core.retain.passages import passages_of
+from hindsight_core.retain.passages import passages_of, texts_to_embed
 from hindsight_core.retain.utterances import Utterance, utterances_of
-from hindsight_core.text.indexing import embedding_text
 from hindsight_core.text.redaction import redactor_for
 
 # What a repeated retain may change about a document without replacing it.
@@ -79,13 +79,19 @@ class RetainBatch:
                 passage.importance = importance(passage)
 
     def embed(self, embedder: Embedder, only: ChangeSet | None = None) -> None:
+        """Give each passage its vector; with `only`, just the passages that those changes add."""
         wanted = self._passages if only is None else only.added
-        missing = [x for x in self._passages.values() if x.vector is None and x.id in wanted]
-        for start in range(0, len(missing), _EMBED_AT_ONCE):
-            batch = missing[start : start + _EMBED_AT_ONCE]
-            vectors = embedder.embed_passages([embedding_text(entry) for entry in batch])
-            for entry, vector in zip(batch, vectors, strict=True):
-                entry.vector = vector
+        by_text: dict[str, list[Entry]] = defaultdict(list)
+        for piece in chain.from_iterable(self._pieces):
+            for passage, text in zip(piece.passages, texts_to_embed(piece.passages), strict=True):
+                if passage.vector is None and passage.id in wanted:
+                    by_text[text].append(passage)
+        texts = list(by_text)
+        for start in range(0, len(texts), _EMBED_AT_ONCE):
+            batch = texts[start : start + _EMBED_AT_ONCE]
+            for text, vector in zip(batch, embedder.embed_passages(batch), strict=True):
+                for passage in by_text[text]:
+                    passage.vector = vector
 
     def plan(self, reader: BankReader) -> ChangeSet:
         state = _Documents(reader, self._items, self._pieces, self._named)

@@ -19,6 +19,7 @@ from hindsight_core.forget import job as forgetting
 from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
 from hindsight_core.observations import job as consolidation
+from hindsight_core.observations import reading
 from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.ports import Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
@@ -92,7 +93,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         if urgent or time.monotonic() - looked_at > 60:
             looked_at = time.monotonic()
             summaries.queue_timed(engine)
-        return sweep(urgent) | engine.indexes.tend(urgent=urgent)
+        return sweep(urgent) | reading.tend(engine) | engine.indexes.tend(urgent=urgent)
 
     return engine, Worker(queue, _lanes(engine), upkeep)
 

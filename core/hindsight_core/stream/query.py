@@ -8,7 +8,7 @@ from hindsight_core.models.query import Terms
 from hindsight_core.models.requests import Scope
 from hindsight_core.recall.calibrate import bearing, scores
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
-from hindsight_core.recall.query import parse
+from hindsight_core.recall.query import embedded, parse
 from hindsight_core.recall.rank import rank
 from hindsight_core.recall.weights import weights_for
 from hindsight_core.stream.select import arranged, matching
@@ -28,13 +28,13 @@ def _scores(engine: Engine, bank_id: str, terms: Terms, entries: list[Entry]) ->
     question = parse(engine.redact([bank_id], terms.meaning or ""), engine.now())
     if not entries or not question.text.strip():
         return {}
-    vector, weights = engine.embedder.embed_query(question.text), weights_for(engine.embedder.name)
+    question, weights = embedded(question, engine.embedder), weights_for(engine.embedder.name)
     with engine.bank(bank_id).search() as search:
         mask = np.zeros(len(search.table), np.bool_)
         mask[[row for entry in entries if (row := search.table.row_of.get(entry.id))]] = True
         if not mask.any():
             return {}
-        ranking = rank(search, question, vector, mask, max(_LEAST_DEPTH, terms.limit or 0), weights)
+        ranking = rank(search, question, mask, max(_LEAST_DEPTH, terms.limit or 0), weights)
     least = AUTOMATIC_FLOOR if terms.threshold is None else terms.threshold
     scored = zip(ranking.ids, scores(ranking.relevance, bearing(ranking.signs, weights)), strict=True)
     return {memory_id: score for memory_id, score in scored if score >= least}

@@ -25,8 +25,8 @@ class WrappedChat:
         self, bank_id: str, memory: Hindsight | None, session_id: str | None, **options: Any
     ) -> None:
         self.bank_id = check_id(bank_id)
-        self._session_id = uuid4().hex if session_id is None else check_id(session_id, "session_id")
-        check_id(f"chat:{self._session_id}", "session_id")
+        self.session_id = uuid4().hex if session_id is None else check_id(session_id, "session_id")
+        check_id(f"chat:{self.session_id}", "session_id")
         known = inspect.signature(Binding).parameters.keys() - {"client", "bank_id"}
         for name in sorted(options.keys() - known):
             raise InvalidInputError(
@@ -51,7 +51,7 @@ class WrappedChat:
                 with self.binding.guard("retain"):
                     # The store would skip them too, but only after reading a long turn's every result again.
                     new = [message for message in messages if message["id"] not in turn.stored]
-                    self.binding._remember(self.bank_id, new, self._session_id)
+                    self.binding._remember(self.bank_id, new, self.session_id)
                     turn.stored.update(message["id"] for message in filter(_has_something, new))
             except Exception as error:
                 self._faults.append(error)
@@ -123,7 +123,10 @@ class ModelCall:
             history = [*(conversation.turns.answered_by(previous) if previous else ()), *request.history]
             shown = [{"role": x.role, "content": x.text} for x in history]
             turn.block = conversation.binding.context(
-                conversation.bank_id, request.question, history=[*shown, *_own_words(turn, request)]
+                conversation.bank_id,
+                request.question,
+                history=[*shown, *_own_words(turn, request)],
+                session_id=conversation.session_id,
             )
             turn.recalled_at = time.monotonic()
         return turn.block

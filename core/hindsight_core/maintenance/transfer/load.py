@@ -43,6 +43,7 @@ def load(reader: Reader, export: Export, batches: Iterable[list[Staged]]) -> Non
             if line.record == JobLine.record:
                 _queue(reader, line)
     _inherit_terms(reader)
+    bulk.start_readings(reader)
 
 
 def _write(reader: Reader, lines: list[Staged]) -> None:

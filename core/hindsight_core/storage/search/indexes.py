@@ -88,12 +88,13 @@ class Indexes:
 
     def _catch_up(self, bank_id: str, bank: OpenBank) -> bool:
         with self._ledger.read(bank_id) as reader:
-            if reader.state == bank.state:
-                return False
+            is_behind = reader.state != bank.state
             if reader.state.epoch != bank.state.epoch:
                 self._space.check(reader.connection)
-            bank.catch_up(reader)
-        return True
+            if is_behind:
+                bank.catch_up(reader)
+            bank.take_readings(reader)
+        return is_behind
 
     def _drop_erased(self) -> None:
         """Drop from memory what another process has erased, even in banks that nobody is recalling from."""

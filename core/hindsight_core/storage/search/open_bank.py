@@ -11,6 +11,7 @@ from hindsight_core.index.table import FORMS, BankTable, IndexRow
 from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.search.kuzu import KuzuGraph
 from hindsight_core.storage.search.vector_index import VectorIndexes
+from hindsight_core.storage.tables import readings
 from hindsight_core.storage.tables.entities import aliases_of
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
@@ -51,6 +52,14 @@ class OpenBank:
             self.table.retention = reader.settings.retention_micros
             self.table.half_life = (days := reader.settings.half_life_days) and days * 86_400_000_000
         self.state = reader.state
+
+    def take_readings(self, reader: Reader) -> None:
+        """Add what the heads have read since the last call. That is no commit of the bank's."""
+        table = self.table
+        for rows in readings.since(reader.connection, reader.state.pk, table.sentences.mark):
+            for row in rows:
+                table.read(row.memory, row.sentences, row.vectors)
+            table.sentences.mark = rows[-1].pk
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
         table = self.table

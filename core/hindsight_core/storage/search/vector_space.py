@@ -11,6 +11,7 @@ from hindsight_core.errors import EmbedderMismatchError, ModelError
 from hindsight_core.models.values import CUSTOM_PREFIX
 from hindsight_core.ports import Embedder, Floats
 from hindsight_core.storage.database import Database
+from hindsight_core.storage.tables import readings
 from hindsight_core.storage.tables.commit import renew_epoch
 from hindsight_core.storage.tables.migrations import read_fact, write_fact
 from hindsight_core.storage.tables.schema import banks, memories
@@ -86,6 +87,7 @@ class VectorSpace:
                 progress(done, total)
             for epoch in connection.scalars(select(banks.c.epoch)).all():
                 renew_epoch(connection, epoch)
+            readings.make_all_due(connection, keep=False)
             fresh._record(connection)
         vars(self).update(vars(fresh))
 

@@ -17,7 +17,7 @@ from hindsight_core.storage.database import CLOSED, Database, UnavailableError, 
 from hindsight_core.storage.forks import close_before_fork, no_fork
 from hindsight_core.storage.sqlite import connections
 from hindsight_core.storage.sqlite.connections import BUSY_SECONDS, files_of, size_of
-from hindsight_core.storage.tables.migrations import FORMAT_VERSION, migrate, stored_version
+from hindsight_core.storage.tables.migrations import FORMAT_VERSION, NEW_TABLES, migrate, stored_version
 
 LEDGER_FILE = "ledger.sqlite3"
 _LARGEST_TO_COMPACT_MB = 1000
@@ -54,9 +54,10 @@ class SqliteDatabase(Database):
         else:
             writing = partial(connections.for_writing, self.file)
             self._engine = _engine(writing, poolclass=QueuePool, max_overflow=-1)
-            self._reading = _engine(partial(connections.for_reading, self.file), poolclass=NullPool)
+            self._reading = _engine(partial(self._open_for_reading, self.file), poolclass=NullPool)
         self._closed = False
         self._damage: str | None = None
+        self._is_unmigrated = False
         try:
             self._prepare()
         except BaseException as error:
@@ -139,8 +140,22 @@ class SqliteDatabase(Database):
                 self._create(self.file)
             if self._examine() == FORMAT_VERSION:
                 return
-        with self.write() as connection:
-            migrate(connection, self.where)
+        try:
+            with self.write() as connection:
+                migrate(connection, self.where)
+        except UnavailableError as error:
+            self._is_unmigrated = True
+            self._damage = f"{error}. Then open the store again, to bring it up to format {FORMAT_VERSION}"
+
+    def _open_for_reading(self, file: Path) -> sqlite3.Connection:
+        """A store that couldn't be migrated gets empty stand-ins for the tables that it lacks."""
+        connection = connections.for_reading(file)
+        for table in NEW_TABLES if self._is_unmigrated else ():
+            columns = ", ".join(f'NULL AS "{name}"' for name in table.c.keys())  # noqa: SIM118
+            connection.executescript(
+                f"PRAGMA temp_store=MEMORY; CREATE TEMP VIEW {table.name} AS SELECT {columns} WHERE 0"
+            )
+        return connection
 
     def _create(self, file: Path) -> None:
         """The ledger appears whole or not at all, so an empty one is always a damaged one."""
@@ -212,7 +227,7 @@ class SqliteDatabase(Database):
     def _for_reading(self) -> Connection:
         self._require_file()
         try:
-            return self._engine.connect()
+            return (self._reading if self._is_unmigrated else self._engine).connect()
         except DBAPIError as error:
             if _code(error) not in _UNWRITABLE:
                 raise

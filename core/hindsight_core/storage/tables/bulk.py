@@ -7,7 +7,7 @@ from sqlalchemy import Row, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import schema
+from hindsight_core.storage.tables import readings, schema
 from hindsight_core.storage.tables.commit import renew_epoch, store_settings
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
@@ -70,3 +70,8 @@ def set_terms(reader: Reader, arrival: int, terms: str) -> None:
     """Replace the keywords of one memory, with no commit number of its own."""
     its_row = update(schema.memories).where(schema.memories.c.pk == arrival)
     reader.connection.execute(its_row.values(terms=terms))
+
+
+def start_readings(reader: Reader) -> None:
+    """Make the bank's chat passages due to be read by the heads."""
+    readings.start(reader.connection, schema.memories.c.bank == reader.state.pk)

@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, delete, insert, sel
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import jobs, schema
+from hindsight_core.storage.tables import jobs, readings, schema
 from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
@@ -79,6 +79,14 @@ class _Writer:
         for table in LOOK_UPS:
             self._delete(table.c.memory, outdated)
         self._look_ups([*changes.added.values(), *changes.changed.values()])
+        written = (
+            *changes.added.values(),
+            *(entry for entry in changes.changed.values() if entry.vector is not None),
+        )
+        unread = {entry.id for entry in written if entry.form == "passage" and entry.role == "user"}
+        readings.start_again(
+            self._reader.connection, self._bank, unread | changes.removed | changes.read_again
+        )
 
     def documents(self, changes: ChangeSet) -> None:
         self._delete(documents.c.id, changes.removed_documents)

@@ -1,18 +1,25 @@
-"""Numbered, append-only steps from an empty database to today's format.
-
-Step 1 builds the tables of schema.py. The first change to a released table must copy today's
-definitions into step 1, so that it keeps meaning what it meant.
-"""
+"""Numbered, append-only steps from format 1 to today's. A new store starts at today's."""
 
 from collections.abc import Callable
 
 from sqlalchemy import Connection, delete, insert, inspect, select
 
 from hindsight_core.errors import StorageError
+from hindsight_core.storage.tables import readings
 from hindsight_core.storage.tables.schema import facts_of_store, tables
 
-_STEPS: list[Callable[[Connection], None]] = [tables.create_all]
-FORMAT_VERSION = len(_STEPS)
+# Format 2 only adds tables, so a store of format 1 that can't be written can still be read.
+NEW_TABLES = (tables.tables["readings"],)
+
+
+def _to_format_2(connection: Connection) -> None:
+    for table in NEW_TABLES:
+        table.create(connection)
+    readings.start(connection)
+
+
+_STEPS: list[Callable[[Connection], None]] = [_to_format_2]
+FORMAT_VERSION = 1 + len(_STEPS)
 
 
 def read_fact(connection: Connection, key: str) -> str | None:
@@ -43,6 +50,7 @@ def stored_version(connection: Connection, where: str, schema: str | None = None
 
 def migrate(connection: Connection, where: str, schema: str | None = None) -> None:
     """Call inside `write_alone`, so that processes that start together migrate once."""
-    for step in _STEPS[stored_version(connection, where, schema) :]:
+    version = stored_version(connection, where, schema)
+    for step in _STEPS[version - 1 :] if version else [tables.create_all]:
         step(connection)
     write_fact(connection, "format_version", str(FORMAT_VERSION))

@@ -142,6 +142,20 @@ topics = _keyed(
 # `memory` is the fact that gave the alias, or empty for one that the user made by a merge.
 aliases = _keyed("aliases", _key("memory", Text), _key("key"), *_required(AnyText, "name", "stands_for"))
 
+# What the heads say of each sentence of a person's passage. Like an index, it is derived and not exported.
+# A new reading is a new row, so `pk` tells a process which ones it hasn't seen.
+readings = _numbered(
+    "readings",
+    *_required(BigInteger, "bank"),
+    *_required(Text, "memory"),
+    *_required(Boolean, "is_due"),
+    *_required(types.LargeBinary, "sentences", "vectors"),
+    Index("readings_by_memory", "bank", "memory", unique=True),
+    Index("readings_by_change", "bank", "pk"),
+    Index("readings_by_need", "is_due", "bank", "pk"),
+    sqlite_autoincrement=True,
+)
+
 directives = _numbered(
     "directives",
     *_required(BigInteger, "bank", "created_at"),

@@ -1,0 +1,89 @@
+"""The heads themselves: linear models, which `benchmarks/fit_heads.py` fits and writes to `weights.npz`.
+
+Each gives a chance for each of its labels, and a text may have several. It reads words, and with one of the
+embedders that it was fitted for, the text's vector too.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight_core.heads.words import hashed_words
+
+FILE = Path(__file__).with_name("weights.npz")
+WORDS_ONLY = "words"
+LIKELY = 0.5
+# benchmarks/data/heads/README.md says what each label means.
+SENTENCE = (
+    "fact",
+    "taste",
+    "limit",
+    "rule",
+    "unrule",
+    "plan",
+    "event",
+    "change",
+    "forget",
+    "frame",
+    "other",
+    "ask",
+    "chat",
+)
+MESSAGE = ("lookup", "several", "reply", "resume", "overview", "advice", "knowledge", "telling", "chat")
+REPLY = ("result", "advice", "echo", "filler")
+# The places of the labels that tell something of the speaker's life.
+PERSONAL = [SENTENCE.index(label) for label in ("fact", "taste", "limit", "plan", "event", "change")]
+LABELS = {"sentence": SENTENCE, "message": MESSAGE, "reply": REPLY}
+
+
+@dataclass(frozen=True)
+class Head:
+    labels: tuple[str, ...]
+    bias: NDArray[np.float32]
+    # A row for each bucket, in steps of `step`; and a row for each dimension of a vector, if it reads those.
+    by_word: NDArray[np.int8]
+    step: float
+    by_dimension: NDArray[np.float32] | None
+
+    def chances(
+        self, texts: Sequence[str], vectors: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float32]:
+        """A row for each text and a column for each label."""
+        logits = np.tile(self.bias, (len(texts), 1))
+        for row, text in zip(logits, texts, strict=True):
+            buckets = hashed_words(text)
+            row += self.by_word[buckets].sum(axis=0) * (self.step / len(buckets) ** 0.5)
+        if self.by_dimension is not None and vectors is not None:
+            logits += vectors @ self.by_dimension
+        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)
+
+    def read(self, text: str, vector: NDArray[np.float32] | None = None) -> dict[str, float]:
+        """One text's chances, by label."""
+        (row,) = self.chances([text], None if vector is None else vector[None])
+        return dict(zip(self.labels, row.tolist(), strict=True))
+
+
+@cache
+def head(name: str, embedder: str = WORDS_ONLY) -> Head:
+    """The head for that embedder's vectors, or else the one that reads only words."""
+    with np.load(FILE) as fitted:
+        has_own = embedder != WORDS_ONLY and _key(name, embedder, "bias") in fitted
+        chosen = embedder if has_own else WORDS_ONLY
+        bias, by_word, step = (fitted[_key(name, chosen, part)] for part in ("bias", "by_word", "step"))
+        by_dimension = fitted[_key(name, chosen, "by_dimension")] if has_own else None
+    return Head(LABELS[name], bias, by_word, float(step), by_dimension)
+
+
+@cache
+def version() -> str:
+    """Changes with the weights, so that what they said of stored sentences is worked out again."""
+    return f"{zlib.crc32(FILE.read_bytes()):08x}"
+
+
+def _key(name: str, embedder: str, part: str) -> str:
+    return f"{name} {embedder.replace('/', '--')} {part}"

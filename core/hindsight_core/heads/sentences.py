@@ -1,0 +1,86 @@
+"""Reading a person's message sentence by sentence: what kind each is, and whether it is their own words."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight_core.heads.model import LIKELY, SENTENCE, Head, head
+from hindsight_core.heads.quoting import Span, quoted_among
+from hindsight_core.text.chunks import split_sentences
+
+# As a passage of one sentence is embedded, so that its vector can serve for both.
+AS_EMBEDDED = "user: {}"
+# What is stored of a sentence: its span in the passage, and its chances in 255ths.
+RECORD = np.dtype([("start", "<u2"), ("end", "<u2"), ("quoted", "?"), ("chances", "u1", len(SENTENCE))])
+# So many sentences at each end of a message are read closely before its middle is judged.
+_ENDS = 5
+_COLON = re.compile(r":\s+(?=\S)|：")
+_QUOTATION = re.compile(r'"[^"\n]{16,}"|“[^”\n]{16,}”|「[^」\n]{6,}」')
+
+Embed = Callable[[list[str]], NDArray[np.float32]]
+
+
+class ReadPassage(NamedTuple):
+    records: NDArray[np.void]
+    # A row for each sentence, scaled to fill a byte. All zero for quoted ones; None with no embedder.
+    vectors: NDArray[np.int8] | None
+
+
+def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed | None) -> list[ReadPassage]:
+    """One result for each passage, which is given as the white space before it and its text."""
+    spans, owners, whole = [], [], ""
+    for number, (lead, text) in enumerate(passages):
+        whole += lead if whole else ""
+        for start, end in sentence_spans(text):
+            spans.append(Span(len(whole) + start, len(whole) + end))
+            owners.append((number, start, end))
+        whole += text
+    # What someone is quoted as saying tells nothing of the sentence's own kind.
+    texts = [_QUOTATION.sub('"…"', whole[start:end]) for start, end in spans]
+    chances = head("sentence").chances(texts)
+    vectors: dict[int, NDArray[np.float32]] = {}
+
+    def read_closely(places: list[int]) -> None:
+        if embed is not None and places:
+            embedded = embed([AS_EMBEDDED.format(texts[at]) for at in places])
+            chances[places] = fitted.chances([texts[at] for at in places], embedded)
+            vectors.update(zip(places, embedded, strict=True))
+
+    read_closely([at for at in range(len(texts)) if at < _ENDS or at >= len(texts) - _ENDS])
+    quoted = quoted_among(whole, spans, chances)
+    read_closely([at for at in range(len(texts)) if at not in vectors and not quoted[at]])
+
+    records = np.zeros(len(spans), RECORD)
+    numbers, records["start"], records["end"] = np.array(owners, np.intp).reshape(-1, 3).T
+    records["quoted"], records["chances"] = quoted, (255 * chances).round()
+    packed = _packed(vectors, len(spans)) if vectors else None
+    return [
+        ReadPassage(records[numbers == number], None if packed is None else packed[numbers == number])
+        for number in range(len(passages))
+    ]
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Sentences, with one such as "Proofread this: Hi all" parted at its colon."""
+    spans = []
+    for start, end in split_sentences(text):
+        colon = _COLON.search(text, start, min(end, start + 200))
+        if (
+            colon
+            and colon.end() < end
+            and head("sentence").read(text[start : colon.start() + 1])["frame"] > LIKELY / 2
+        ):
+            spans.append((start, colon.start() + 1))
+            start = colon.end()
+        spans.append((start, end))
+    return spans
+
+
+def _packed(vectors: dict[int, NDArray[np.float32]], count: int) -> NDArray[np.int8]:
+    packed = np.zeros((count, len(next(iter(vectors.values())))), np.int8)
+    for at, vector in vectors.items():
+        packed[at] = (vector * 127 / max(float(np.abs(vector).max()), 1e-9)).round()
+    return packed

@@ -1,0 +1,30 @@
+"""The features that a head has with any embedder: a text's words, pairs of words and pieces of words."""
+
+import re
+import zlib
+from itertools import pairwise
+
+BUCKETS = 1 << 14
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|\d+|[?？:：!\"“=(){}<>`/]"
+)
+_APOSTROPHES = str.maketrans("", "", "'’")
+_PIECE = 4
+# The kind of a long text shows at its ends.
+_REACH = 400
+
+
+def hashed_words(text: str) -> list[int]:
+    """The buckets of the text's features, each once. The shipped weights depend on every detail of this."""
+    if len(text) > 2 * _REACH:
+        text = f"{text[:_REACH]} {text[-_REACH:]}"
+    words = ["0" if word.isdigit() else word for word in _WORD.findall(text.lower().translate(_APOSTROPHES))]
+    features = {*words, f"length {len(words).bit_length()}"}
+    features.update(f"{first} {second}" for first, second in pairwise(["^", *words, "$"]))
+    for word in words:
+        # Pieces outlast typos and endings.
+        if len(word) > _PIECE:
+            marked = f"<{word}>"
+            features.update(f"#{marked[at : at + _PIECE]}" for at in range(len(marked) - _PIECE + 1))
+    return sorted({zlib.crc32(feature.encode("utf-8", "replace")) % BUCKETS for feature in features})

@@ -1,0 +1,120 @@
+"""Having the heads read the chat passages that are due, and storing what they say."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from hindsight_core.engine import Engine
+from hindsight_core.errors import EmbedderMismatchError, ModelError, StorageError
+from hindsight_core.heads import model
+from hindsight_core.heads.sentences import ReadPassage, read_message
+from hindsight_core.models.entry import Entry
+from hindsight_core.ports import Floats
+from hindsight_core.storage.tables import readings
+from hindsight_core.storage.tables.migrations import read_fact, write_fact
+from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.text.indexing import embedding_text
+
+_AT_ONCE = 64
+_VERSION_FACT = "heads"
+# A message is split only where a passage is full, so a shorter passage ends its message.
+_FULL_PASSAGE_CHARS = 60
+# How many passages on each side of one are looked at, to find the rest of its message.
+_REACH = 24
+# This process lacks the store's embedder, or can't load it. The passages stay due for one that can.
+NO_EMBEDDER = (EmbedderMismatchError, ModelError)
+
+
+def read_due(engine: Engine, bank_id: str, most: int = _AT_ONCE) -> bool:
+    """Read the newest passages that are due. True if more may be."""
+    with engine.ledger.read(bank_id) as reader:
+        due = readings.due(reader.connection, reader.state.pk, most)
+        passages = reader.entries(due)
+        messages = _messages_of(reader, list(passages.values()))
+        known = {embedding_text(passages[key]): vector for key, vector in reader.vectors(passages).items()}
+    if not due:
+        return False
+    fitted = model.head("sentence", engine.embedder.name)
+
+    def embed(texts: list[str]) -> Floats:
+        new = [text for text in texts if text not in known]
+        known.update(zip(new, engine.embedder.embed_passages(new) if new else (), strict=True))
+        return np.array([known[text] for text in texts])
+
+    read: dict[str, ReadPassage] = {}
+    for message in messages:
+        texts = [(passage.lead, passage.text) for passage in message]
+        results = read_message(texts, fitted, None if fitted.by_dimension is None else embed)
+        read |= {passage.id: result for passage, result in zip(message, results, strict=True)}
+    with engine.ledger.edit(bank_id) as reader:
+        if read_fact(reader.connection, _VERSION_FACT) is None:
+            engine.ledger.database.lock(reader.connection, _VERSION_FACT)
+            write_fact(reader.connection, _VERSION_FACT, model.version())
+        readings.store(
+            reader.connection, reader.state.pk, {pk: _stored(read.get(key)) for key, pk in due.items()}
+        )
+    return len(due) == most
+
+
+def read_latest(engine: Engine, bank_id: str) -> None:
+    """For a reader that can't wait for the worker. Where the store can't be written, it does without."""
+    with suppress(StorageError, ModelError):
+        read_due(engine, bank_id, _AT_ONCE // 4)
+
+
+def tend(engine: Engine) -> bool:
+    """Read a batch of an older store's or an imported bank's passages. True if more may be due."""
+    database = engine.ledger.database
+    with database.read() as connection:
+        read_by, bank_id = read_fact(connection, _VERSION_FACT), readings.bank_with_some_due(connection)
+    if read_by is not None and read_by != model.version():
+        with database.write_alone() as connection:
+            readings.make_all_due(connection, keep=True)
+            write_fact(connection, _VERSION_FACT, model.version())
+        return True
+    if bank_id is not None:
+        with suppress(*NO_EMBEDDER):
+            read_due(engine, bank_id)
+            return True
+    return False
+
+
+def _messages_of(reader: Reader, passages: Sequence[Entry]) -> list[list[Entry]]:
+    """The whole message of each passage, once. What a pasted text is shows only at its start or its end."""
+    messages, placed = [], set[str]()
+    for passage in sorted(passages, key=lambda passage: passage.arrival):
+        if passage.id in placed:
+            continue
+        message = [*_rest_of_message(reader, passage, later=False)[::-1], passage]
+        message += _rest_of_message(reader, passage, later=True)
+        placed.update(part.id for part in message)
+        messages.append(message)
+    return messages
+
+
+def _rest_of_message(reader: Reader, passage: Entry, *, later: bool) -> list[Entry]:
+    """On one side of the passage, nearest first."""
+    rest: list[Entry] = []
+    may_go_on = len(passage.text) >= _FULL_PASSAGE_CHARS if later else not passage.lead.strip()
+    # Most messages are one passage, which a look at one neighbour shows.
+    for count in (1, _REACH) if may_go_on else ():
+        for other in reader.turns_beside(passage, count, later=later):
+            if not (_continues(passage, other) if later else _continues(other, passage)):
+                return rest
+            rest.append(passage := other)
+    return rest
+
+
+def _continues(first: Entry, second: Entry) -> bool:
+    same = all(
+        getattr(first, name) == getattr(second, name)
+        for name in ("document_id", "speaker", "role", "mentioned_at")
+    )
+    return same and not second.lead.strip() and len(first.text) >= _FULL_PASSAGE_CHARS
+
+
+def _stored(read: ReadPassage | None) -> tuple[bytes, bytes]:
+    if read is None:
+        return b"", b""
+    return read.records.tobytes(), b"" if read.vectors is None else read.vectors.tobytes()

@@ -1,0 +1,79 @@
+"""Which of a user's standing requests still stand, given what they withdrew later."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hindsight_core.heads.model import head
+from hindsight_core.models.entry import Entry
+from hindsight_core.ports import Floats
+from hindsight_core.recall.excerpt import Span
+from hindsight_core.text.terms import terms
+
+_CLAUSE_BREAK = re.compile(r"[,;，；]\s*| (?:and|but|&|-|–|—) ")
+# Words that requests share whatever they are about.
+_OF_ANY = frozenset(
+    terms("always never stop please pls keep use give answer reply response want need ok fine go back")
+)
+# A clause is a request in its own right from this chance. Below it, it may be only the reason for one.
+_OWN_RIGHT = 0.3
+# With no word in common, a withdrawal must be this much closer to one request than to any other.
+_CLEAR_LEAD = 0.025
+
+
+@dataclass
+class StandingRequest:
+    """A sentence that makes a standing request, withdraws one, or does both."""
+
+    memory_id: str
+    span: Span
+    makes: bool
+    withdraws: bool
+    vector: Floats | None
+    text: str = ""
+    # Its clauses that have been withdrawn.
+    withdrawn: list[str] = field(default_factory=list)
+
+    def clauses(self) -> list[str]:
+        """Those that still stand."""
+        return [
+            part for part in _CLAUSE_BREAK.split(self.text) if part.strip() and part not in self.withdrawn
+        ]
+
+
+def standing(in_time: Sequence[StandingRequest], passages: Mapping[str, Entry]) -> list[StandingRequest]:
+    """Newest first. A withdrawal that can't be matched stays beside the requests, for the reader to match."""
+    kept: list[StandingRequest] = []
+    for request in (request for request in in_time if request.memory_id in passages):
+        request.text = passages[request.memory_id].text[slice(*request.span)]
+        earlier = [other for other in kept if other.makes and other.memory_id != request.memory_id]
+        target = _withdrawn_by(request, earlier) if request.withdraws else None
+        if target is not None:
+            named = [clause for clause in target.clauses() if _topic(clause) & _topic(request.text)]
+            target.withdrawn += named
+            if not named or all(
+                head("sentence").read(clause)["rule"] < _OWN_RIGHT for clause in target.clauses()
+            ):
+                kept = [other for other in kept if other is not target and other.text != target.text]
+        if request.makes or (target is None and earlier):
+            kept.append(request)
+    return kept[::-1]
+
+
+def _withdrawn_by(withdrawal: StandingRequest, requests: Sequence[StandingRequest]) -> StandingRequest | None:
+    shared = [len(_topic(withdrawal.text) & _topic(" ".join(request.clauses()))) for request in requests]
+    if any(shared):
+        return max(zip(requests[::-1], shared[::-1], strict=True), key=lambda pair: pair[1])[0]
+    if withdrawal.vector is None or len(requests) < 2:
+        return None
+    cosines = np.array(
+        [request.vector @ withdrawal.vector for request in requests if request.vector is not None]
+    )
+    second, first = np.sort(cosines)[-2:]
+    return requests[int(cosines.argmax())] if first - second > _CLEAR_LEAD else None
+
+
+def _topic(text: str) -> set[str]:
+    return set(terms(text)) - _OF_ANY
