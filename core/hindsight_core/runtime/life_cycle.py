@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
+from hindsight_core.imports import watch_our_threads
 from hindsight_core.models.changes import CONSOLIDATE
 from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import RetainItem
@@ -36,6 +37,7 @@ _rewiring = threading.Lock()
 
 class _Running:
     def __init__(self, setup: Setup) -> None:
+        watch_our_threads()
         self.engine, self.worker = wire(setup)
         # Two pools, so that a quick call never queues behind ones that wait for an LLM.
         self.quick = ThreadPoolExecutor(8, "hindsight-call")

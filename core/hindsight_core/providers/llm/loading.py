@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from hindsight_core.errors import LLMUnavailableError
+from hindsight_core.imports import shielded_imports
 
 _DURING_IMPORT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -26,7 +27,7 @@ def load_litellm() -> Any:
     global _litellm
     with _lock:
         if _litellm is None:
-            with _borrowed_environment():
+            with _borrowed_environment(), shielded_imports():
                 _litellm = _import()
         return _litellm
 
