@@ -1,7 +1,7 @@
 """What every pipeline works with: a store's ledger, indexes, job queue, models and clock."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
@@ -11,6 +11,7 @@ from hindsight_core.models.records import Memory
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import Asker, Reranker
 from hindsight_core.providers.llm import Gateway
+from hindsight_core.providers.llm.pause import Pause
 from hindsight_core.storage.bound import BoundBank
 from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.ledger import Ledger
@@ -33,6 +34,7 @@ class Engine:
     now: Callable[[], datetime]
     checkpoints: Checkpoints
     importance: Callable[[Memory], float | None] | None = None
+    embedder_pause: Pause = field(default_factory=Pause)
 
     def bank(self, bank_id: str) -> BoundBank:
         """The ledger and indexes of this bank alone."""
@@ -58,10 +60,16 @@ class Engine:
         self.indexes.chroma.want(bank_id)
         return changes
 
+    def end_pauses(self) -> None:
+        """Let background jobs call the LLM and the embedder again at once."""
+        self.embedder_pause.end()
+        if self.llm is not None:
+            self.llm.pause.end()
+
     def asker(self, bank_id: str, claim: JobClaim | None = None) -> Asker:
         """The LLM, with what it spends put down to the bank and to the job, if there is one."""
         if self.llm is None:
-            raise InvalidInputError('this needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")')
+            raise InvalidInputError('this needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5.4-mini")')
         with self.ledger.read(bank_id) as reader:
             job = claim.pks[0] if claim else None
             record = partial(usage.record, self.ledger.database, reader.state, job=job)

@@ -1,5 +1,8 @@
 """Every error that the package raises on purpose. Each message names the cause and the cure."""
 
+# Ends the message of an outage that only the user can end. `banks.health` finds paused jobs by it.
+UNTIL_MENDED = "Background jobs wait, and resume by themselves once this is mended."
+
 
 class HindsightError(Exception):
     """The base of all our errors."""
@@ -43,6 +46,14 @@ class LLMUnavailableError(LLMError, TryLaterError):
 
 class ReplyCutOffError(LLMError):
     """The prompt or the reply was too long. The same call would fail again, but a smaller one may not."""
+
+
+class RequestTooLargeError(ReplyCutOffError):
+    """The provider refused the call for its size, so nothing was spent."""
+
+
+class BlockedError(LLMError):
+    """A safety filter stopped the prompt or the reply. A call without the offending text may pass."""
 
 
 def how_to_install(*extras: str) -> str:

@@ -77,8 +77,8 @@ class Asker(Protocol):
     ) -> T:
         """`parse` gets the reply's JSON, and refuses it with a ValueError.
 
-        Raises `ReplyCutOffError` at the token limit, `LLMUnavailableError` in an outage, and
-        otherwise `LLMError` once the retries are used up.
+        Raises `ReplyCutOffError` at the token limit, `BlockedError` at a safety filter,
+        `LLMUnavailableError` in an outage, and otherwise `LLMError` once the retries are used up.
         """
 
 

@@ -1,18 +1,16 @@
 """Through the real litellm, against a scripted server."""
 
 import os
-import socket
 import subprocess
 import sys
 import traceback
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from hindsight_core.errors import LLMError, LLMUnavailableError, ModelError, ReplyCutOffError, TryLaterError
 from hindsight_core.providers.llm import Gateway
-from tests.support.llm_server import LLMServer, Reply
+from tests.support.llm_server import Reply
 
 SCHEMA = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
 ANSWER = '{"count": 3}'
@@ -40,36 +38,12 @@ OLLAMA = {
 PROVIDERS = [
     "openai/scripted",
     "anthropic/claude-haiku-4-5",
-    "gemini/gemini-2.5-flash",
+    "gemini/gemini-3.8-flash",
     "groq/openai/gpt-oss-20b",
     "minimax/MiniMax-M2.5",
     "ollama/small",
     "lm_studio/small",
 ]
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    """Starts a server. Reaching for any other address is stopped, and fails the test."""
-    allowed, strays, look_up = set(), [], socket.getaddrinfo
-
-    def guarded(host, port, *rest, **options):
-        if (host, port) not in allowed:
-            strays.append((host, port))
-            raise OSError("not the test's server")
-        return look_up(host, port, *rest, **options)
-
-    def start(*script, **options):
-        server = stack.enter_context(LLMServer(*script, **options))
-        allowed.add(("127.0.0.1", server.port))
-        return server
-
-    monkeypatch.setattr(socket, "getaddrinfo", guarded)
-    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_AUTH_TOKEN"))]:
-        monkeypatch.delenv(name)
-    with ExitStack() as stack:
-        yield start
-    assert strays == []
 
 
 def ask(llm):
@@ -82,9 +56,9 @@ def ask(llm):
 @pytest.mark.parametrize(
     ("model", "body", "sent"),
     [
-        ("openai/gpt-5-mini", None, ["'strict': True", "'max_completion_tokens': 8242"]),
+        ("openai/gpt-5.4-mini", None, ["'strict': True", "'max_completion_tokens': 8242"]),
         ("anthropic/claude-haiku-4-5", ANTHROPIC, ["json_schema", "'count'"]),
-        ("gemini/gemini-2.5-flash", GEMINI, ["application/json", "'count'"]),
+        ("gemini/gemini-3.8-flash", GEMINI, ["application/json", "'count'"]),
         ("groq/openai/gpt-oss-20b", None, ["json_schema"]),
         ("groq/unlisted", None, ["json_object", "JSON Schema"]),
         ("minimax/MiniMax-M2.5", None, ["JSON Schema", "8192"]),
@@ -101,7 +75,7 @@ def test_each_provider_is_asked_in_its_own_way(serve, model, body, sent):
 
 
 def test_cost_is_known_for_listed_models_and_missing_counts_are_estimated(serve):
-    assert ask(serve(ANSWER).llm("openai/gpt-5-mini")).cost > 0
+    assert ask(serve(ANSWER).llm("openai/gpt-5.4-mini")).cost > 0
     usage = ask(serve(Reply(ANSWER, usage=None)).llm())
     assert usage.cost is None and usage.input_tokens > 0 and usage.output_tokens > 0
 
@@ -165,7 +139,7 @@ def test_a_timeout_is_no_outage(serve, model):
 
 @pytest.mark.parametrize(
     ("model", "cure"),
-    [("anthropic/claude-haiku-4-5", "api_key"), ("gemini/gemini-2.5-flash", "api_key"), ("x", "provider/")],
+    [("anthropic/claude-haiku-4-5", "api_key"), ("gemini/gemini-3.8-flash", "api_key"), ("x", "provider/")],
 )
 def test_a_missing_key_or_provider_names_the_cure(serve, model, cure):
     with pytest.raises(LLMUnavailableError, match=cure):

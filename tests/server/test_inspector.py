@@ -12,6 +12,7 @@ from hindsight_core.models.records import Completion, Usage
 from hindsight_core.server import serve
 from hindsight_core.server.inspector import listing
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
+from tests.support.providers import work_until
 
 MARKUP = '<img src="/x" onerror="window.ran=1"><script>window.ran=1</script>'
 # Chromium otherwise calls its maker's hosts at every start.
@@ -162,6 +163,17 @@ def test_a_job_is_retried_and_its_cost_shown(open_memory, visit):
         click(page, "Refresh", "button")
         expect(page.locator(".job .badge")).to_have_text("Completed")
         expect(page.locator(".totals")).to_contain_text("$0.0125")
+
+
+def test_jobs_that_wait_for_credit_are_announced(open_memory, visit):
+    llm = ScriptedLLM(RuntimeError("Insufficient Balance"))
+    memory = open_memory(embedder=HashEmbedder(), reranker=None, llm=llm)
+    memory.retain("ida", "The roof of the shed is rotten")
+    work_until(memory, lambda: not memory.banks.health("ida").ok)
+    with serve(memory) as server:
+        page = visit(server)
+        click(page, "Jobs paused")
+        expect(page.locator(".paused")).to_contain_text("has no credit left")
 
 
 def test_stored_markup_shows_as_text(quick, visit):

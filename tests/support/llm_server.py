@@ -63,10 +63,12 @@ class LLMServer:
         return LiteLLM(model, **{"api_base": self.url, "api_key": "test-key", **options})
 
     def embedder(self, model="openai/scripted", **options):
-        return LiteLLMEmbedder(model, **{"api_base": self.url, "api_key": "test-key", **options})
+        # litellm adds no path to Cohere's address.
+        url = f"{self.url}/embed" if model.startswith("cohere/") else self.url
+        return LiteLLMEmbedder(model, **{"api_base": url, "api_key": "test-key", **options})
 
     def _answer(self, path, headers, request):
-        embedding = path.endswith("/embeddings")
+        embedding = "embed" in path.rpartition("/")[2].lower()
         with self._lock:
             self.requests.append(request)
             self.paths.append(path)

@@ -195,7 +195,7 @@ def test_a_bad_file_is_refused_by_line_and_leaves_nothing(full, open_store):
         return [*good[:place], good[place] | fields, *good[place + 1 :]], place
 
     cases = {
-        "upgrade": changed(0, version=2, novelty=True),
+        "upgrade": changed(0, version=99, novelty=True),
         "not an export": changed(0, format="other"),
         "settings": changed(1, settings={"retention_days": -1}),
         "cut off": (good[:-1], end),

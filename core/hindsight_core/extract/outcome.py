@@ -8,7 +8,7 @@ from hindsight_core.extract.facts import Fact
 from hindsight_core.extract.packing import is_unread
 from hindsight_core.extract.prompt import Prompt
 from hindsight_core.extract.verdicts import Verdict
-from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.changes import EXTRACT, JUDGE, ChangeSet, NewJob
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
@@ -25,15 +25,19 @@ class Outcome:
     facts: Sequence[Fact]
     verdicts: Sequence[Verdict] = ()
     notes: Counter[str] = field(default_factory=Counter)
+    # The facts whose judging failed.
+    unjudged: Sequence[Fact] = ()
+    # A safety filter blocked the prompt's one passage.
+    blocked: bool = False
 
-    def plan(self, reader: BankReader, view: View, again: NewJob) -> ChangeSet:
-        """The changes to commit. If the prompt is outdated, `again` is queued for its unread passages."""
+    def plan(self, reader: BankReader, view: View, operation_id: str) -> ChangeSet:
+        """The changes to commit. If the prompt is outdated, its unread passages are queued again."""
         judged = {verdict.pair.other.source.id for verdict in self.verdicts}
         stored = reader.entries({entry.id for entry in self.prompt.shown} | judged)
         passages = (stored[passage.id] for passage in self.prompt.passages if passage.id in stored)
         unread = {passage.id: passage for passage in passages if is_unread(passage, view)}
-        if not all(_stands(entry, stored.get(entry.id), view) for entry in self.prompt.shown):
-            jobs = [replace(again, ids=tuple(unread))] if unread else []
+        if not all(still_stands(entry, stored.get(entry.id), view) for entry in self.prompt.shown):
+            jobs = [NewJob(EXTRACT, operation_id, tuple(unread))] if unread else []
             return ChangeSet(jobs=jobs, notes=Counter(outdated_prompts=1))
         if not unread:
             return ChangeSet()
@@ -43,7 +47,7 @@ class Outcome:
 
         def holds(verdict: Verdict) -> bool:
             source = verdict.pair.other.source
-            stands = source.id in new or _stands(source, stored.get(source.id), view)
+            stands = source.id in new or still_stands(source, stored.get(source.id), view)
             return stands and verdict.pair.fact.entry.id in new
 
         verdicts = list(filter(holds, self.verdicts))
@@ -55,6 +59,8 @@ class Outcome:
             changes.add(replace(entry, links=tuple(dict.fromkeys(links))))
         for passage in unread.values():
             changes.change(replace(passage, extracted=True))
+        if unjudged := tuple(fact.entry.id for fact in self.unjudged if fact.entry.id in new):
+            changes.jobs.append(NewJob(JUDGE, operation_id, unjudged))
         return changes
 
 
@@ -65,7 +71,8 @@ def inheriting(fact: Entry, passage: Entry) -> Entry:
     return replace(fact, kind=kind, **{name: getattr(passage, name) for name in _INHERITED})
 
 
-def _stands(then: Entry, stored: Entry | None, view: View) -> bool:
+def still_stands(then: Entry, stored: Entry | None, view: View) -> bool:
+    """Whether the memory is still shown, with the text and scope that a prompt had of it."""
     if stored is None or not view.shows(stored):
         return False
     return (stored.revision, stored.scope, stored.visibility) == (then.revision, then.scope, then.visibility)

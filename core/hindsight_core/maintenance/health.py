@@ -47,7 +47,7 @@ def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
     for kind, key in chain(integrity.faults(reader), _others(reader, indexed_up_to, now)):
         counts[kind] += 1
         examples[kind] += [key] if counts[kind] <= _EXAMPLES else []
-    return [
+    return _paused_jobs(reader) + [
         Finding(kind=kind, is_fault=kind in _FAULTS, count=counts[kind], examples=examples[kind], cure=cure)
         for kind, cure in (_FAULTS | _NOTICES).items()
         if kind in counts
@@ -82,6 +82,15 @@ def repair(database: Database, bank_id: str, findings: list[Finding], now: datet
         failed = integrity.failed_operations(reader)
     for operation_id in failed:
         JobQueue(database).retry(bank_id, operation_id)
+
+
+def _paused_jobs(reader: Reader) -> list[Finding]:
+    """One finding or none. Its cure is the jobs' own reasons, which name the model and what to do."""
+    paused = integrity.paused_operations(reader)
+    if not paused:
+        return []
+    examples, cure = list(paused)[:_EXAMPLES], " ".join(dict.fromkeys(paused.values()))
+    return [Finding(kind="paused_jobs", is_fault=True, count=len(paused), examples=examples, cure=cure)]
 
 
 def _refile(reader: Reader, now: datetime) -> bool:

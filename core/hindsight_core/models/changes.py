@@ -8,6 +8,8 @@ from typing import Any
 from hindsight_core.models.entry import Entry
 
 CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE = "consolidate", "extract", "review", "summarize"
+# Asks for the verdicts on stored facts, when that call failed during their extraction.
+JUDGE = "judge"
 # The most passages that one job, or one batch of jobs, is given.
 BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16}
 

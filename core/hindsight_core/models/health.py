@@ -10,6 +10,7 @@ FindingKind: TypeAlias = Literal[
     "wrong_lookups",
     "bad_vectors",
     "failed_jobs",
+    "paused_jobs",
     "index_lag",
     "duplicates",
     "conflicts",
@@ -24,7 +25,7 @@ class Finding(Record):
     kind: FindingKind
     is_fault: bool
     count: int
-    # A few ids: of operations for failed jobs, of mental models for those, and otherwise of memories.
+    # A few ids: of operations for jobs, of mental models for those, and otherwise of memories.
     examples: list[str]
     cure: str
 

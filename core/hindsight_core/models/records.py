@@ -147,11 +147,12 @@ class BankStats(Record):
 
 
 class Completion(Record):
-    """An LLM's reply. `cut_off` says that it ended at the token limit."""
+    """An LLM's reply. `cut_off` says that it ended at the token limit, `blocked` that a filter stopped it."""
 
     text: str
     usage: Usage | None = None
     cut_off: bool = False
+    blocked: bool = False
 
 
 class Operation(Record):

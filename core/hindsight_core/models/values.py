@@ -35,6 +35,8 @@ RESERVED_PREFIX = "\ufdd0namespace:"
 
 # Marks an embedder's name that the model can't be loaded from.
 CUSTOM_PREFIX = "custom:"
+# Ends the name of a hosted embedder that is told which texts are passages, which changes their vectors.
+ROLES_SUFFIX = "+roles"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.errors import HindsightError, InvalidInputError, LLMUnavailableError, ModelError
-from hindsight_core.models.values import CUSTOM_PREFIX
+from hindsight_core.models.values import CUSTOM_PREFIX, ROLES_SUFFIX
 from hindsight_core.ports import Embedder, Floats, Reranker
 from hindsight_core.providers.frameworks import embedding_of
-from hindsight_core.providers.llm.embedder import EmbedderUnavailableError
+from hindsight_core.providers.llm.embedder import EmbedderUnavailableError, without_roles
 from hindsight_core.providers.llm.faults import classify
 from hindsight_core.providers.local import LocalEmbedder, LocalReranker
 
@@ -36,7 +36,11 @@ def resolve_embedder(spec: object) -> Embedder:
         if not isinstance(spec.name, str) or not spec.name:
             raise InvalidInputError("An embedder's `name` must be a non-empty string.")
         _require_plain_functions("embedder", spec.embed_passages, spec.embed_query)
-        return _CheckedEmbedder(spec.name, spec.embed_passages, spec.embed_query)
+        if (plain := without_roles(spec)) is None:
+            return _CheckedEmbedder(spec.name, spec.embed_passages, spec.embed_query)
+        name = spec.name.removesuffix(ROLES_SUFFIX)
+        older = _CheckedEmbedder(name, plain.embed_passages, plain.embed_query)
+        return _CheckedEmbedder(name + ROLES_SUFFIX, spec.embed_passages, spec.embed_query, older)
     # Before functions, because a LlamaIndex embedding is callable, on nodes.
     if model := embedding_of(spec):
         passages, query = (functools.partial(_hosted, model.name, x) for x in (model.passages, model.query))
@@ -72,13 +76,26 @@ def resolve_reranker(spec: object) -> Reranker:
 
 class _CheckedEmbedder:
     def __init__(
-        self, name: str, passages: Callable[[list[str]], object], query: Callable[[str], object] | None
+        self,
+        name: str,
+        passages: Callable[[list[str]], object],
+        query: Callable[[str], object] | None,
+        without_roles: _CheckedEmbedder | None = None,
     ) -> None:
         self.name = _custom(name)
         self._label = f"The embedder {self.name!r}"
         self._passages = passages
         self._query = query
+        self._without_roles = without_roles
         self._size = 0
+
+    def for_store(self, recorded: str) -> Embedder:
+        """Itself, or its form without roles if the store's embedder of that name had none."""
+        if self._without_roles is None or recorded.endswith(ROLES_SUFFIX):
+            return self
+        # The same model may have been reached by another of litellm's routes.
+        had_none = recorded == self._without_roles.name or recorded.startswith(_custom("litellm:"))
+        return self._without_roles if had_none else self
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         if len(texts) == 0:

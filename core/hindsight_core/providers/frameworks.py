@@ -16,6 +16,10 @@ _INPUT = ("input_tokens", "prompt_tokens", "prompt_token_count", "inputTokens", 
 _OUTPUT = ("output_tokens", "completion_tokens", "candidates_token_count", "outputTokens", "eval_count")
 _REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "reason")
 _AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+_BLOCKED = (
+    *("content_filter", "content_filtered", "refusal", "guardrail_intervened"),
+    *("safety", "prohibited_content", "blocklist", "spii", "recitation"),
+)
 
 
 class Embedding(NamedTuple):
@@ -113,7 +117,9 @@ def _llamaindex_chat(model: Any, messages: Messages) -> Completion:
 
 def _completion(text: str, *reports: object) -> Completion:
     usage = next(filter(None, map(_usage, reports)), None)
-    return Completion(text=text, usage=usage, cut_off=any(map(_is_cut_off, reports)))
+    reasons = {reason for report in reports for reason in _stop_reasons(report)}
+    blocked = not reasons.isdisjoint(_BLOCKED) or (not text and any(map(_is_refused, reports)))
+    return Completion(text=text, usage=usage, cut_off=not reasons.isdisjoint(_AT_THE_LIMIT), blocked=blocked)
 
 
 def _usage(report: object) -> Usage | None:
@@ -125,11 +131,18 @@ def _usage(report: object) -> Usage | None:
     return None
 
 
-def _is_cut_off(report: object) -> bool:
+def _stop_reasons(report: object) -> list[str]:
     choices = _field(report, "choices", "candidates")
     holders = [report, _field(report, "incomplete_details"), *(choices if isinstance(choices, list) else ())]
     reasons = (_field(holder, *_REASONS) for holder in holders)
-    return any(str(getattr(reason, "name", reason)).lower() in _AT_THE_LIMIT for reason in reasons)
+    return [str(getattr(reason, "name", reason)).lower() for reason in reasons]
+
+
+def _is_refused(report: object) -> bool:
+    """Whether it has Gemini's reason for blocking a prompt, or OpenAI's refusal."""
+    reason = _field(_field(report, "prompt_feedback"), "block_reason")
+    has_reason = bool(reason) and "unspecified" not in str(reason).lower()
+    return has_reason or bool(_field(_field(report, "additional_kwargs") or report, "refusal"))
 
 
 def _field(holder: object, *names: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from hindsight_core.errors import InvalidInputError, ReplyCutOffError
+from hindsight_core.errors import InvalidInputError, ReplyCutOffError, RequestTooLargeError
 from hindsight_core.ports import Asker
 from hindsight_core.reflect.material import Exhibit, fitting
 from hindsight_core.reflect.prompt import Stance, messages
@@ -50,9 +50,19 @@ class Inquiry:
             self.last_shown = some
             self.shown |= dict.fromkeys(some)
             prompt = messages(self.stance, task, some, question)
-            return self.asker.ask(prompt, schema, parse, max_tokens=self.reply_tokens)
+            try:
+                return self.asker.ask(prompt, schema, parse, max_tokens=self.reply_tokens)
+            except RequestTooLargeError:
+                if len(some) <= 1:
+                    raise
+            # That refusal cost nothing, so go on halving until the call fits.
+            return attempt(_better_half(some), task)
 
         try:
             return attempt(chosen, task)
         except ReplyCutOffError:
-            return attempt(chosen[: (len(chosen) + 1) // 2], f"{task}\nBe brief.")
+            return attempt(_better_half(self.last_shown), f"{task}\nBe brief.")
+
+
+def _better_half(exhibits: list[Exhibit]) -> list[Exhibit]:
+    return exhibits[: (len(exhibits) + 1) // 2]

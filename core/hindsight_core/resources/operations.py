@@ -21,6 +21,7 @@ class Operations(Resource):
 
     def retry(self, bank_id: str, operation_id: str) -> Operation:
         """Give what failed or was cancelled a fresh set of attempts, and end any back-off."""
+        self._engine.end_pauses()
         self._engine.queue.retry(bank_id, self.get(bank_id, operation_id).id)
         return self.get(bank_id, operation_id)
 

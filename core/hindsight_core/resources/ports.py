@@ -12,6 +12,7 @@ from hindsight_core.models.requests import BlockRequest, ChatOptions, RetainItem
 from hindsight_core.models.results import RecallResult
 from hindsight_core.ports import BankReader
 from hindsight_core.resources.base import Resource
+from hindsight_core.storage.tables.integrity import paused_operations
 from hindsight_core.storage.tables.jobs import COMPACT, SCRUB
 
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class CallPort(Resource):
 
 
 class UpkeepPort(Resource):
-    """Background work, for a process that is about to exit."""
+    """Background work, for the inspector and for a process that is about to exit."""
 
     def finish_jobs(self, *, llm_seconds: float | None = None) -> None:
         """Finish the jobs that need no LLM; with `llm_seconds`, wait that long for the others too."""
@@ -79,6 +80,11 @@ class UpkeepPort(Resource):
         mark = indexes.chroma.indexed_up_to(state)
         with self._read(bank_id) as reader:
             return not reader.vectors_after(mark, 1)
+
+    def why_paused(self, bank_id: str) -> list[str]:
+        """The reasons for which the bank's jobs wait for the user, such as an account with no credit."""
+        with self._read(bank_id) as reader:
+            return list(dict.fromkeys(paused_operations(reader).values()))
 
     def is_erasing(self) -> bool:
         """True while erased bytes may still be on disk."""

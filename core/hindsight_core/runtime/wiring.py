@@ -13,10 +13,11 @@ import numpy as np
 
 from hindsight_core.config import Location
 from hindsight_core.engine import Engine
-from hindsight_core.errors import EmbedderMismatchError, InvalidInputError, ModelError, TryLaterError
-from hindsight_core.extract import job as extraction
+from hindsight_core.errors import InvalidInputError, ModelError
+from hindsight_core.extract import judge_job
+from hindsight_core.extract.job import ExtractJobs
 from hindsight_core.forget import job as forgetting
-from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE
+from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, JUDGE, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
 from hindsight_core.observations import job as consolidation
 from hindsight_core.observations import reading
@@ -26,6 +27,7 @@ from hindsight_core.providers.embedders import resolve_embedder, resolve_reranke
 from hindsight_core.providers.llm import Gateway, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.reflect.mental_models import REFRESH, Refresher
+from hindsight_core.runtime.embedder_guard import EmbedderGuard
 from hindsight_core.runtime.worker import Handler, Lane, Worker
 from hindsight_core.storage.checkpoints import Checkpoints
 from hindsight_core.storage.database import Database
@@ -37,7 +39,7 @@ from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
 from hindsight_core.storage.sqlite.database import SqliteDatabase
 from hindsight_core.storage.tables import jobs, usage
-from hindsight_core.storage.tables.jobs import Batching, JobClaim, JobQueue
+from hindsight_core.storage.tables.jobs import Batching, JobQueue
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream import job as summaries
 
@@ -144,6 +146,7 @@ def _checkpoints(location: Location, database: Database) -> Checkpoints:
 
 
 def _lanes(engine: Engine) -> list[Lane]:
+    guard, extraction = EmbedderGuard(engine), ExtractJobs(engine)
     refresher, database = Refresher(engine), engine.ledger.database
     # Compacting takes about 10 ms a megabyte, so this wait keeps it to a few percent of the time.
     compacting = Batching(5000, lambda: 1 + database.megabytes() / 2)
@@ -152,30 +155,19 @@ def _lanes(engine: Engine) -> list[Lane]:
         jobs.SCRUB: Handler(partial(forgetting.scrub, engine), Batching(size=200, seconds=0.5)),
         jobs.COMPACT: Handler(partial(forgetting.compact, engine), compacting),
         CONSOLIDATE: Handler(partial(consolidation.run, engine), consolidating),
-        REVIEW: _with_embedder(refresher.run_review, Batching(size=200, seconds=2)),
+        REVIEW: guard.handler(refresher.run_review, Batching(size=200, seconds=2)),
     }
     # On one thread, or several would write the same summary.
-    summarizing = {SUMMARIZE: _with_embedder(partial(summaries.run, engine), Batching(size=1, seconds=1))}
+    summarizing = {SUMMARIZE: guard.handler(partial(summaries.run, engine), Batching(size=1, seconds=1))}
     if engine.llm is None:
         return [Lane(local | summarizing)]
     remote = {
-        EXTRACT: _with_embedder(partial(extraction.run, engine), Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
-        REFRESH: _with_embedder(refresher.run_refresh, Batching(size=1, seconds=4.5)),
+        EXTRACT: guard.handler(extraction.run, Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
+        JUDGE: guard.handler(partial(judge_job.run, engine), Batching()),
+        REFRESH: guard.handler(refresher.run_refresh, Batching(size=1, seconds=4.5)),
     }
     extracting = Lane(remote, engine.llm.max_concurrency, waits_on_network=True)
     return [Lane(local), extracting, Lane(summarizing, waits_on_network=True)]
-
-
-def _with_embedder(run: Callable[[JobClaim], None], batching: Batching) -> Handler:
-    """A handler that postpones the job if the store's embedder is unavailable in this process."""
-
-    def guarded(claim: JobClaim) -> None:
-        try:
-            run(claim)
-        except (EmbedderMismatchError, ModelError) as error:
-            raise TryLaterError(str(error), 10) from error
-
-    return Handler(guarded, batching)
 
 
 def _clock(clock: Any) -> Callable[[], datetime]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from hindsight_core.errors import HindsightError, StorageError, TryLaterError
+from hindsight_core.errors import UNTIL_MENDED, HindsightError, StorageError, TryLaterError
 from hindsight_core.storage.database import UnavailableError
 from hindsight_core.storage.tables.jobs import LEASE_SECONDS, Batching, JobClaim, JobQueue, LeaseLostError
 
@@ -168,6 +168,8 @@ class Worker:
         except LeaseLostError:
             self._queue.hand_back(claim)  # the rest of a batch in which one job was cancelled
         except TryLaterError as error:
+            if str(error).endswith(UNTIL_MENDED):
+                self._warn(error)
             self._queue.postpone(claim, str(error), error.seconds or _back_off(claim.delays))
         except Exception as error:
             reason = str(error) if isinstance(error, HindsightError) else f"{type(error).__name__}: {error}"

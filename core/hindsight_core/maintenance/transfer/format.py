@@ -17,7 +17,7 @@ from hindsight_core.models.values import Count, Fraction, Id, Request, Strings, 
 from hindsight_core.ports import Floats
 from hindsight_core.storage.search.recorded_embedder import is_sound
 
-FORMAT, VERSION = "hindsight-memory", 1
+FORMAT, VERSION = "hindsight-memory", 2
 _KEY = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_TTL_SECONDS = 365_000 * 86400
 
@@ -291,7 +291,7 @@ class UsageLine(Line):
 class JobLine(Line):
     record = "job"
     operation_id: Key
-    task: Literal["consolidate", "extract", "review", "refresh", "summarize"]
+    task: Literal["consolidate", "extract", "judge", "review", "refresh", "summarize"]
     memory_ids: tuple[Key, ...] = ()
     mental_model_id: Id | None = None
 

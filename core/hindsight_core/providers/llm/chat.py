@@ -7,9 +7,11 @@ from hindsight_core.errors import LLMError
 from hindsight_core.models.records import Completion, Usage
 from hindsight_core.providers.llm import limits
 from hindsight_core.providers.llm.endpoint import OLLAMA, Endpoint
-from hindsight_core.providers.llm.faults import FormatRefusedError
+from hindsight_core.providers.llm.faults import FormatRefusedError, PlanLimitError
 from hindsight_core.providers.llm.formats import Format, request_for
+from hindsight_core.providers.llm.plan import PlanLimit
 from hindsight_core.providers.llm.spending import estimate_usage
+from hindsight_core.text.tokens import count_prompt_tokens
 
 # Thinking counts against `max_tokens`, so a model that thinks gets this much more.
 _THINKING_TOKENS = 8192
@@ -53,6 +55,7 @@ class LiteLLM:
         # Learnt from replies. Threads may race to write these, but only to learn the same thing.
         self._best_format = Format.SCHEMA
         self._seen_thinking = False
+        self._plan = PlanLimit()
 
     def __repr__(self) -> str:
         return f"LiteLLM({self.model!r})"
@@ -62,11 +65,11 @@ class LiteLLM:
     ) -> Completion:
         """One reply, unchecked. `max_tokens` is for the answer; room for thinking is added."""
         limit = self._limit(max_tokens)
-        first = self._in_best_format(messages, schema, limit)
+        first = self._within_plan(messages, schema, max_tokens)
         if not first.cut_off or self._limit(max_tokens) <= limit:
             return first
         try:
-            second = self._in_best_format(messages, schema, self._limit(max_tokens))
+            second = self._within_plan(messages, schema, max_tokens)
         except LLMError:
             return first  # its tokens must still be counted, and a lasting fault shows at the next call
         return second.model_copy(update={"usage": (first.usage or Usage()) + (second.usage or Usage())})
@@ -77,6 +80,20 @@ class LiteLLM:
             small = self._endpoint.is_local and not entry.get("supports_reasoning")
             max_tokens += _LOCAL_THINKING_TOKENS if small else _THINKING_TOKENS
         return min(max_tokens, int(entry.get("max_output_tokens") or max_tokens))
+
+    def _within_plan(
+        self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any] | None, answer: int
+    ) -> Completion:
+        """The reply. A call that is too large for the account's plan is made once more, with less room."""
+        prompt = count_prompt_tokens(messages)
+        limit = self._plan.fit(prompt, answer, self._limit(answer))
+        try:
+            return self._in_best_format(messages, schema, limit)
+        except PlanLimitError as refusal:
+            smaller = self._plan.after_refusal(refusal, prompt, answer, limit)
+            if smaller is None:
+                raise
+        return self._in_best_format(messages, schema, smaller)
 
     def _in_best_format(
         self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any] | None, limit: int
@@ -118,11 +135,19 @@ class LiteLLM:
         thought = getattr(getattr(counts, "completion_tokens_details", None), "reasoning_tokens", None)
         if thought or getattr(message, "reasoning_content", None) or text.lstrip().startswith("<think"):
             self._seen_thinking = True
+        reason = getattr(choice, "finish_reason", None)
         return Completion(
             text=text,
             usage=_usage(response) or estimate_usage(messages, text),
-            cut_off=getattr(choice, "finish_reason", None) == "length",
+            cut_off=reason == "length",
+            blocked=reason == "content_filter" or _is_refusal(message),
         )
+
+
+def _is_refusal(message: Any) -> bool:
+    """OpenAI's models decline a schema in a field of their own, with the usual finish reason."""
+    extras = getattr(message, "provider_specific_fields", None) or {}
+    return bool(getattr(message, "refusal", None) or extras.get("refusal"))
 
 
 def _usage(response: Any) -> Usage | None:

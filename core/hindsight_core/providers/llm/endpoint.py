@@ -18,6 +18,13 @@ _LM_STUDIO = "http://localhost:1234/v1"
 _OURS = ("messages", "input", "stream", "response_format", "max_tokens", "max_completion_tokens")
 
 
+class _Zero(int):
+    """A zero that is true, since litellm takes `max_retries or 2` for OpenAI's embeddings."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
 class Endpoint:
     def __init__(
         self,
@@ -49,7 +56,8 @@ class Endpoint:
             api_key = api_key or "none"  # the client insists on one
         given = {name: value for name, value in (("api_base", api_base), ("api_key", api_key)) if value}
         # litellm's retries multiply with ours, and include calls that can never succeed.
-        self._options = {"timeout": timeout, "max_retries": 0, "drop_params": True, **given, **options}
+        retries = _Zero() if role == "embedder" else 0
+        self._options = {"timeout": timeout, "max_retries": retries, "drop_params": True, **given, **options}
 
     def call(self, function: str, **request: Any) -> Any:
         """The user's options win over the request's. Raises only `LLMError`."""

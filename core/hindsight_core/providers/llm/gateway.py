@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from hindsight_core.errors import LLMError, LLMUnavailableError, ReplyCutOffError
+from hindsight_core.errors import BlockedError, LLMError, LLMUnavailableError, ReplyCutOffError
 from hindsight_core.models.records import Completion, Usage
 from hindsight_core.ports import LLM, Asker
 from hindsight_core.providers.frameworks import Messages
 from hindsight_core.providers.llm import limits
-from hindsight_core.providers.llm.faults import classify, with_quick_retries
+from hindsight_core.providers.llm.faults import classify, is_lasting, with_quick_retries
 from hindsight_core.providers.llm.formats import schema_in_words
+from hindsight_core.providers.llm.pause import Pause
 from hindsight_core.providers.llm.replies import read_json
 from hindsight_core.providers.llm.spending import estimate_usage
 from hindsight_core.text.tokens import count_prompt_tokens, count_tokens, truncate_tokens
@@ -34,6 +35,7 @@ class Gateway:
         self.prompt_tokens = _setting(llm, "prompt_tokens") or limits.PROMPT_TOKENS
         self.max_concurrency = _setting(llm, "max_concurrency") or limits.MAX_CONCURRENCY
         self.daily_token_cap = _setting(llm, "daily_token_cap", least=0)
+        self.pause = Pause(LLMUnavailableError)
         self._slots = limits.CallSlots(self.max_concurrency)
 
     def asker(self, record: Callable[[Usage], None], *, background: bool) -> Asker:
@@ -51,7 +53,15 @@ class Gateway:
         # The cap is checked and the spending recorded within the slot, so that waiting calls see it.
         with self._slots.hold(background=background):
             self._check_cap()
-            reply = self._complete(messages, schema, max_tokens)
+            if background:
+                self.pause.check()
+            try:
+                reply = self._complete(messages, schema, max_tokens)
+            except LLMUnavailableError as fault:
+                if is_lasting(fault):
+                    self.pause.begin(fault)
+                raise
+            self.pause.note_success()
             usage = reply.usage or Usage()
             if not usage.total_tokens:
                 usage = estimate_usage(messages, reply.text).model_copy(update={"cost": usage.cost})
@@ -113,6 +123,8 @@ class _Asker:
         reply = with_quick_retries(
             lambda: self._gateway.call(messages, schema, max_tokens, self._count, self._background)
         )
+        if reply.blocked:
+            raise BlockedError("The LLM was stopped by its safety filter. Reword or forget that text.")
         if reply.cut_off:
             raise ReplyCutOffError(
                 f"The LLM's reply was cut off at its limit of {max_tokens:,} tokens, or by the model's "

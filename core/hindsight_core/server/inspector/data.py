@@ -46,6 +46,10 @@ def data_router(client: Hindsight) -> APIRouter:
     return routes
 
 
+def _state(client: Hindsight, bank_id: str) -> Json:
+    return {"stats": client.banks.stats(bank_id), "paused": client._upkeep.why_paused(bank_id)}
+
+
 def _add_lists(routes: APIRouter, client: Hindsight) -> None:
     @routes.get("/banks")
     def banks(request: Request, search: str = "", cursor: Cursor = 0) -> Json:
@@ -55,7 +59,7 @@ def _add_lists(routes: APIRouter, client: Hindsight) -> None:
         for bank in page["items"]:
             grant.require(bank.id, whole_bank=True, write=False)
         listed = [bank.model_dump(include={"id", "created_at"}) for bank in page["items"]]
-        return page | {"items": [bank | {"stats": client.banks.stats(bank["id"])} for bank in listed]}
+        return page | {"items": [bank | _state(client, bank["id"]) for bank in listed]}
 
     @routes.get("/memories")
     def memories(bank: Readable, network: MemoryType, search: str = "", cursor: Cursor | None = None) -> Json:
@@ -86,7 +90,7 @@ def _add_details(routes: APIRouter, client: Hindsight) -> None:
     @routes.get("/bank")
     def summary(bank: Readable) -> Json:
         held = client.memories.list(bank, status="pending", limit=100)
-        return {"stats": client.banks.stats(bank), "pending": len(held)}
+        return _state(client, bank) | {"pending": len(held)}
 
     @routes.get("/graph")
     def graph(bank: Readable, around: str | None = None) -> Json:

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from hindsight_core.errors import EmbedderMismatchError, ModelError
-from hindsight_core.models.values import CUSTOM_PREFIX
+from hindsight_core.models.values import CUSTOM_PREFIX, ROLES_SUFFIX
 from hindsight_core.ports import Embedder, Floats
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.tables import readings
@@ -22,6 +23,12 @@ EMBEDDER_FACT = "embedder"
 PROBES = ("The quick ferry left the harbour at nine.", "She likes tea, dogs and music.", "记忆 42 %")
 # Unit vectors this close have a cosine of 0.98, which leaves room for quantisation.
 ALIKE = 0.2
+
+
+@runtime_checkable
+class _Adaptable(Protocol):
+    def for_store(self, recorded: str) -> Embedder:
+        """The form of this embedder that suits a store whose vectors were made under that name."""
 
 
 class VectorSpace:
@@ -107,9 +114,11 @@ class VectorSpace:
         return self._embedder
 
     def _choose(self, recorded: str | None) -> Embedder:
+        name = json.loads(recorded)["name"] if recorded else None
+        if name is not None and isinstance(self._given, _Adaptable):
+            return self._given.for_store(name)
         if self._given is not None:
             return self._given
-        name = json.loads(recorded)["name"] if recorded else None
         if name is not None and name.startswith(CUSTOM_PREFIX):
             raise _mismatch(name, "none was given")
         return self._by_name(name)
@@ -128,6 +137,9 @@ class VectorSpace:
     def _accept(self, recorded: str) -> None:
         fact = json.loads(recorded)
         theirs, same_name = np.array(fact["probes"], np.float32), fact["name"] == self.name
+        # With and without a prefix, some models' vectors are close enough to pass the probes.
+        if not same_name and fact["name"].removesuffix(ROLES_SUFFIX) == self.name.removesuffix(ROLES_SUFFIX):
+            raise _mismatch(fact["name"], f"{self.name} gives other vectors")
         if not same_name or self.name.startswith(CUSTOM_PREFIX):
             ours = self._probe()
             alike = ours.shape == theirs.shape and np.linalg.norm(ours - theirs, axis=1).max() < ALIKE

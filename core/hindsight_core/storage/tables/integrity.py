@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, delete, func, select
 
+from hindsight_core.errors import UNTIL_MENDED
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.health import FindingKind
 from hindsight_core.models.times import to_micros
@@ -94,6 +95,13 @@ def failed_operations(reader: Reader) -> Sequence[str]:
     """Their ids, oldest first."""
     failed = select(jobs.c.operation_id).where(jobs.c.bank == reader.state.pk, jobs.c.status == "failed")
     return reader.connection.scalars(failed.group_by(jobs.c.operation_id).order_by(func.min(jobs.c.pk))).all()
+
+
+def paused_operations(reader: Reader) -> dict[str, str]:
+    """By id and oldest first, the reason of each that waits for the user to mend an account or a key."""
+    paused = select(jobs.c.operation_id, jobs.c.error).where(jobs.c.bank == reader.state.pk)
+    paused = paused.where(jobs.c.status.in_(("pending", "running")), jobs.c.error.endswith(UNTIL_MENDED))
+    return {row.operation_id: row.error for row in reader.connection.execute(paused.order_by(jobs.c.pk))}
 
 
 def last_change(reader: Reader) -> int:

@@ -114,6 +114,15 @@ def count(connection: Connection, claim: JobClaim, notes: Counter[str]) -> None:
     connection.execute(update(jobs).where(first).values(counts=json.dumps(so_far + notes)))
 
 
+def set_aside(connection: Connection, claim: JobClaim, memory_id: str, note: str) -> None:
+    """Take the memory out of the claim's jobs, and count it for the operation that it came with."""
+    for job in connection.execute(select(jobs).where(_held(claim))).all():
+        if memory_id in job.ids.split():
+            rest = " ".join(other for other in job.ids.split() if other != memory_id)
+            counts = json.dumps(Counter[str](json.loads(job.counts or "{}")) + Counter([note]))
+            connection.execute(update(jobs).where(jobs.c.pk == job.pk).values(ids=rest, counts=counts))
+
+
 def require_lease(connection: Connection, claim: JobClaim) -> None:
     """Raises LeaseLostError unless the claim still holds all its jobs."""
     if connection.scalar(select(func.count()).where(_held(claim))) != len(claim.pks):

@@ -65,7 +65,8 @@ async function render() {
   }
   if (turn !== renders) return;
   fill(nav, navigation(inBank ? view : "banks", args.bank, summary));
-  fill(main, content).ariaBusy = null;
+  const paused = summary?.paused.map((reason) => h("p.card.paused", h("strong", "Jobs are paused. "), reason));
+  fill(main, paused, content).ariaBusy = null;
   // The browser's history keeps titles, so they hold nothing that was remembered.
   document.title = `${inBank ? (TITLES[view] ?? "Memory") : "Banks"} · Hindsight`;
   nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

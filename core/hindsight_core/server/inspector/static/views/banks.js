@@ -6,7 +6,7 @@ import { count, day, NETWORKS, number } from "../format.js";
 import { badge, empty, heading, paged, searchBox, slot } from "../parts.js";
 import { link, note } from "../route.js";
 
-function card({ id, created_at, stats }) {
+function card({ id, created_at, stats, paused }) {
   const types = ["world", "experience", "observation"].filter((type) => stats.by_type[type]);
   return h(
     "a.card.bank",
@@ -24,6 +24,7 @@ function card({ id, created_at, stats }) {
       "div.meta",
       `Since ${day(created_at)}`,
       stats.failed_operations > 0 && badge("failed", count(stats.failed_operations, "failed job")),
+      paused.length > 0 && badge("failed", "Jobs paused"),
     ),
   );
 }
