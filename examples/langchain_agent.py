@@ -1,7 +1,7 @@
 """A LangChain agent that remembers its user, and how its tool calls went, across a restart.
 
 python langchain_agent.py                            # offline, with a stand-in model
-python langchain_agent.py --model openai:gpt-5-mini  # needs that provider's package and key
+python langchain_agent.py --model openai:gpt-5.4-mini  # needs that provider's package and key
 """
 
 import argparse
@@ -63,7 +63,7 @@ def converse(folder, model, message):
 
 def main():
     parser = argparse.ArgumentParser(description="An agent that remembers across a restart.")
-    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5.4-mini")
     name = parser.parse_args().model
     model = init_chat_model(name) if name else stand_in()
 

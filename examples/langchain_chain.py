@@ -1,7 +1,7 @@
 """A LangChain chain that remembers across a restart.
 
 python langchain_chain.py                            # offline, with a stand-in model
-python langchain_chain.py --model openai:gpt-5-mini  # needs that provider's package and key
+python langchain_chain.py --model openai:gpt-5.4-mini  # needs that provider's package and key
 """
 
 import argparse
@@ -34,7 +34,7 @@ def converse(folder, model, message):
 
 def main():
     parser = argparse.ArgumentParser(description="A chain that remembers across a restart.")
-    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5.4-mini")
     name = parser.parse_args().model
     model = init_chat_model(name) if name else FakeListChatModel(responses=["Noted.", "Try a lentil curry."])
     # LangChain has deprecated its chains in favour of create_agent.

@@ -1,7 +1,7 @@
 """A LangGraph graph that remembers across a restart, with a store and a checkpointer.
 
 python langgraph_graph.py                            # offline, with a stand-in model
-python langgraph_graph.py --model openai:gpt-5-mini  # needs langchain and langchain-openai
+python langgraph_graph.py --model openai:gpt-5.4-mini  # needs langchain and langchain-openai
 """
 
 import argparse
@@ -53,7 +53,7 @@ def show_what_is_kept(graph):
 
 def main():
     parser = argparse.ArgumentParser(description="A LangGraph graph that remembers across a restart.")
-    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a chat model, such as openai:gpt-5.4-mini")
     if name := parser.parse_args().model:
         from langchain.chat_models import init_chat_model
 

@@ -1,7 +1,7 @@
 """A LlamaIndex chat engine that remembers its user after a restart.
 
 python llamaindex_chat.py                            # a stand-in model, no key
-python llamaindex_chat.py --model openai/gpt-5-mini  # any litellm model
+python llamaindex_chat.py --model openai/gpt-5.4-mini  # any litellm model
 """
 
 import argparse
@@ -49,7 +49,7 @@ class ShowPrompt(CustomLLM):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="A chat engine that remembers its user after a restart.")
-    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5.4-mini")
     llm = ShowPrompt(model=parser.parse_args().model)
     with tempfile.TemporaryDirectory() as folder:
         print("== The first conversation")

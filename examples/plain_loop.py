@@ -1,7 +1,7 @@
 """An agent loop with no framework: 500 turns, automatic summaries, and a context within its budget.
 
 python plain_loop.py                                      # a stand-in model, no key
-python plain_loop.py --turns 5 --model openai/gpt-5-mini  # any litellm model
+python plain_loop.py --turns 5 --model openai/gpt-5.4-mini  # any litellm model
 """
 
 import argparse
@@ -42,7 +42,7 @@ def invented_messages(count: int) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="An agent loop with no framework.")
-    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5.4-mini")
     parser.add_argument("--turns", type=int, default=500)
     arguments = parser.parse_args()
     clock = FixedClock("2025-01-06T09:00")  # so that the turns span weeks

@@ -1,7 +1,7 @@
 """Two agents in different frameworks that share one bank: what one is told, the other knows.
 
 python shared_bank.py                            # a stand-in model, no key
-python shared_bank.py --model openai/gpt-5-mini  # any litellm model
+python shared_bank.py --model openai/gpt-5.4-mini  # any litellm model
 """
 
 import argparse
@@ -66,7 +66,7 @@ class LlamaIndexModel(CustomLLM):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Two agents in different frameworks share one bank.")
-    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5-mini")
+    parser.add_argument("--model", metavar="NAME", help="a litellm model, such as openai/gpt-5.4-mini")
     model = parser.parse_args().model
     with tempfile.TemporaryDirectory() as folder:
         print("== A LangChain agent plans a trip")

@@ -68,7 +68,7 @@ class Banks(Resource):
         """Have the LLM read, in the background, what was retained without one. None if there is nothing."""
         if self._engine.llm is None:
             raise InvalidInputError(
-                'extracting needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5-mini")'
+                'extracting needs an LLM; pass one, as in Hindsight(llm="openai/gpt-5.4-mini")'
             )
         operation_id = new_id()
 

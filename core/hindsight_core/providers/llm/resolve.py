@@ -37,7 +37,7 @@ def resolve_llm(spec: object) -> LLM | None:
         return _FrameworkLLM(type(spec).__name__, chat)
     if not isinstance(spec, LLM) or not _takes_our_call(spec.complete):
         raise InvalidInputError(
-            f'The LLM can\'t be of type {type(spec).__name__}. Pass a name such as "openai/gpt-5-mini", '
+            f'The LLM can\'t be of type {type(spec).__name__}. Pass a name such as "openai/gpt-5.4-mini", '
             "a LiteLLM, a LangChain or LlamaIndex model, or an object with "
             "`complete(messages, *, schema, max_tokens)`."
         )
