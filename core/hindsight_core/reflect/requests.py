@@ -1,5 +1,7 @@
 """Which of a user's standing requests still stand, given what they withdrew later."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
