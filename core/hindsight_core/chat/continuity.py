@@ -39,7 +39,7 @@ def last_conversation(
     # Of a long reply its start, which names the subject, and its end, which often asks what to do next.
     replies = [entry for entry in ending if entry.is_reply and entry.arrival > latest.arrival]
     chosen += replies[-1:] + replies[:1]
-    lines = []
+    lines: list[tuple[Line, Entry]] = []
     for entry in {entry.id: entry for entry in chosen}.values():
         text = truncate_tokens(entry.text, _TOKENS_A_LINE)
         fields = entry.public_fields(reader.bank_id)

@@ -5,6 +5,7 @@ import atexit
 import contextvars
 import ctypes
 import functools
+import importlib
 import os
 import threading
 import time
@@ -15,7 +16,6 @@ from typing import TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
-from hindsight_core.imports import watch_our_threads
 from hindsight_core.models.changes import CONSOLIDATE
 from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import RetainItem
@@ -37,7 +37,9 @@ _rewiring = threading.Lock()
 
 class _Running:
     def __init__(self, setup: Setup) -> None:
-        watch_our_threads()
+        # Chroma and litellm are imported in the background, and bring httpx. The OpenAI SDK reads that from
+        # `sys.modules`, and would fail in the host's thread if it were only half there.
+        importlib.import_module("httpx")
         self.engine, self.worker = wire(setup)
         # Two pools, so that a quick call never queues behind ones that wait for an LLM.
         self.quick = ThreadPoolExecutor(8, "hindsight-call")

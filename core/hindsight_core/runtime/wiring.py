@@ -1,5 +1,6 @@
 """The only place that chooses implementations."""
 
+import importlib
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -24,7 +25,7 @@ from hindsight_core.observations import reading
 from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.ports import Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
-from hindsight_core.providers.llm import Gateway, resolve_llm
+from hindsight_core.providers.llm import Gateway, LiteLLM, resolve_llm
 from hindsight_core.providers.local import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from hindsight_core.reflect.mental_models import REFRESH, Refresher
 from hindsight_core.runtime.embedder_guard import EmbedderGuard
@@ -67,6 +68,9 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     given = None if setup.embedder is None else resolve_embedder(setup.embedder)
     reranker = _reranker(setup.reranker)
     llm = resolve_llm(setup.llm)
+    if isinstance(llm, LiteLLM):
+        # The host may well use it too, and two threads that import parts of one package can fail each other.
+        importlib.import_module("openai")
     database = open_database(setup.location)
     try:
         space = VectorSpace(database, given, lambda name: resolve_embedder(name or DEFAULT_EMBEDDER))

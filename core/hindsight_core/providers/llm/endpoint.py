@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.imports import shielded_imports
 from hindsight_core.providers.llm.faults import classify
 from hindsight_core.providers.llm.loading import load_litellm
 
@@ -65,9 +64,7 @@ class Endpoint:
         if self.provider in OLLAMA:
             self._list_as_free(litellm, function)
         try:
-            # litellm and the OpenAI SDK import much of themselves only when they are called.
-            with shielded_imports():
-                return getattr(litellm, function)(**{"model": self.model, **request, **self._options})
+            return getattr(litellm, function)(**{"model": self.model, **request, **self._options})
         except Exception as error:  # the boundary with the provider
             fault = classify(error, self.who)
         # Raised out here, so that no traceback carries the provider's message.

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from hindsight_core.errors import LLMUnavailableError
-from hindsight_core.imports import shielded_imports
 
 _DURING_IMPORT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -27,7 +26,7 @@ def load_litellm() -> Any:
     global _litellm
     with _lock:
         if _litellm is None:
-            with _borrowed_environment(), shielded_imports():
+            with _borrowed_environment():
                 _litellm = _import()
         return _litellm
 

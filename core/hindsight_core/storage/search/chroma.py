@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hindsight_core.imports import shielded_imports
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage.forks import no_fork
 from hindsight_core.storage.search import headroom, seal
@@ -46,7 +45,7 @@ def need_room(folder: Path | None) -> None:
 def load() -> Any:
     """Import and return chromadb. That takes a second, so no verb waits for it."""
     global _loaded
-    with no_fork(), shielded_imports():
+    with no_fork():
         import chromadb
 
     _loaded = True

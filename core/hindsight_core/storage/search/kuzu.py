@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight_core.imports import shielded_imports
 from hindsight_core.index.edges import Edges
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.records import Entity
@@ -36,7 +35,7 @@ def graph_engine() -> ModuleType:
     """Returns the module `kuzu` if it is installed, and otherwise `ladybug`."""
     name = "kuzu" if find_spec("kuzu") else "ladybug"
     try:
-        with no_fork(), shielded_imports():
+        with no_fork():
             engine = import_module(name)
     except ImportError as error:
         raise RuntimeError(f"no graph engine can be loaded ({error}); reinstall hindsight-memory") from error
