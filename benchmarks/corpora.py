@@ -192,19 +192,24 @@ def preferences(split: str) -> Corpus:
     return Corpus(split, "preferences", items, questions)
 
 
-def history(split: str) -> Corpus:
-    """Three months of one person's chat. The questions are those of its turns that need earlier ones."""
-    items, questions = [], []
-    for number, session in enumerate(
-        json.loads((DATA / f"history_{split}.json").read_text("utf-8"))["sessions"]
-    ):
-        said = datetime.fromisoformat(session["time"])
-        for turn in session["turns"]:
-            where = {"timestamp": said, "session_id": f"s{number}", "document_id": turn["id"]}
-            items.append({"content": turn["text"], "role": turn["role"], **where})
-            if needs := frozenset(need["id"] for need in turn.get("needs", ())):
-                questions.append(Asked(turn["text"], needs, "history", at=said))
-    return Corpus(split, "history", items, questions)
+def histories(split: str) -> list[Corpus]:
+    """Three months of one person's chat each. The questions are those of its turns that need earlier ones."""
+    corpora = []
+    for file in history_files(split):
+        items, questions = [], []
+        for number, session in enumerate(json.loads(file.read_text("utf-8"))["sessions"]):
+            said = datetime.fromisoformat(session["time"])
+            for turn in session["turns"]:
+                where = {"timestamp": said, "session_id": f"s{number}", "document_id": turn["id"]}
+                items.append({"content": turn["text"], "role": turn["role"], **where})
+                if needs := frozenset(need["id"] for need in turn.get("needs", ())):
+                    questions.append(Asked(turn["text"], needs, "history", at=said))
+        corpora.append(Corpus(file.stem, "history", items, questions))
+    return corpora
+
+
+def history_files(split: str) -> list[Path]:
+    return sorted(DATA.glob(f"history_{split}*.json"))
 
 
 def documents() -> list[Corpus]:

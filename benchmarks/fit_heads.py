@@ -12,8 +12,9 @@ from corpora import DATA
 from measures import table
 from remembering import remembering_embedder
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
+from sklearn.preprocessing import normalize
 
 from hindsight_core.heads.model import FILE, LABELS, WORDS_ONLY, _key
 from hindsight_core.heads.sentences import AS_EMBEDDED
@@ -23,7 +24,8 @@ from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
 
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
-FREEDOM, VECTOR_LENGTH = 20.0, 0.7
+FREEDOM, VECTOR_LENGTH = 10.0, 0.8
+NEEDS_PENALTY, NEEDS_RANK = 3.0, 96
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ def main() -> None:
         if validating:
             table([f"{name}: average precision", *labels], rows)
     if not validating:
+        for embedder in EMBEDDERS[1:]:
+            fitted |= {_key("needs", embedder, part): value for part, value in needs(embedder).items()}
         np.savez_compressed(FILE, **fitted)
 
 
@@ -93,6 +97,23 @@ def fit(features: sparse.csr_matrix, truth: np.ndarray) -> tuple[np.ndarray, np.
     models = [LogisticRegression(C=FREEDOM, max_iter=300).fit(features, column) for column in truth.T]
     weights = np.array([model.coef_[0] for model in models], np.float32).T
     return weights, np.array([model.intercept_[0] for model in models], np.float32)
+
+
+def needs(embedder: str) -> dict[str, np.ndarray]:
+    """A ridge regression from a request's vector to that of the sentence which it should respect."""
+    files = sorted((DATA / "heads").glob("needs_*.tsv"))
+    rows = [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
+    model = remembering_embedder(embedder)
+    asked = np.array([model.embed_query(request) for row in rows for request in row[1:]])
+    said = model.embed_passages([AS_EMBEDDED.format(row[0]) for row in rows for _ in row[1:]])
+    centre, said = asked.mean(axis=0), normalize(said - said.mean(axis=0))
+    asked -= centre
+    mapped = Ridge(NEEDS_PENALTY, fit_intercept=False).fit(asked, said).coef_.T
+    # Directions in which all sentences vary much tell them apart least.
+    mapped = mapped @ np.linalg.inv(said.T @ said * (len(centre) / len(said)) + np.eye(len(centre)))
+    outward = np.linalg.svd(asked @ mapped, full_matrices=False)[2][:NEEDS_RANK]
+    parts = {"inward": mapped @ outward.T, "outward": outward}
+    return {"centre": centre} | {name: part.astype(np.float16) for name, part in parts.items()}
 
 
 def held_out_precision(features: sparse.csr_matrix, lines: Lines) -> np.ndarray:

@@ -39,7 +39,7 @@ IMPORTANCE = {
     "locomo": 1,
     "notes": 0.4,
     "longmemeval": 6,
-    "history": 3,
+    "history": 2,
     "preferences": 1.5,
     "documents": 1.5,
     "assistant": 4,
@@ -89,7 +89,7 @@ def fitting_sets(locomo: Path | None, longmemeval: Path | None) -> list[Corpus]:
         else []
     )
     sets += [*corpora.invented("fit"), corpora.implicit("fit"), *two_hop("fit"), *small_banks("fit")]
-    return [*sets, corpora.preferences("fit"), corpora.history("fit"), *corpora.documents()]
+    return [*sets, corpora.preferences("fit"), *corpora.histories("fit"), *corpora.documents()]
 
 
 class Fitting:

@@ -60,6 +60,10 @@ class ListArguments(Request):
     offset: int = Field(0, ge=0, le=1_000_000, description="How many of the newest to skip.")
 
 
+class ProfileArguments(Request):
+    speaker: str | None = Field(None, description="The user's name, if the bank has several people.")
+
+
 class NewMentalModelArguments(Request):
     name: str = Field(description="The page's title.")
     source_query: str = Field(description="The question that the page answers.")
@@ -109,6 +113,11 @@ CREATE_MENTAL_MODEL = Definition(
     NewMentalModelArguments,
     "adds",
 )
+PROFILE = Definition(
+    "profile",
+    "Read what is known of the user: how they want replies, what they can't have, and who they are.",
+    ProfileArguments,
+)
 # An MCP client has no code of its own around the tools, so it gets more of them, and tags.
 SERVED = (
     replace(RETAIN, arguments=TaggedRetainArguments),
@@ -118,6 +127,7 @@ SERVED = (
     LIST_MEMORIES,
     READ_MENTAL_MODEL,
     CREATE_MENTAL_MODEL,
+    PROFILE,
 )
 
 
@@ -186,6 +196,10 @@ class Toolbox:
     def reflect(self, bank_id: str, given: ReflectArguments) -> str:
         answer = self._client._chat.answer(bank_id, given.query, ChatOptions.of(self._binding._current()))
         return pages_block([(given.query, answer.text)])
+
+    def profile(self, bank_id: str, given: ProfileArguments) -> str:
+        known = self._client.profile(bank_id, speaker=given.speaker or None, **self._labels())
+        return known.to_prompt_string() or "Nothing is known of the user yet."
 
     def read_mental_model(self, bank_id: str, given: MentalModelArguments) -> str:
         models = self._client.mental_models.list(bank_id, **self._labels())

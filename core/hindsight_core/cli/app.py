@@ -18,6 +18,7 @@ from hindsight_core.cli import (
     install,
     mcp,
     migrate,
+    profile,
     recall,
     reflect,
     retain,
@@ -37,6 +38,7 @@ app.command()(demo.demo)
 app.command()(retain.retain)
 app.command()(recall.recall)
 app.command()(reflect.reflect)
+app.command()(profile.profile)
 app.command()(ingest.ingest)
 app.command()(forget.forget)
 app.command()(transfer.export)

@@ -1,4 +1,4 @@
-"""`hindsight-memory demo`: an invented history, a restart, real recalls, a belief and a mental model."""
+"""`hindsight-memory demo`: an invented history, a restart, and what memory makes of it."""
 
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -6,6 +6,7 @@ from typing import Any
 
 import typer
 
+from hindsight_core.adapters.binding import Binding
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, finish
 from hindsight_core.cli.output import print_json, say
 from hindsight_core.cli.recall import show_memory
@@ -33,6 +34,7 @@ _QUESTIONS = (
     ("By date", "What did Maya do three days ago?", "the words become a range of dates"),
     ("In two hops", "Where does Ana's sister work?", "the answer names neither Ana nor a sister"),
 )
+_UNASKED = "Any ideas for snacks to bring to the office?"
 _BELIEF_ABOUT = "Ghent"
 _MODEL = ("Home", "Where does Maya live?")
 
@@ -53,6 +55,7 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
             say("Retained and closed. Opening the folder again, as after a restart.")
         with Hindsight(folder, llm=False, database_url=False) as memory:
             found = [memory.recall(_BANK, query, limit=_SHOWN, query_timestamp=now) for query in queries]
+            block = Binding(memory, max_tokens=256).context(_BANK, _UNASKED)
             beliefs = memory.memories.list(_BANK, types=["observation"])
             steps = [
                 step
@@ -63,8 +66,12 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
             model = memory.mental_models.create(_BANK, *_MODEL)
     if as_json:
         recalls = [{"query": query, "results": list(got)} for query, got in zip(queries, found, strict=True)]
-        print_json({"recalls": recalls, "belief_history": steps, "mental_model": model})
+        print_json({"block": block, "recalls": recalls, "belief_history": steps, "mental_model": model})
         return
+    say()
+    say(("Unasked: ", "bold green"), (_UNASKED, "bold"), ("  (what an agent's prompt gets)", "dim"))
+    for line in block.splitlines():
+        say(f"  {line}")
     for (title, query, catch), results in zip(_QUESTIONS, found, strict=True):
         say()
         say((f"{title}: ", "bold green"), (query, "bold"), (f"  ({catch})", "dim"))

@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 from hindsight_core.extract.copies import fold, holds_name, locate, mention
 from hindsight_core.extract.grounding import Grounds, GroundText, Span
-from hindsight_core.extract.prompt import Prompt, speaker_of
-from hindsight_core.models.entry import Entry, Link
+from hindsight_core.extract.prompt import ABOUT, Prompt, speaker_of
+from hindsight_core.models.entry import ABOUT_PREFIX, Entry, Link
 from hindsight_core.models.values import ROLES, Kind, mend
 from hindsight_core.ports import Embedder
 from hindsight_core.retain.passages import distinct, when
@@ -129,6 +129,8 @@ class _Checker:
         entry = Entry(text=text, type=passage.type, form="fact", mentioned_at=passage.mentioned_at)
         if item.get("kind") in get_args(Kind) and not self.verbatim:
             entry.kind = item["kind"]
+        if item.get("about") in ABOUT and not self.verbatim:
+            entry.topics = (ABOUT_PREFIX + item["about"],)
         entry.occurred_start, entry.occurred_end = self._time(_text(item, "when"), passage, span)
         dated = entry.occurred_start or has_time_phrase(text)
         entry.shape = int(shape_of(text) | (Shape.TIME_PHRASE if dated else 0))

@@ -59,6 +59,7 @@ class Outcome:
             changes.add(replace(entry, links=tuple(dict.fromkeys(links))))
         for passage in unread.values():
             changes.change(replace(passage, extracted=True))
+        changes.read_again = {fact.passage.id for fact in facts if fact.entry.topics}
         if unjudged := tuple(fact.entry.id for fact in self.unjudged if fact.entry.id in new):
             changes.jobs.append(NewJob(JUDGE, operation_id, unjudged))
         return changes

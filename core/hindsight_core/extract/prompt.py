@@ -29,6 +29,11 @@ plans and reasons as worded. Add nothing.
 - subject: the name of who or what it is about.
 """
 _KIND = "- kind: episodic (an event), semantic (a lasting fact) or procedural (how to do something).\n"
+_KIND += """\
+- about: limit (the speaker's allergy, diet, condition or other hard constraint), taste (what they like \
+or dislike), fact (anything else lasting about them or their people), plan, event, change (corrects, cancels \
+or completes something earlier), rule (how they want all later replies), unrule (withdraws that) or other.
+"""
 _REASONING = """\
 - because: the words that give its reason, copied, or "".
 - relations: links between two of its entities, if any.
@@ -36,8 +41,9 @@ _REASONING = """\
 """
 _MODES = {
     "concise": "Keep what will matter in later conversations: events, preferences, relationships, plans, "
-    "decisions with their reasons, and what the assistant did and how it turned out. Skip greetings, "
-    "questions, general knowledge and the assistant's echoes of the user. A turn may give no fact.",
+    "standing requests, decisions with their reasons, and what the assistant did and how it turned out. "
+    "Skip greetings, questions, general knowledge and the assistant's echoes of the user. "
+    "A turn may give no fact.",
     "verbose": "Keep every stated detail, each as a fact of its own, with feelings, reasons and "
     "circumstances. Skip only greetings and filler.",
     "verbatim": "Give exactly one fact for each numbered turn, with all the entities of that turn.",
@@ -56,6 +62,7 @@ _EXAMPLE_FACTS: list[dict[str, Any]] = [
         "text": "Ines teaches cello.",
         "subject": "Ines",
         "kind": "semantic",
+        "about": "fact",
         "when": "",
         "entities": ["Ines"],
         "because": "",
@@ -67,6 +74,7 @@ _EXAMPLE_FACTS: list[dict[str, Any]] = [
         "text": "Tomo left Norda last May because it doesn't pay.",
         "subject": "Tomo",
         "kind": "episodic",
+        "about": "event",
         "when": "last May",
         "entities": ["Tomo", "Norda"],
         "because": "it doesn't pay",
@@ -74,6 +82,8 @@ _EXAMPLE_FACTS: list[dict[str, Any]] = [
         "aliases": [],
     },
 ]
+# Of the heads' labels, those that the model may give in their place.
+ABOUT = ("limit", "taste", "fact", "plan", "event", "change", "rule", "unrule", "other")
 _CONTEXT_TOKENS = 60
 _STRING = {"type": "string"}
 
@@ -119,6 +129,7 @@ class Prompt:
             "text": _STRING,
             "subject": _STRING,
             "kind": choice(get_args(Kind)),
+            "about": choice(ABOUT),
             "when": _STRING,
             "entities": array(_STRING),
             "because": _STRING,

@@ -79,6 +79,24 @@ def head(name: str, embedder: str = WORDS_ONLY) -> Head:
     return Head(LABELS[name], bias, by_word, float(step), by_dimension)
 
 
+def needed_by(vector: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:
+    """From a message's vector, the direction of the sentences that it should respect. Zero if unfitted.
+
+    It leads from "what shall I cook?" to "nuts make me ill", which the embedder alone finds unalike.
+    """
+    if (fitted := _needs(embedder)) is None:
+        return np.zeros_like(vector)
+    centre, inward, outward = fitted
+    return np.asarray((vector - centre) @ inward @ outward, np.float32)
+
+
+@cache
+def _needs(embedder: str) -> list[NDArray[np.float32]] | None:
+    keys = [_key("needs", embedder, part) for part in ("centre", "inward", "outward")]
+    with np.load(FILE) as fitted:
+        return [fitted[key].astype(np.float32) for key in keys] if keys[0] in fitted else None
+
+
 @cache
 def version() -> str:
     """Changes with the weights, so that what they said of stored sentences is worked out again."""

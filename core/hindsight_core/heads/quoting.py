@@ -11,10 +11,11 @@ from hindsight_core.heads.model import LIKELY, PERSONAL, SENTENCE
 
 _FRAME, _ASK = SENTENCE.index("frame"), SENTENCE.index("ask")
 _MARKED = re.compile(
-    r'```.*?(?:```|\Z)|""".*?"""|^[ \t]*>[^\n]*|"[^"]{30,4000}"|“[^”]{30,4000}”', re.DOTALL | re.MULTILINE
+    r'```.*?(?:```|\Z)|""".*?"""|^[ \t]*>[^\n]*|"[^"]{0,4000}"|“[^”]{0,4000}”', re.DOTALL | re.MULTILINE
 )
 _MAIL = re.compile(
     r"^(?:(?:From|Subject|Sent|Betreff|Objet|Asunto):[ \t]|-{2,} ?(?:Forwarded|Original)|On .{8,90} wrote:)"
+    r"|\ADear (?!(?i:assistant|ai|bot|diary)\b)[\w .'/-]{1,40},"
     # A greeting that isn't the message's first line opens a letter within it.
     r"|(?<=\n)(?:Dear|Hi|Hello)\b[\w .'-]{0,30},[ \t]*$",
     re.MULTILINE,
@@ -22,6 +23,8 @@ _MAIL = re.compile(
 _PARAGRAPH = re.compile(r"\n[ \t\r]*\n")
 # In characters: a message so long is seldom typed, and a closing remark is seldom longer than this.
 _PASTED, _REMARK = 1200, 240
+# In characters: anything shorter in quotation marks is a name or a title.
+_TITLE = 32
 # The middle of a long message is the speaker's own only if this share of it is about them.
 _ABOUT_THEM = 0.4
 
@@ -36,6 +39,8 @@ def quoted_among(text: str, spans: Sequence[Span], chances: NDArray[np.float32])
     starts, ends = np.array(spans, np.intp).reshape(-1, 2).T
     quoted = np.zeros(len(spans), np.bool_)
     for found in _MARKED.finditer(text):
+        if found[0][0] in '"“' and len(found[0]) < _TITLE:
+            continue
         covered = np.minimum(ends, found.end()) - np.maximum(starts, found.start())
         quoted |= covered > 0.8 * (ends - starts)
     frames = np.flatnonzero((chances[:, _FRAME] > LIKELY) & ~quoted)

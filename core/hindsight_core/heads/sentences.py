@@ -18,7 +18,10 @@ RECORD = np.dtype([("start", "<u2"), ("end", "<u2"), ("quoted", "?"), ("chances"
 # So many sentences at each end of a message are read closely before its middle is judged.
 _ENDS = 5
 _COLON = re.compile(r":\s+(?=\S)|：")
-_QUOTATION = re.compile(r'"[^"\n]{16,}"|“[^”\n]{16,}”|「[^」\n]{6,}」')
+_QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”|「[^」\n]*」')
+_SHORT_QUOTATION = 18
+# One or two words, which mean little without the sentence before them.
+_AFTERTHOUGHT = re.compile(r" +[A-Za-z']+(?: [A-Za-z']+)?[.!]*")
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
 
@@ -39,7 +42,7 @@ def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed
             owners.append((number, start, end))
         whole += text
     # What someone is quoted as saying tells nothing of the sentence's own kind.
-    texts = [_QUOTATION.sub('"…"', whole[start:end]) for start, end in spans]
+    texts = [_QUOTATION.sub(_elided, whole[start:end]) for start, end in spans]
     chances = head("sentence").chances(texts)
     vectors: dict[int, NDArray[np.float32]] = {}
 
@@ -65,8 +68,11 @@ def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Sentences, with one such as "Proofread this: Hi all" parted at its colon."""
-    spans = []
+    spans: list[tuple[int, int]] = []
     for start, end in split_sentences(text):
+        if spans and _AFTERTHOUGHT.fullmatch(text, spans[-1][1], end) and text[spans[-1][1] - 1] == ".":
+            spans[-1] = (spans[-1][0], end)
+            continue
         colon = _COLON.search(text, start, min(end, start + 200))
         if (
             colon
@@ -77,6 +83,10 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             start = colon.end()
         spans.append((start, end))
     return spans
+
+
+def _elided(quotation: re.Match[str]) -> str:
+    return quotation[0] if len(quotation[0].encode("utf-8", "replace")) < _SHORT_QUOTATION else '"…"'
 
 
 def _packed(vectors: dict[int, NDArray[np.float32]], count: int) -> NDArray[np.int8]:

@@ -4,7 +4,7 @@ import re
 import zlib
 from itertools import pairwise
 
-BUCKETS = 1 << 14
+BUCKETS = 1 << 15
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(
     r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|\d+|[?？:：!\"“=(){}<>`/]"

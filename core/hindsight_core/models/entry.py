@@ -21,6 +21,8 @@ Form: TypeAlias = Literal["passage", "fact", "belief", "insight", "summary"]
 LinkKind: TypeAlias = Literal["supports", "restates", "causes", "borrows", "repeats", "conflicts", "disputes"]
 # The `source` of what an agent saves on purpose, through its retain tool.
 AGENT_NOTE = "agent_note"
+# Among a fact's `topics`, this and a label say what kind of sentence an LLM took its quote for.
+ABOUT_PREFIX = "about-"
 EVIDENCE = ("supports", "restates")
 
 
@@ -96,7 +98,7 @@ class Entry:
     # Subject, predicate and object; and pairs of another name and the name that it stands for.
     relations: tuple[tuple[str, str, str], ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()
-    # Digests under which a belief is found by statements that may repeat or change it.
+    # Keys by which later statements find a belief, and an edit its message. For a fact, see `ABOUT_PREFIX`.
     topics: tuple[str, ...] = ()
     # When the user corrected it, in microseconds, and what it said until then.
     corrections: tuple[tuple[int, str], ...] = ()

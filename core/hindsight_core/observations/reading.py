@@ -1,5 +1,6 @@
 """Having the heads read the chat passages that are due, and storing what they say."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from hindsight_core.engine import Engine
 from hindsight_core.errors import EmbedderMismatchError, ModelError, StorageError
 from hindsight_core.heads import model
 from hindsight_core.heads.sentences import ReadPassage, read_message
-from hindsight_core.models.entry import Entry
+from hindsight_core.models.entry import ABOUT_PREFIX, Entry
 from hindsight_core.ports import Floats
 from hindsight_core.storage.tables import readings
 from hindsight_core.storage.tables.migrations import read_fact, write_fact
@@ -32,6 +33,9 @@ def read_due(engine: Engine, bank_id: str, most: int = _AT_ONCE) -> bool:
         due = readings.due(reader.connection, reader.state.pk, most)
         passages = reader.entries(due)
         messages = _messages_of(reader, list(passages.values()))
+        facts = reader.dependents(
+            [key for key, passage in passages.items() if passage.extracted], ["supports"]
+        )
         known = {embedding_text(passages[key]): vector for key, vector in reader.vectors(passages).items()}
     if not due:
         return False
@@ -47,6 +51,7 @@ def read_due(engine: Engine, bank_id: str, most: int = _AT_ONCE) -> bool:
         texts = [(passage.lead, passage.text) for passage in message]
         results = read_message(texts, fitted, None if fitted.by_dimension is None else embed)
         read |= {passage.id: result for passage, result in zip(message, results, strict=True)}
+    _relabel(read, passages, facts)
     with engine.ledger.edit(bank_id) as reader:
         if read_fact(reader.connection, _VERSION_FACT) is None:
             engine.ledger.database.lock(reader.connection, _VERSION_FACT)
@@ -78,6 +83,22 @@ def tend(engine: Engine) -> bool:
             read_due(engine, bank_id)
             return True
     return False
+
+
+def _relabel(read: dict[str, ReadPassage], passages: dict[str, Entry], facts: Sequence[Entry]) -> None:
+    """Where an LLM has said what kind a sentence is, its labels replace the heads'. Quoted stays quoted."""
+    given: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for fact in (fact for fact in facts if fact.form == "fact"):
+        labels = {topic.removeprefix(ABOUT_PREFIX) for topic in fact.topics}.intersection(model.SENTENCE)
+        for link in (
+            link for link in fact.links if labels and link.kind == "supports" and link.other in read
+        ):
+            records, start = read[link.other].records, passages[link.other].text.find(link.quote)
+            overlaps = (records["start"] < start + len(link.quote)) & (records["end"] > start) & (start >= 0)
+            for at in np.flatnonzero(overlaps).tolist():
+                given[link.other, at] |= labels
+    for (memory_id, at), labels in given.items():
+        read[memory_id].records["chances"][at] = [255 * (label in labels) for label in model.SENTENCE]
 
 
 def _messages_of(reader: Reader, passages: Sequence[Entry]) -> list[list[Entry]]:

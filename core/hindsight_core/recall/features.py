@@ -153,6 +153,7 @@ def _heads(clues: Clues, near: Neighbourhood) -> Columns:
     personal = sentences.chance("fact", "taste", "limit", "plan", "event", "change")
     tells = sentences.best(personal, 0.5) - 0.5
     lasting = sentences.best(sentences.chance("taste", "limit"), 0)
+    need = sentences.best(sentences.need * personal, 0)
     return {
         "sentence": sentences.best(sentences.closeness, topic),
         "sentence_telling": sentences.best(sentences.closeness * personal, topic / np.float32(2)),
@@ -161,8 +162,9 @@ def _heads(clues: Clues, near: Neighbourhood) -> Columns:
         "personal_for_several": tells * intents["several"],
         "event_for_lookup": sentences.best(sentences.chance("event"), 0) * intents["lookup"],
         "taste_for_advice": lasting * intents["advice"],
-        "taste_close_for_advice": sentences.best(sentences.closeness * sentences.chance("taste", "limit"), 0)
-        * intents["advice"],
+        "need": need,
+        "need_for_advice": need * intents["advice"],
+        "plan_ahead": sentences.best(sentences.chance("plan"), 0) * (not clues.question.about_past),
         "small_talk": -sentences.best(-sentences.chance("chat"), 0),
         "only_asks": -sentences.best(-sentences.chance("ask", "chat") * (1 - personal), 0),
         "reply_asked_for": is_reply * intents["reply"],

@@ -33,7 +33,7 @@ class Neighbourhood:
         place[self.rows] = np.arange(len(self.rows))
         self.place: Rows = place
         self.around: Rows = place[around]
-        self.sentences = RowSentences.of(table, self.candidates, mask, clues.question.vector)
+        self.sentences = RowSentences.of(table, self.candidates, mask, clues.question)
         self.own: Rows = self.around[REACH]
 
         scores = clues.keywords.scores[self.rows]

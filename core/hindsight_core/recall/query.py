@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from hindsight_core.heads.model import head
+from hindsight_core.heads.model import head, needed_by
 from hindsight_core.heads.sentences import read_message
 from hindsight_core.ports import Embedder, Floats
 from hindsight_core.text.dates import asks_about_past, asks_when, find_times
@@ -48,14 +48,15 @@ class Question:
     foreign: float
     # Empty until it is embedded.
     vector: Floats
+    # The direction of what a user may have said that it should respect.
+    needs: Floats
 
 
 def embedded(question: Question, embedder: Embedder) -> Question:
     """The question with its vector, and with its kind judged again in the light of that."""
     vector = embedder.embed_query(question.text)
-    return replace(
-        question, vector=vector, intents=head("message", embedder.name).read(question.text, vector)
-    )
+    intents = head("message", embedder.name).read(question.text, vector)
+    return replace(question, vector=vector, needs=needed_by(vector, embedder.name), intents=intents)
 
 
 def parse(text: str, asked_at: datetime) -> Question:
@@ -80,6 +81,7 @@ def parse(text: str, asked_at: datetime) -> Question:
         describing=frozenset(query_terms(" ".join(map("".join, _DESCRIPTION.findall(text))))),
         intents=head("message").read(text),
         vector=np.zeros(0, np.float32),
+        needs=np.zeros(0, np.float32),
         foreign=sum(map(_is_foreign, letters)) / max(len(letters), 1),
     )
 

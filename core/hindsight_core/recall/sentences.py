@@ -11,6 +11,7 @@ from hindsight_core.heads.model import PERSONAL, SENTENCE, head
 from hindsight_core.heads.sentences import read_message
 from hindsight_core.index.table import BankTable
 from hindsight_core.ports import Floats, Mask, Rows
+from hindsight_core.recall.query import Question
 
 _SAMPLE = 256
 # A few sentences can't tell what is usual, so so many typical ones are counted with them.
@@ -55,17 +56,19 @@ class RowSentences:
     records: NDArray[np.void]
     # NaN for a sentence with no vector.
     closeness: Floats
+    # Likewise, how much the question should respect it, though they may be unalike.
+    need: Floats
 
     @classmethod
-    def of(cls, table: BankTable, rows: Rows, mask: Mask, vector: Floats) -> "RowSentences":
+    def of(cls, table: BankTable, rows: Rows, mask: Mask, question: Question | None) -> "RowSentences":
         """`rows` rise. What is usual is judged from the rows of the mask."""
         places = table.sentences_of(rows)
-        closeness = np.full(len(places), np.nan, np.float32)
+        nearness = np.full((len(places), 2), np.nan, np.float32)
         has_vector = table.sentences.has_vectors(places)
-        if has_vector.any() and len(vector):
-            closeness[has_vector] = _closeness(table, places[has_vector], mask, vector)
+        if has_vector.any() and question is not None:
+            nearness[has_vector] = _nearness(table, places[has_vector], mask, question)
         starts = np.concatenate([[0], np.cumsum(table.sentence_count[rows])])
-        return cls(rows, starts, table.sentences.records[places], closeness)
+        return cls(rows, starts, table.sentences.records[places], *nearness.T)
 
     def chance(self, *labels: str) -> Floats:
         """By sentence, that of the likeliest of the labels. Zero for what is quoted."""
@@ -89,23 +92,20 @@ class RowSentences:
         return _sentences(self.records[own], self.closeness[own])
 
 
-def _closeness(table: BankTable, places: Rows, mask: Mask, vector: Floats) -> Floats:
-    """Cosines once the sentences' mean is taken out, which is their manner and says nothing of a topic."""
+def _nearness(table: BankTable, places: Rows, mask: Mask, question: Question) -> Floats:
+    """A column for closeness and one for need. The sentences' mean is only their manner, and is taken out."""
     read = np.flatnonzero(mask & (table.sentence_count > 0))
     sample = table.sentences_of(read[:: len(read) * 2 // _SAMPLE + 1])
     sample = sample[table.sentences.has_vectors(sample)]
     vectors = table.sentences.vectors(np.concatenate([sample if len(sample) else places, places]))
     count = len(vectors) - len(places)
     mean = vectors[:count].sum(axis=0) / (count + 1)
-    topic = vector - mean * (vector @ mean) / max(float(mean @ mean), 1e-6)
+    topic = question.vector - mean * (question.vector @ mean) / max(float(mean @ mean), 1e-6)
+    directions = np.array([topic, question.needs]).T
     vectors -= mean
-    cosines = (
-        vectors
-        @ topic
-        / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-4) * np.linalg.norm(topic) + 1e-6)
-    )
-    usual = cosines[:count].mean()
-    spread = (
-        (np.square(cosines[:count] - usual).sum() + _PRIOR_ROWS * _PRIOR_SPREAD**2) / (count + _PRIOR_ROWS)
-    ) ** 0.5
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-4)
+    cosines = vectors @ directions / (np.outer(lengths, np.linalg.norm(directions, axis=0)) + 1e-6)
+    usual = cosines[:count].mean(axis=0)
+    squares = np.square(cosines[:count] - usual).sum(axis=0) + _PRIOR_ROWS * _PRIOR_SPREAD**2
+    spread = (squares / (count + _PRIOR_ROWS)) ** 0.5
     return np.asarray(((cosines[count:] - usual) / spread).clip(-4, 8), np.float32)

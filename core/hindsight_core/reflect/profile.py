@@ -155,8 +155,7 @@ def picks(
         mask = _users_own(table, visible, speaker)
         if not mask.any():
             return found
-        vector = np.zeros(0, np.float32) if question is None else question.vector
-        sentences = RowSentences.of(table, np.flatnonzero(mask), mask, vector)
+        sentences = RowSentences.of(table, np.flatnonzero(mask), mask, question)
         rows = np.repeat(sentences.rows, np.diff(sentences.starts))
         spans = sentences.records[["start", "end"]]
         is_rule, is_withdrawal = _on_replies(sentences)
@@ -237,7 +236,7 @@ def _closeness(table: BankTable, sentences: RowSentences, mask: Mask, question: 
         meaning = Meaning(table, question.vector, mask)
         by_row = meaning.standard_topic(meaning.topics(sentences.rows))
         closeness = np.where(np.isnan(closeness), np.repeat(by_row, np.diff(sentences.starts)), closeness)
-    return np.asarray(np.nan_to_num(closeness), np.float32)
+    return np.asarray(np.nan_to_num(closeness) / 2 + np.nan_to_num(sentences.need), np.float32)
 
 
 def _cites(link: Link, entry: Entry) -> bool:

@@ -1,15 +1,17 @@
 """What our own adapters, commands, hooks and ingest need of a client besides its public verbs."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
 from hindsight_core.chat import block, policy
+from hindsight_core.errors import ModelError, StorageError
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.messages import Message
 from hindsight_core.models.reflection import ReflectResult
 from hindsight_core.models.requests import BlockRequest, ChatOptions, RetainItem
 from hindsight_core.models.results import RecallResult
+from hindsight_core.observations.reading import read_due
 from hindsight_core.ports import BankReader
 from hindsight_core.resources.base import Resource
 from hindsight_core.storage.tables.integrity import paused_operations
@@ -85,6 +87,12 @@ class UpkeepPort(Resource):
         """The reasons for which the bank's jobs wait for the user, such as an account with no credit."""
         with self._read(bank_id) as reader:
             return list(dict.fromkeys(paused_operations(reader).values()))
+
+    def finish_reading(self, bank_id: str) -> None:
+        """Have the heads read all that is due, as in a store of an older release, if that can be done."""
+        with suppress(StorageError, ModelError):
+            while read_due(self._engine, bank_id):
+                pass
 
     def is_erasing(self) -> bool:
         """True while erased bytes may still be on disk."""

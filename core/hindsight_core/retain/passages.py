@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import ROLES, mend
+from hindsight_core.retain.importance import importance_of
 from hindsight_core.retain.utterances import Utterance
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.dates import find_times, has_time_phrase
-from hindsight_core.text.importance import importance_of
 from hindsight_core.text.indexing import embedding_text, keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of

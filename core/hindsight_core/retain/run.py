@@ -14,8 +14,8 @@ from hindsight_core.models.results import RetainResult
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.values import refuse_reserved
 from hindsight_core.ports import BankReader
+from hindsight_core.retain.importance import HIGH
 from hindsight_core.retain.pipeline import RetainBatch
-from hindsight_core.text.importance import HIGH
 
 log = logging.getLogger("hindsight_memory")
 

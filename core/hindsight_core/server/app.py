@@ -23,6 +23,7 @@ from hindsight_core.server.routes import (
     memories,
     mental_models,
     operations,
+    profile,
     recall,
     reflect,
     retain,
@@ -30,7 +31,7 @@ from hindsight_core.server.routes import (
 
 # Routes are tried in order, so the busiest come first.
 _GROUPS = (
-    *(recall, retain, reflect, memories, banks, mental_models),
+    *(recall, retain, reflect, profile, memories, banks, mental_models),
     *(directives, documents, entities, operations, export, about),
 )
 _DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}}

@@ -8,10 +8,10 @@ from typing import Any
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.values import mend, trust_rank
 from hindsight_core.ports import Asker
+from hindsight_core.retain.importance import HIGH, USUAL, is_decision
 from hindsight_core.retain.passages import analyse, distinct
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.claims import details
-from hindsight_core.text.importance import HIGH, USUAL, is_decision
 from hindsight_core.text.terms import terms
 from hindsight_core.text.tokens import count_tokens
 
