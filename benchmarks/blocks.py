@@ -11,6 +11,8 @@ import argparse
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -39,11 +41,12 @@ def main() -> None:
     {"longmemeval": longmemeval, "preferences": preferences, "history": history}[arguments.set](arguments)
 
 
-def block_for(memory: Hindsight, corpus: Corpus, question: str, arguments: argparse.Namespace) -> str:
+def block_for(
+    memory: Hindsight, corpus: Corpus, question: str, arguments: argparse.Namespace, **scope
+) -> str:
     corpora.CLOCK.now = corpus.asked_at
-    return Binding(memory, max_tokens=arguments.max_tokens, on_error="raise").context(
-        corpus.bank_id, question
-    )
+    binding = Binding(memory, max_tokens=arguments.max_tokens, on_error="raise", **scope)
+    return binding.context(corpus.bank_id, question)
 
 
 def write(arguments: argparse.Namespace, name: str, block: str, question: str) -> None:
@@ -94,52 +97,62 @@ def _sentences_shown(turn: str, sought: str, block: str) -> list[bool]:
 
 
 def preferences(arguments: argparse.Namespace) -> None:
+    """Each preference is tried alone among the other turns, and with all the other preferences as rivals."""
     corpus, found = corpora.preferences(arguments.split), defaultdict(list)
+    own = {document for asked in corpus.questions for document in asked.evidence}
+    own |= {document.replace("user", "assistant") for document in own}
+    items = [
+        item | {"tags": [re.sub(r"\D", "", item["document_id"])] if item["document_id"] in own else []}
+        for item in corpus.items
+    ]
+    corpus = replace(corpus, items=items)
     with corpora.open_store(arguments.cache, arguments.embedder, [corpus]) as memory:
         for number, asked in enumerate(corpus.questions):
-            block = block_for(memory, corpus, asked.text, arguments)
-            write(arguments, f"{number:03}", block, asked.text)
+            alone = block_for(memory, corpus, asked.text, arguments, tags=[str(number)])
+            together = block_for(memory, corpus, asked.text, arguments)
+            write(arguments, f"{number:03}", together, asked.text)
             for kind in (asked.kind, "all"):
-                found[kind].append(asked.answer in block)
-            if arguments.misses and asked.answer not in block:
+                found[kind].append((asked.answer in alone, asked.answer in together))
+            if arguments.misses and asked.answer not in together:
                 print(f"{number:03} {asked.text} => {asked.answer}")
-    head = [f"among {len(corpus.items)} turns", "preferences", "in the prompt"]
-    table(head, ([kind, len(shown), percent(shown)] for kind, shown in sorted(found.items())))
+    head = ["in the prompt", "preferences", f"alone among {len(items) - len(own)} turns", "all in one bank"]
+    rows = ([kind, len(rows), *map(percent, zip(*rows, strict=True))] for kind, rows in sorted(found.items()))
+    table(head, rows)
 
 
 def history(arguments: argparse.Namespace) -> None:
+    found, tokens = defaultdict(list), []
+    for file in corpora.history_files(arguments.split):
+        for turn, block, judged in _lived(file, arguments):
+            write(arguments, f"{file.stem}-{turn['id']}", block, turn["text"])
+            tokens.append(count_tokens(block))
+            for name, checks in judged.items():
+                found[name] += checks.values()
+                for what in (what for what, holds in checks.items() if arguments.misses and not holds):
+                    print(f"{file.stem}-{turn['id']} {name}: {turn['text'][:90]!r} => {what[:120]}")
+    rows = ([name, len(held), percent(held)] for name, held in found.items())
+    table(["three months", "cases", "share"], rows)
+    print(f"\nA block has {sum(tokens) / len(tokens):.0f} tokens on average.")
+
+
+def _lived(file: Path, arguments: argparse.Namespace) -> Iterator[tuple[dict, str, dict]]:
     """Each turn is put to the bank as it was then, and retained afterwards."""
-    sessions = json.loads((corpora.DATA / f"history_{arguments.split}.json").read_text("utf-8"))["sessions"]
-    found, earlier, standing, tokens = defaultdict(list), [], {}, []
-    models = {
-        "embedder": remembering_embedder(arguments.embedder, arguments.cache),
-        "reranker": corpora.RERANKER,
-    }
-    with Hindsight(":memory:", clock=corpora.CLOCK, **models) as memory:
+    earlier, standing = [], {}
+    embedder = remembering_embedder(arguments.embedder, arguments.cache)
+    with Hindsight(":memory:", clock=corpora.CLOCK, embedder=embedder, reranker=corpora.RERANKER) as memory:
         binding = Binding(memory, max_tokens=arguments.max_tokens, on_error="raise")
-        for number, session in enumerate(sessions):
+        for number, session in enumerate(json.loads(file.read_text("utf-8"))["sessions"]):
             corpora.CLOCK.now, chat = datetime.fromisoformat(session["time"]), []
             for turn in session["turns"]:
                 if turn["role"] == "user":
-                    block = binding.context("user", turn["text"], history=chat)
-                    write(arguments, turn["id"], block, turn["text"])
-                    tokens.append(count_tokens(block))
-                    for name, checks in _judged(block, turn, earlier, standing).items():
-                        found[name] += checks.values()
-                        for what in (
-                            what for what, holds in checks.items() if arguments.misses and not holds
-                        ):
-                            print(f"{turn['id']} {name}: {turn['text'][:90]!r} => {what[:120]}")
+                    block = binding.context("user", turn["text"], history=chat, session_id=f"s{number}")
+                    yield turn, block, _judged(block, turn, earlier, standing)
                     standing |= {turn["id"]: turn["telling"]} if turn["kind"] == "standing" else {}
                     standing.pop(turn.get("withdraws"), None)
                 chat.append({"role": turn["role"], "content": turn["text"]})
                 binding.remember("user", chat[-1:], session_id=f"s{number}")
                 earlier.append(turn)
             memory.flush()
-    table(
-        ["three months", "cases", "share"], ([name, len(held), percent(held)] for name, held in found.items())
-    )
-    print(f"\nA block has {sum(tokens) / len(tokens):.0f} tokens on average.")
 
 
 def _judged(

@@ -1,13 +1,13 @@
 """The one assembler of the prompt block, behind `memory.context`, `Binding.context` and every adapter."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from hindsight_core.chat.continuity import last_conversation
 from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_pages, fitted_turns
 from hindsight_core.chat.follow_ups import query_for
-from hindsight_core.chat.lines import Chosen, Editor
+from hindsight_core.chat.lines import Editor, Offer
 from hindsight_core.engine import Engine
 from hindsight_core.heads.model import LIKELY
 from hindsight_core.models.block import block_of, pages_block, rules_block, turns_block, with_date
@@ -19,6 +19,8 @@ from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
 from hindsight_core.recall.query import Question, embedded, parse
 from hindsight_core.recall.run import existing, recall
+from hindsight_core.recall.select import Scored
+from hindsight_core.recall.sheet import Sheet
 from hindsight_core.recall.weights import weights_for
 from hindsight_core.reflect import freshness, profile
 from hindsight_core.reflect.run import reflect
@@ -104,7 +106,7 @@ def _remembered(
         picks = profile.picks(engine, bank_id, request, request.speaker, room, question)
     first = _first_part(picks, question, room)
 
-    lines: list[Chosen] = []
+    sheet: Sheet[Line] = Sheet(0)
     text = ""
     if question is not None and request.reflect:
         answered = answer(engine, bank_id, query, request)
@@ -116,22 +118,24 @@ def _remembered(
         # Skip earlier copies of this question. Keep earlier copies of a statement.
         in_view += [request.query] if question.shape & Shape.QUESTION else []
         editor = Editor(search, in_view, first.sentences | (picks.about_requests if picks else set()))
-        found = editor.lines(search.among(banks), asked.min_score, _CANDIDATES + room // _TOKENS_A_CANDIDATE)
-        found = (one for one in found if len(one.line.text) <= SHORT_CHARS or one.line.text not in pages)
-        lines = fitted_lines(
-            _with_companions(engine, bank_id, request, question, found), room - first.tokens, request.limit
+        offers = editor.offers(
+            search.among(banks), asked.min_score, _CANDIDATES + room // _TOKENS_A_CANDIDATE
         )
-        text = block_of(one.line for one in sorted(lines, key=lambda one: one.entry.arrival))
+        offers = [one for one in offers if not _is_on_a_page(one.found.entry.text, pages)]
+        offers = _with_companions(engine, bank_id, request, question, offers)
+        sheet = fitted_lines(offers, room - first.tokens, request.limit)
+        text = block_of(sheet.lines[key] for key in sorted(sheet.lines))
 
     if picks is not None and not first.is_whole:
         left = min(room - _cost(text), room // 2) if text else room
-        shown = {(one.entry.id, span) for one in lines for span in one.spans}
-        first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=shown)
+        first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=sheet.sentences)
     text = "\n".join(filter(None, [first.profile.to_prompt_string(), text]))
-    recalled = [Line(**line.model_dump(exclude={"about"}), score=1) for line in first.profile] + [
-        one.line for one in lines
-    ]
-    return Block(with_date(text, now) if question else text, recalled)
+    of_profile = [Line(**line.model_dump(exclude={"about"}), score=1) for line in first.profile]
+    return Block(with_date(text, now) if question else text, [*of_profile, *sheet.lines.values()])
+
+
+def _is_on_a_page(text: str, pages: str) -> bool:
+    return len(text) > SHORT_CHARS and text in pages
 
 
 def _first_part(picks: profile.Picks | None, question: Question | None, room: int) -> profile.Fitted:
@@ -146,27 +150,24 @@ def _first_part(picks: profile.Picks | None, question: Question | None, room: in
 
 
 def _with_companions(
-    engine: Engine, bank_id: str, request: BlockRequest, question: Question, found: Iterator[Chosen]
-) -> Iterator[Chosen]:
+    engine: Engine, bank_id: str, request: BlockRequest, question: Question, offers: list[Offer]
+) -> list[Offer]:
     """Adds what seldom shares a word with the message: the last conversation, and a task's failed calls."""
-    leads = list(islice(found, _LEADS))
     resumes = question.intents["resume"] > _RESUMES and len(request.history) <= _JUST_BEGUN
+    leads = [one.found.entry for one in offers[:_LEADS] if one.found.bank_id == bank_id]
     with engine.ledger.read(bank_id) as reader:
         view = reader.view(engine.now(), request)
         last = last_conversation(reader, view, request.session_id, request.speaker) if resumes else []
-        tasks = [lead.entry for lead in leads if lead.entry.session_id and lead.line.bank_id == bank_id]
-        calls = [call for task in tasks for call in failed_calls_after(reader, task) if view.shows(call)]
-    added = [*last, *((Line(**call.public_fields(bank_id), score=1), call) for call in calls)]
-    companions = [
-        Chosen(line, entry, [])
-        for line, entry in added
-        if request.types is None or entry.type in request.types
-    ]
-    seen = set()
-    for one in chain(companions[: len(last)], leads, companions[len(last) :], found):
-        if one.entry.id not in seen:
-            seen.add(one.entry.id)
-            yield one
+        calls = [
+            Offer(0, Scored(bank_id, call, 1, [], []), [(0, len(call.text))])
+            for task in leads
+            for call in (failed_calls_after(reader, task) if task.session_id else ())
+            if view.shows(call)
+        ]
+    carried = {one.found.entry.id for one in last}
+    offers = [one for one in offers if one.found.entry.id not in carried]
+    offers = [*last, *offers[:_LEADS], *calls, *offers[_LEADS:]]
+    return [one for one in offers if request.types is None or one.found.entry.type in request.types]
 
 
 def _last_turns(engine: Engine, reader: Reader, request: BlockRequest) -> list[Memory]:

@@ -2,12 +2,13 @@
 
 from itertools import islice
 
+from hindsight_core.chat.lines import Offer
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.models.entry import Entry
-from hindsight_core.models.results import Line
 from hindsight_core.models.visibility import View
+from hindsight_core.recall.select import Scored
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.text.tokens import truncate_tokens
+from hindsight_core.text.tokens import fitting_end
 
 # So many of the newest memories are searched for it.
 _LOOK_BACK = 400
@@ -15,9 +16,7 @@ _LAST_MESSAGES = 3
 _TOKENS_A_LINE = 90
 
 
-def last_conversation(
-    reader: Reader, view: View, but: str | None, speaker: str | None
-) -> list[tuple[Line, Entry]]:
+def last_conversation(reader: Reader, view: View, but: str | None, speaker: str | None) -> list[Offer]:
     """Its first message of substance, its last few, and the reply that it ended with. `but` is this one."""
     recent = (
         entry for entry in islice(reader.in_time(newest_first=True), _LOOK_BACK) if _is_said(entry, view)
@@ -37,16 +36,18 @@ def last_conversation(
     chosen = [*islice(filter(_has_substance, said(newest_first=False)), 1)]
     chosen += islice(filter(_has_substance, ending), _LAST_MESSAGES)
     # Of a long reply its start, which names the subject, and its end, which often asks what to do next.
-    replies = [entry for entry in ending if entry.is_reply and entry.arrival > latest.arrival]
-    chosen += replies[-1:] + replies[:1]
-    lines: list[tuple[Line, Entry]] = []
-    for entry in {entry.id: entry for entry in chosen}.values():
-        text = truncate_tokens(entry.text, _TOKENS_A_LINE)
-        fields = entry.public_fields(reader.bank_id)
-        fields["text"] = text if text == entry.text else f"{text}…"
-        remarks = [] if lines else ["how the last conversation began"]
-        lines.append((Line(**fields, score=1, remarks=remarks), entry))
-    return lines
+    replies = [entry for entry in ending if entry.is_reply]
+    last = [entry for entry in replies if entry.arrival > latest.arrival] or replies[:1]
+    chosen += last[-1:] + last[:1]
+    return [
+        Offer(
+            0,
+            Scored(reader.bank_id, entry, 1, [], []),
+            [(0, fitting_end(entry.text, 0, _TOKENS_A_LINE))],
+            () if place else ("how the last conversation began",),
+        )
+        for place, entry in enumerate({entry.id: entry for entry in chosen}.values())
+    ]
 
 
 def _is_said(entry: Entry, view: View) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from hindsight_core.chat.lines import Chosen
-from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block, turns_block
+from hindsight_core.chat.lines import Offer
+from hindsight_core.models.block import CLOSING, OPENING, pages_block, turns_block
 from hindsight_core.models.records import Memory
+from hindsight_core.models.results import Line
+from hindsight_core.recall.sheet import Sheet
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 # A text this short, such as "ok", is part of many lines that don't repeat it.
 SHORT_CHARS = 12
-# A long line that doesn't fit leaves room for shorter ones, but not for a long way down the list.
-_MOST_SKIPPED = 5
 
 
 def fitted_turns(turns: list[Memory], room: int) -> list[Memory]:
@@ -41,18 +41,13 @@ def fitted_pages(pages: list[tuple[str, str]], shown: list[str], room: int) -> s
     return text
 
 
-def fitted_lines(found: Iterable[Chosen], room: int, limit: int | None) -> list[Chosen]:
-    """In the order given, each line that there is still room for."""
-    kept: list[Chosen] = []
-    room -= count_tokens(f"{OPENING}\n{CLOSING}")
-    skipped = 0
-    for one in found:
-        if len(kept) == limit or skipped > _MOST_SKIPPED:
+def fitted_lines(offers: Iterable[Offer], room: int, limit: int | None) -> Sheet[Line]:
+    """In the order given, each offer that there is still room for. The lines are keyed by arrival."""
+    sheet: Sheet[Line] = Sheet(room - count_tokens(f"{OPENING}\n{CLOSING}"))
+    for offer in offers:
+        if sheet.is_full:
             break
-        cost = count_tokens(line_of(one.line)) + 1
-        if cost > room:
-            skipped += 1
-        else:
-            kept.append(one)
-            room -= cost
-    return kept
+        key = (offer.found.entry.arrival, offer.found.entry.id)
+        if key in sheet.lines or len(sheet.lines) != limit:
+            sheet.add(key, offer.spans, offer.line)
+    return sheet

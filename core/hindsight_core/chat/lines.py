@@ -1,14 +1,18 @@
-"""Which of the recalled memories earn a line, and which of their sentences it shows."""
+"""Which of the recalled memories earn a line, and what each of their sentences is worth."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.results import Line
-from hindsight_core.recall.excerpt import Span, excerpted, telling_first
+from hindsight_core.recall.calibrate import FALL
+from hindsight_core.recall.excerpt import Span, excerpted, telling_first, with_its_subject
+from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
 from hindsight_core.recall.select import Scored
 from hindsight_core.recall.sentences import Sentence, by_words
@@ -16,22 +20,41 @@ from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.shape import Shape
 from hindsight_core.text.terms import terms
 
-# In characters. The first few lines may be long, as the answer is most likely there.
-_LEADING, _LEADING_CHARS, _OTHER_CHARS = 4, 520, 260
+K = lambda name, default: float(os.environ.get(name, default))
+
 # A shorter text may be inside another by chance; a shorter answer says little without its question.
 _PASSAGE_CHARS, _SHORT_ANSWER = 120, 40
 # A sentence that asks or chats still tells something from this chance of being about its speaker.
-_TELLS = 0.3
+_TELLS = K("TELLS", 0.3)
 # From this chance that the message asks about an earlier exchange, questions and advice are shown too.
-_ASKS_WHAT_WAS_SAID = 0.3
+_ASKS_WHAT_WAS_SAID = K("SAID", 0.3)
 # A reply with this share of its words from elsewhere only echoes them.
-_ECHO = 0.7
+_ECHO = K("ECHO", 0.7)
+# A worth is a logarithm of the odds that a sentence is needed, and is 0 for the best of the best memory.
+# What it loses for not being its passage's best, for each step by which it trails that, for being twice as
+# long, and for having only words that are shown already.
+_SECOND, _TRAILING, _LONG, _REPEATED = K("SECOND", 0.5), K("TRAIL", 0.8), K("LONG", 0.5), K("REP", 2)
+# Below this it isn't worth its tokens, though there is room.
+_WORTHLESS = K("CUT", -12)
 
 
-class Chosen(NamedTuple):
-    line: Line
-    entry: Entry
+class Offer(NamedTuple):
+    """Some words of a memory that the block could show."""
+
+    worth: float
+    found: Scored
     spans: list[Span]
+    remarks: tuple[str, ...] = ()
+    # The passage's sentences that are not its speaker's own.
+    quoted: frozenset[Span] = frozenset()
+
+    def line(self, spans: list[Span]) -> Line:
+        """The memory's line, with these of its sentences."""
+        found, entry = self.found, self.found.entry
+        fields = entry.public_fields(found.bank_id) | excerpted(entry, spans)
+        outdated = [quote for quote in found.outdated if quote in fields["text"] or quote not in entry.text]
+        remarks = [*self.remarks, *(() if self.quoted.isdisjoint(spans) else ["pasted or made up"])]
+        return Line(**fields, score=found.score, facts=found.facts, outdated=outdated, remarks=remarks)
 
 
 @dataclass(frozen=True)
@@ -41,43 +64,48 @@ class Editor:
     search: Search
     in_view: Sequence[str]
     taken: Collection[tuple[str, Span]]
+    # The words of each offer so far, with who said them about when.
+    _said: list[tuple[object, set[str]]] = field(default_factory=list)
 
-    def lines(self, candidates: Iterable[Scored], floor: float, most: int) -> Iterator[Chosen]:
+    def offers(self, candidates: Iterable[Scored], floor: float, most: int) -> list[Offer]:
         """Best first, from the first `most` candidates."""
         found = list(islice(takewhile(lambda one: one.score >= floor, candidates), most))
         told = [set(one.entry.terms.split()) for one in found if not one.entry.is_reply]
-        said: list[tuple[object, set[str]]] = []
-        for one in found:
-            entry = one.entry
-            if self._is_in_view(one):
+        offers: list[Offer] = []
+        for one in (one for one in found if not self._is_in_view(one)):
+            behind = math.log((one.score + 1e-9) / ((offers[0].found if offers else one).score + 1e-9)) / FALL
+            offers += self._from(one, behind, told)
+        # A floor of the caller's own has already said what is too little.
+        least = _WORTHLESS if floor == AUTOMATIC_FLOOR else -math.inf
+        return sorted((offer for offer in offers if offer.worth > least), key=lambda offer: -offer.worth)
+
+    def _from(self, found: Scored, worth: float, told: list[set[str]]) -> list[Offer]:
+        entry, whole = found.entry, [(0.0, (0, len(found.entry.text)))]
+        sentences, before = self.search.context_of(found)
+        if not sentences and entry.form == "passage" and entry.role == "user" and entry.speaker:
+            sentences = by_words(entry.text)
+        if asked := self._question_before(entry, before):
+            parts = whole
+        elif entry.is_reply:
+            parts = self._of_reply(entry, before, told, worth)
+        else:
+            parts = self._of_person(entry, sentences) if sentences else whole
+        # The same words about another day are another event.
+        day = entry.occurred_start or (entry.mentioned_at if entry.shape & Shape.PAST_TENSE else None)
+        origin = (entry.speaker, entry.status, day and day.date(), asked)
+        remarks = (f'answering "{asked}"',) if asked else ()
+        quoted = frozenset((one.start, one.end) for one in sentences if one.is_quoted)
+        offers, earlier = [], list(self._said)
+        for place, (its_worth, span) in enumerate(parts):
+            words = set(terms(entry.text[slice(*span)]))
+            if words and any(origin == other and words <= its_words for other, its_words in earlier):
                 continue
-            sentences, before = self.search.context_of(one)
-            if not sentences and entry.form == "passage" and entry.role == "user" and entry.speaker:
-                sentences = by_words(entry.text)
-            asked = self._question_before(entry, before)
-            if asked:
-                spans = [(0, len(entry.text))]
-            elif entry.is_reply:
-                spans = self._of_reply(entry, before, told, len(said))
-            else:
-                spans = self._of_person(entry, sentences, len(said)) if sentences else [(0, len(entry.text))]
-            fields = entry.public_fields(one.bank_id) | excerpted(entry, spans) if spans else {}
-            words = set(terms(fields.get("text", "")))
-            # The same words about another day are another event.
-            day = entry.occurred_start or (entry.mentioned_at if entry.shape & Shape.PAST_TENSE else None)
-            origin = (entry.speaker, entry.status, day and day.date(), asked)
-            if not spans or any(origin == other and words <= its_words for other, its_words in said):
-                continue
-            said.append((origin, words))
-            remarks = [f'answering "{asked}"'] if asked else []
-            if any(sentence.is_quoted and (sentence.start, sentence.end) in spans for sentence in sentences):
-                remarks.append("pasted or made up, not their own account")
-            outdated = [quote for quote in one.outdated if quote in fields["text"] or quote not in entry.text]
-            yield Chosen(
-                Line(**fields, score=one.score, facts=one.facts, outdated=outdated, remarks=remarks),
-                entry,
-                spans,
-            )
+            repeated = max((len(words & its) for _, its in earlier), default=0) / (len(words) + 1)
+            self._said.append((origin, words))
+            loss = _SECOND * (place > 0) + _TRAILING * (parts[0][0] - its_worth) + _REPEATED * repeated**2
+            loss += _LONG * math.log2(1 + (span[1] - span[0]) / 100)
+            offers.append(Offer(worth - loss, found, with_its_subject(entry.text, span), remarks, quoted))
+        return offers
 
     @property
     def _asks_what_was_said(self) -> bool:
@@ -97,23 +125,13 @@ class Editor:
             return ""
         if not before.shape & Shape.QUESTION or before.speaker == entry.speaker or entry.kind == "procedural":
             return ""
-        asked, subject = (
-            before.text[slice(*split_sentences(before.text)[-1])],
-            set(self.search.question.terms),
-        )
-        if (
-            entry.is_reply
-            and len(terms(entry.text)) > 1
-            and head("reply").read(entry.text)["filler"] > LIKELY
-        ):
+        words, subject = terms(entry.text), set(self.search.question.terms)
+        if entry.is_reply and len(words) > 1 and head("reply").read(entry.text)["filler"] > LIKELY:
             return ""
-        return (
-            asked[-200:]
-            if subject.intersection(terms(asked)) and subject.isdisjoint(terms(entry.text))
-            else ""
-        )
+        asked = before.text[slice(*split_sentences(before.text)[-1])]
+        return asked[-200:] if subject.intersection(terms(asked)) and subject.isdisjoint(words) else ""
 
-    def _of_person(self, entry: Entry, sentences: list[Sentence], place: int) -> list[Span]:
+    def _of_person(self, entry: Entry, sentences: list[Sentence]) -> list[tuple[float, Span]]:
         """What tells something. An earlier question is no answer, unless the message asks about it."""
         idle = ("chat",) if self._asks_what_was_said else ("ask", "chat", "frame")
         telling = [
@@ -123,38 +141,30 @@ class Editor:
             and (
                 sentence.is_quoted
                 or sentence.personal > _TELLS
-                or sum(map(sentence.chances.__getitem__, idle)) < LIKELY
+                or sum(map(sentence.chances.__getitem__, idle)) < K("IDLE", LIKELY)
             )
         ]
-        return (
-            self._best(entry, telling, _LEADING_CHARS if place < _LEADING else _OTHER_CHARS)
-            if telling
-            else []
-        )
+        return telling_first(entry.text, telling, self.search.question) if telling else []
 
-    def _of_reply(self, entry: Entry, before: Entry | None, told: list[set[str]], place: int) -> list[Span]:
+    def _of_reply(
+        self, entry: Entry, before: Entry | None, told: list[set[str]], worth: float
+    ) -> list[tuple[float, Span]]:
         """What the assistant found or did. Its advice and echoes only if the message asks what it said."""
-        if self._asks_what_was_said:
-            return [(0, len(entry.text))] if place < _LEADING else self._best(entry, [], _OTHER_CHARS)
         question = self.search.question
+        parts = telling_first(entry.text, [], question)
+        if self._asks_what_was_said:
+            return parts
         known = {*question.terms, *(before.terms.split() if before and not before.is_reply else ())}
         # The best match for a question of fact may be the answer, however general it sounds.
-        wanted = ("result", "advice") if place == 0 and question.intents["lookup"] > LIKELY else ("result",)
-        spans = []
-        for _, (start, end) in telling_first(entry.text, [], question)[:2]:
-            words = set(terms(entry.text[start:end]))
+        is_likely = worth >= K("LIKE", 0) and question.intents["lookup"] > LIKELY
+        wanted = ("result", "advice") if is_likely else ("result",)
+
+        def tells(sentence: str) -> bool:
+            words = set(terms(sentence))
             new = min((words - known - other for other in told), key=len, default=words - known)
             is_echo = len(new) <= (1 - _ECHO) * len(words) and not any(map(str.isdigit, "".join(new)))
-            chances = head("reply").read(entry.text[start:end])
-            if not is_echo and sum(map(chances.__getitem__, wanted)) > LIKELY:
-                spans.append((start, end))
-        return spans
+            return not is_echo and sum(map(head("reply").read(sentence).__getitem__, wanted)) > K(
+                "RES", LIKELY
+            )
 
-    def _best(self, entry: Entry, sentences: list[Sentence], room: int) -> list[Span]:
-        spans: list[Span] = []
-        for _, (start, end) in telling_first(entry.text, sentences, self.search.question):
-            room -= end - start
-            if spans and room < 0:
-                break
-            spans.append((start, end))
-        return spans
+        return [part for part in parts[:4] if tells(entry.text[slice(*part[1])])]

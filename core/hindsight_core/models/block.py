@@ -1,6 +1,7 @@
 """The delimited timeline in which memories go into a prompt."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -74,7 +75,12 @@ def _day(moment: datetime) -> str:
 
 
 def _days(start: datetime, end: datetime) -> str:
-    return str(start.date()) if start.date() == end.date() else f"{start.date()} to {end.date()}"
+    """A whole month or year is named as that, in a third of the tokens."""
+    first, last = str(start.date()), str(end.date())
+    if start.day == 1 and end.day == monthrange(end.year, end.month)[1]:
+        cut = 4 if (start.month, end.month) == (1, 12) else 7
+        first, last = first[:cut], last[:cut]
+    return first if first == last else f"{first} to {last}"
 
 
 def block_of(memories: Iterable[Memory]) -> str:
@@ -101,6 +107,11 @@ def profile_block(requests: Iterable[Memory], others: Iterable[Memory]) -> str:
         lines = [line_of(memory, with_speaker=False) for memory in in_time]
         blocks += [opening, *lines, closing] if lines else []
     return "\n".join(blocks)
+
+
+def profile_frame(of_requests: bool) -> str:
+    """What stands around the lines of one part of the profile."""
+    return "\n".join(_REQUESTS if of_requests else _PROFILE)
 
 
 def with_date(block: str, now: datetime) -> str:

@@ -15,7 +15,7 @@ from hindsight_core.text.shape import Shape
 
 _LEADERS = 10
 # Scores fall slowly down the list, so a floor decides whether to recall, and the limits decide how much.
-_FALL = 0.12
+FALL = 0.12
 # Whatever the vectors say, a memory with this share of the question's words is worth a look.
 _PLAIN_MATCH = 0.5
 # The same share for an embedder whose scale is unknown, where only the words can be trusted.
@@ -77,7 +77,7 @@ def bearing(signs: Mapping[str, float], weights: Weights) -> float:
 
 def scores(relevance: Floats, chance: float, further: "Floats | float" = 0) -> list[float]:
     """`relevance` is best first. `further` lowers each score's logarithm, and must be 0 for the first."""
-    falling = np.minimum.accumulate(_FALL * (relevance.astype(np.float64) - relevance[0]) - further)
+    falling = np.minimum.accumulate(FALL * (relevance.astype(np.float64) - relevance[0]) - further)
     result: list[float] = (chance * np.exp(falling)).tolist()
     return result
 

@@ -1,5 +1,6 @@
 """The part of a passage that bears on a question."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ from hindsight_core.text.terms import terms
 Span = tuple[int, int]
 # What holding all of the question's words adds to a sentence's closeness, and what telling of oneself does.
 _WORDS, _PERSONAL = 4.0, 1.5
+# "She can't do stairs" says nothing without the sentence that names her.
+_LEANS_BACK = re.compile(r"(?i)(?:(?:and|but|so) )?(?:s?he|they|it|his|her|their)(?:['’]?(?:s|re|ve|ll))?\b")
+_LEANED_ON_CHARS = 140
 
 
 def telling_first(text: str, sentences: Sequence[Sentence], question: Question) -> list[tuple[float, Span]]:
@@ -41,13 +45,20 @@ def excerpt(text: str, sentences: Sequence[Sentence], question: Question, most: 
     return joined(text, kept)
 
 
+def with_its_subject(text: str, span: Span) -> list[Span]:
+    """The sentence, after the one before it if that says who or what it is about."""
+    before = split_sentences(text[: span[0]])[-1:] if _LEANS_BACK.match(text, span[0]) else []
+    return [*((start, end) for start, end in before if end - start <= _LEANED_ON_CHARS), span]
+
+
 def joined(text: str, spans: Sequence[Span]) -> str:
     """The spans' text in the order said, with an ellipsis where something between them is left out."""
     parts, done = [], None
     for start, end in sorted(spans):
+        start = max(start, done or 0)
         gap = "" if done is None else text[done:start]
         parts += [" … " if gap.strip() else gap, text[start:end]]
-        done = end
+        done = max(end, start)
     return "".join(parts)
 
 

@@ -1,5 +1,6 @@
 """The cross-encoder's word on the best few. It is blended in: left to order them alone, it does worse."""
 
+from hindsight_core.providers.local.source import LARGER_RERANKER
 import re
 from dataclasses import replace
 
@@ -36,7 +37,8 @@ def rerank(
         columns[name] = np.zeros_like(added)
         columns[name][ranking.places[read]] = values
         added[read] += ranking.coefficients[name] * values
-    is_calibrated = getattr(reranker, "name", None) == weights.reranker
+    # The two were trained alike, and their logits share a scale.
+    is_calibrated = getattr(reranker, "name", None) in (weights.reranker, LARGER_RERANKER)
     signs = ranking.signs | (reranker_signs(question, logits) if is_calibrated else {})
     blended = replace(ranking, features=ranking.features | columns, signs=signs, reranked=len(read))
     return blended.reordered(ranking.relevance + added)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hindsight_core.providers.local.source import DEFAULT_EMBEDDER, DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
+from hindsight_core.providers.local.source import DEFAULT_EMBEDDER, DEFAULT_RERANKER, LARGER_RERANKER, MULTILINGUAL_EMBEDDER
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ PINS = {
         },
     ),
     DEFAULT_RERANKER: Pin(
+        "1b5cd67b15209f24824c50370e0397743aa9b787",
+        {
+            "config.json": "7868e36c3024c21f7a3ac64e058b36898a331035784cce7ec1496b434aa44c4f",
+            "tokenizer.json": "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+            "tokenizer_config.json": "a5c2e5a7b1a29a0702cd28c08a399b5ecc110c263009d17f7e3b415f25905fd8",
+            "model.safetensors": "88f11fa671e11c53b5cfe88bb6594139ec4991eaf8cf6a10bd61c9abbc4f691a",
+        },
+    ),
+    LARGER_RERANKER: Pin(
         "233902d25c440f23af6f7d6e94d2946bac0bee0a",
         {
             "config.json": "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc",
