@@ -6,6 +6,7 @@ python benchmarks/fit_heads.py --validate   # leave each writer's lines out in t
 
 import argparse
 from dataclasses import dataclass
+from datetime import date, datetime
 
 import numpy as np
 from corpora import DATA
@@ -16,15 +17,22 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
-from hindsight_core.heads.model import FILE, LABELS, WORDS_ONLY, _key
+from hindsight_core.heads.model import FILE, LABELS, WORDS_ONLY, _key, head
+from hindsight_core.heads.pairs import Said
+from hindsight_core.heads.pairs import features_of as pair_features
 from hindsight_core.heads.sentences import AS_EMBEDDED
 from hindsight_core.heads.words import BUCKETS, hashed_words
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
+from hindsight_core.text.dates.rules import Scene
+from hindsight_core.text.dates.tense import masked
 
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
 FREEDOM, VECTOR_LENGTH = 10.0, 0.8
+MEASURE_LENGTH = 0.3
+# The other heads are used where a text has no vector.
+WITH_VECTORS = ("sentence", "message", "pairs")
 NEEDS_PENALTY, NEEDS_RANK = 3.0, 96
 
 
@@ -40,24 +48,34 @@ class Lines:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--validate", action="store_true")
-    validating, fitted = parser.parse_args().validate, {}
+    parser.add_argument("heads", nargs="*", help="only these; `pairs` rests on `sentence`")
+    arguments = parser.parse_args()
+    validating, fitted = arguments.validate, dict(np.load(FILE))
     for name, labels in LABELS.items():
+        if name not in (arguments.heads or LABELS):
+            continue
         lines, rows = read(name), []
-        # Replies are judged as they are shown, when their sentences have no vectors.
-        for embedder in EMBEDDERS[: 1 if name == "reply" else None]:
-            features, centre, scale = features_of(name, lines.texts, embedder)
+        for embedder in EMBEDDERS[: None if name in WITH_VECTORS else 1]:
+            if name == "pairs":
+                lines, measures = pairs(embedder)
+                features, centre, scale = with_measures(lines.texts, measures)
+            else:
+                features, centre, scale = features_of(name, lines.texts, embedder)
             if validating:
                 rows.append([embedder, *(f"{100 * x:.0f}" for x in held_out_precision(features, lines))])
                 continue
             weights, bias = fit(features, lines.truth)
             step = np.abs(weights[:BUCKETS]).max() / 127
-            by_dimension = weights[BUCKETS:] * scale
+            by_dimension = weights[BUCKETS:] * np.reshape(scale, (-1, 1))
             parts = {"by_word": (weights[:BUCKETS] / step).round().astype(np.int8), "step": np.float32(step)}
             parts |= {"by_dimension": by_dimension, "bias": bias - centre @ by_dimension}
             fitted |= {_key(name, embedder, part): value for part, value in parts.items()}
         if validating:
             table([f"{name}: average precision", *labels], rows)
-    if not validating:
+        else:
+            np.savez_compressed(FILE, **fitted)
+            head.cache_clear()
+    if not validating and not arguments.heads:
         for embedder in EMBEDDERS[1:]:
             fitted |= {_key("needs", embedder, part): value for part, value in needs(embedder).items()}
         np.savez_compressed(FILE, **fitted)
@@ -70,9 +88,50 @@ def read(name: str) -> Lines:
         for number, file in enumerate(files)
         for line in file.read_text("utf-8").splitlines()
     ]
-    truth = np.array([[label in labels.split("+") for label in LABELS[name]] for _, labels, _ in rows])
-    folds = np.array([number for number, _, _ in rows]) if len(files) > 2 else np.arange(len(rows)) % 5
-    return Lines([text for _, _, text in rows], truth, folds)
+    truth = np.array([[label in labels.split("+") for label in LABELS[name]] for _, labels, *_ in rows])
+    folds = np.array([number for number, *_ in rows]) if len(files) > 2 else np.arange(len(rows)) % 5
+    texts = [row[-1] for row in rows]
+    return Lines([as_masked(text) for text in texts] if name == "direction" else texts, truth, folds)
+
+
+def as_masked(line: str) -> str:
+    """A line has its date phrase in square brackets."""
+    start, end = line.index("["), line.index("]") - 1
+    text = line.replace("[", "").replace("]", "")
+    return masked(Scene(text, text.lower().replace("’", "'"), datetime.min, date.min), start, end)
+
+
+def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
+    """The written pairs, and each later sentence with the closest ones of other users, which it leaves be."""
+    files = sorted((DATA / "heads").glob("pairs_*.tsv"))
+    rows = [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
+    others = read("sentence").texts[::2]
+    texts = [*(row[2] for row in rows), *(row[3] for row in rows), *others]
+    embedded = [AS_EMBEDDED.format(text) for text in texts]
+    vectors = remembering_embedder(DEFAULT_EMBEDDER if embedder == WORDS_ONLY else embedder).embed_passages(
+        embedded
+    )
+    own = [None] * len(texts) if embedder == WORDS_ONLY else vectors
+    said = list(map(Said, texts, head("sentence", embedder).chances(texts, vectors), own))
+    count, chance = len(rows), np.random.default_rng(0)
+    made = [(said[at], said[count + at], row[1] == "next") for at, row in enumerate(rows)]
+    truth = [[row[0] != "stays", row[0] == "ends"] for row in rows]
+    folds = list(range(count))
+    for at in range(count):
+        # As many sentences as a user says in some months. The very nearest of all might really be revised.
+        sample = 2 * count + chance.choice(len(others), 150, replace=False)
+        nearest = sample[np.argsort(-(vectors[sample] @ vectors[count + at]))[[0, 2, 40]]]
+        made += [(said[other], said[count + at], n == 2 and at % 3 == 0) for n, other in enumerate(nearest)]
+        truth += [[False, False]] * len(nearest)
+        folds += [at] * len(nearest)
+    masks, measures = zip(*(pair_features(pair, embedder != WORDS_ONLY) for pair in made), strict=True)
+    return Lines(list(masks), np.array(truth), np.array(folds) % 5), np.array(measures, np.float32)
+
+
+def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
+    centre, scale = measures.mean(axis=0), MEASURE_LENGTH / (measures.std(axis=0) + 1e-6)
+    words = features_of("pairs", texts, WORDS_ONLY)[0]
+    return sparse.hstack([words, (measures - centre) * scale]).tocsr(), centre, scale
 
 
 def features_of(name: str, texts: list[str], embedder: str) -> tuple[sparse.csr_matrix, np.ndarray, float]:

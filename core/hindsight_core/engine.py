@@ -1,5 +1,6 @@
 """What every pipeline works with: a store's ledger, indexes, job queue, models and clock."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -35,6 +36,8 @@ class Engine:
     checkpoints: Checkpoints
     importance: Callable[[Memory], float | None] | None = None
     embedder_pause: Pause = field(default_factory=Pause)
+    # Held while the heads work off what is due, so that two threads don't embed the same sentences.
+    reading: threading.RLock = field(default_factory=threading.RLock)
 
     def bank(self, bank_id: str) -> BoundBank:
         """The ledger and indexes of this bank alone."""

@@ -125,6 +125,9 @@ class BankReader(Protocol):
 
     def vectors(self, ids: Collection[str]) -> dict[str, Floats]: ...
 
+    def readings(self, ids: Collection[str]) -> dict[str, tuple[bytes, str]]:
+        """For the passages that the heads have read: their sentences' records, and what those revise."""
+
     def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         """Those pairs of document id and message id that were retained before."""
 

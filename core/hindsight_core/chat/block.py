@@ -14,7 +14,7 @@ from hindsight_core.models.block import block_of, pages_block, rules_block, turn
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.models.requests import BlockRequest, ChatOptions, RecallRequest, Scope
-from hindsight_core.models.results import Line, Profile, RecallResult
+from hindsight_core.models.results import Profile, RecalledMemory, RecallResult
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
 from hindsight_core.recall.query import Question, embedded, parse
@@ -106,7 +106,7 @@ def _remembered(
         picks = profile.picks(engine, bank_id, request, request.speaker, room, question)
     first = _first_part(picks, question, room)
 
-    sheet: Sheet[Line] = Sheet(0)
+    sheet: Sheet[RecalledMemory] = Sheet(0)
     text = ""
     if question is not None and request.reflect:
         answered = answer(engine, bank_id, query, request)
@@ -123,14 +123,14 @@ def _remembered(
         )
         offers = [one for one in offers if not _is_on_a_page(one.found.entry.text, pages)]
         offers = _with_companions(engine, bank_id, request, question, offers)
-        sheet = fitted_lines(offers, room - first.tokens, request.limit)
+        sheet = fitted_lines(offers, room - first.tokens, request.limit, now)
         text = block_of(sheet.lines[key] for key in sorted(sheet.lines))
 
     if picks is not None and not first.is_whole:
         left = min(room - _cost(text), room // 2) if text else room
         first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=sheet.sentences)
     text = "\n".join(filter(None, [first.profile.to_prompt_string(), text]))
-    of_profile = [Line(**line.model_dump(exclude={"about"}), score=1) for line in first.profile]
+    of_profile = [RecalledMemory(**line.model_dump(exclude={"about"}), score=1) for line in first.profile]
     return Block(with_date(text, now) if question else text, [*of_profile, *sheet.lines.values()])
 
 

@@ -1,11 +1,13 @@
 """Cutting the parts of the block to a number of tokens."""
 
 from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
 
 from hindsight_core.chat.lines import Offer
 from hindsight_core.models.block import CLOSING, OPENING, pages_block, turns_block
 from hindsight_core.models.records import Memory
-from hindsight_core.models.results import Line
+from hindsight_core.models.results import RecalledMemory
 from hindsight_core.recall.sheet import Sheet
 from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
@@ -41,13 +43,15 @@ def fitted_pages(pages: list[tuple[str, str]], shown: list[str], room: int) -> s
     return text
 
 
-def fitted_lines(offers: Iterable[Offer], room: int, limit: int | None) -> Sheet[Line]:
+def fitted_lines(
+    offers: Iterable[Offer], room: int, limit: int | None, now: datetime
+) -> Sheet[RecalledMemory]:
     """In the order given, each offer that there is still room for. The lines are keyed by arrival."""
-    sheet: Sheet[Line] = Sheet(room - count_tokens(f"{OPENING}\n{CLOSING}"))
+    sheet: Sheet[RecalledMemory] = Sheet(room - count_tokens(f"{OPENING}\n{CLOSING}"))
     for offer in offers:
         if sheet.is_full:
             break
         key = (offer.found.entry.arrival, offer.found.entry.id)
         if key in sheet.lines or len(sheet.lines) != limit:
-            sheet.add(key, offer.spans, offer.line)
+            sheet.add(key, offer.spans, partial(offer.line, now))
     return sheet

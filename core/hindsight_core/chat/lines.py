@@ -4,17 +4,18 @@ import math
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.models.entry import Entry
-from hindsight_core.models.results import Line
+from hindsight_core.models.results import RecalledMemory
 from hindsight_core.recall.calibrate import FALL
 from hindsight_core.recall.excerpt import Span, excerpted, telling_first, with_its_subject
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
-from hindsight_core.recall.select import Scored
+from hindsight_core.recall.select import Scored, cautions
 from hindsight_core.recall.sentences import Sentence, by_words
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.shape import Shape
@@ -48,13 +49,16 @@ class Offer(NamedTuple):
     # The passage's sentences that are not its speaker's own.
     quoted: frozenset[Span] = frozenset()
 
-    def line(self, spans: list[Span]) -> Line:
+    def line(self, now: datetime, spans: list[Span]) -> RecalledMemory:
         """The memory's line, with these of its sentences."""
         found, entry = self.found, self.found.entry
         fields = entry.public_fields(found.bank_id) | excerpted(entry, spans)
-        outdated = [quote for quote in found.outdated if quote in fields["text"] or quote not in entry.text]
+        outdated = [quote for quote in found.outdated if quote in fields["text"]]
         remarks = [*self.remarks, *(() if self.quoted.isdisjoint(spans) else ["pasted or made up"])]
-        return Line(**fields, score=found.score, facts=found.facts, outdated=outdated, remarks=remarks)
+        remarks += cautions(fields, found.later, now)
+        return RecalledMemory(
+            **fields, score=found.score, facts=found.facts, outdated=outdated, remarks=remarks
+        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class Editor:
         is_there = (
             text in seen if len(text) >= _PASSAGE_CHARS else text == seen.strip() for seen in self.in_view
         )
-        return found.entry.status == "current" and not found.outdated and any(is_there)
+        return found.entry.status == "current" and not (found.outdated or found.later) and any(is_there)
 
     def _question_before(self, entry: Entry, before: Entry | None) -> str:
         """The question that a short answer is to, if only that question is on the message's subject."""

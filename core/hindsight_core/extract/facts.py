@@ -10,12 +10,13 @@ from typing import Any, get_args
 from hindsight_core.extract.copies import fold, holds_name, locate, mention
 from hindsight_core.extract.grounding import Grounds, GroundText, Span
 from hindsight_core.extract.prompt import ABOUT, Prompt, speaker_of
+from hindsight_core.heads.times import times_in
 from hindsight_core.models.entry import ABOUT_PREFIX, Entry, Link
 from hindsight_core.models.values import ROLES, Kind, mend
 from hindsight_core.ports import Embedder
 from hindsight_core.retain.passages import distinct, when
 from hindsight_core.text.claims import details
-from hindsight_core.text.dates import find_times, has_time_phrase
+from hindsight_core.text.dates import has_time_phrase
 from hindsight_core.text.indexing import keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of
@@ -156,7 +157,7 @@ class _Checker:
             where, copied = outside, True
         elif phrase:
             self._notes["ignored_times"] += 1
-        for span in find_times(passage.text, passage.mentioned_at):
+        for span in times_in(passage.text, passage.mentioned_at):
             if _overlap(where, (span.position, span.position + len(span.phrase))):
                 return span.start, span.end
         return when(passage.text[slice(*where)], passage.mentioned_at) if copied else (None, None)

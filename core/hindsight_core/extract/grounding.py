@@ -21,12 +21,13 @@ Span = tuple[int, int]
 _HAN = re.compile(f"[{HAN}]")
 _REFERS_BACK = re.compile(
     r"\b(?:he|him|his|she|hers?|its?|they|them|their|this|that|these|those|there|ones?|too|same|both|either"
-    r"|neither)\b|[他她它这這那也]"
+    r"|neither|first|second|third|last|former|latter)\b|[他她它这這那也]"
 )
 _ASSENT = re.compile(
     r"\W*(?:(?:yes|yeah|yep|yup|no|nope|ok|okay|sure|right|correct|exactly|agreed|deal|sounds good)\b"
     r"|是的|对|對|好|嗯|行|可以|没错|沒錯|同意|不是|不行)"
 )
+_CHOOSES = re.compile(r"\b(?:the (?:first|second|third|last|former|latter)|option \w)\b|第[一二三]")
 _SELF = re.compile(r"\b(?:i|my|me)\b|我(?![们們])")
 _OTHERS = re.compile(r"\b(?:your?|yours|he|him|his|she|hers?|they|them|their|we|us|our)\b|[你您他她咱们們]")
 # How far back a pronoun may reach, in turns.
@@ -100,7 +101,7 @@ class Grounds:
             return "dropped_wrong_speaker"
         if self._is_spliced(text, source):
             return "dropped_spliced"
-        turns = (source.passage, *self._answered(source))
+        turns = (source.passage, *self._antecedents(source))
         said = [part for turn in turns for part in (turn.text, turn.context or "")]
         # Digits inside a name are not amounts, and names are checked separately.
         said += [*self._speakers, *find_names(text)]
@@ -149,7 +150,8 @@ class Grounds:
         if not before or _size(self._content(source.sentences)) > _BARE_ANSWER:
             return []
         was_asked = any(mark in before[0].text for mark in "?？吗嗎")
-        return before if was_asked or _ASSENT.match(fold(source.sentences)) else []
+        said = fold(source.sentences)
+        return before if was_asked or _ASSENT.match(said) or _CHOOSES.search(said) else []
 
     def _antecedents(self, source: GroundText) -> list[Entry]:
         before = self._before(source.passage)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hindsight_core.extract.copies import fold, holds_name, mention, words
+from hindsight_core.heads.model import WORDS_ONLY, head
+from hindsight_core.heads.pairs import Said, chances_of
 from hindsight_core.models.entry import LinkKind
 from hindsight_core.text.claims import details
 from hindsight_core.text.names import find_names, name_key
 
+_POSSIBLE = 0.1
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
 # "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
 _SOMEONE_ELSE = re.compile(
@@ -45,11 +48,18 @@ class JudgedText:
         """Whether neither the text nor its quote is hedged. A model may drop a "might" from the text."""
         return not details(self.text).hedged and not details(self.quote).hedged
 
+    @cached_property
+    def said(self) -> Said:
+        words = self.quote or self.text
+        return Said(words, head("sentence").chances([words])[0], None)
+
 
 def admissible(subject: str, new: JudgedText, old: JudgedText) -> tuple[LinkKind, ...]:
-    """The verdicts that may be given on the pair. None, unless both are firm and about one subject."""
-    if not (new.is_firm and old.is_firm and _same_subject(subject, new, old)):
+    """The verdicts that may be given on the pair. A weak model gives any that it is offered."""
+    if _are_of_others(new, old):
         return ()
+    if not (new.is_firm and old.is_firm and _is_about(subject, new) and _is_about(subject, old)):
+        return ("conflicts",) if _may_take_back(new, old) else ()
     ours, theirs = details(new.text), details(old.text)
     same_details = set(ours.numbers) == set(theirs.numbers) and ours.negated == theirs.negated
     if same_details and _has_names_of(new, old) and _has_names_of(old, new):
@@ -57,13 +67,19 @@ def admissible(subject: str, new: JudgedText, old: JudgedText) -> tuple[LinkKind
     return ("conflicts",)
 
 
-def _same_subject(subject: str, new: JudgedText, old: JudgedText) -> bool:
-    if not (_is_about(subject, new) and _is_about(subject, old)):
+def _may_take_back(new: JudgedText, old: JudgedText) -> bool:
+    """For plans, and for statements whose subjects differ in wording: the heads must find it possible too."""
+    if new.speaker != old.speaker or details(new.text).doubtful or details(new.quote).doubtful:
         return False
+    return bool(chances_of([(old.said, new.said, False)], WORDS_ONLY)[0, 0] > _POSSIBLE)
+
+
+def _are_of_others(new: JudgedText, old: JudgedText) -> bool:
+    """Whether they are plainly about different people, or differently numbered things."""
     if set(_SOMEONE_ELSE.findall(new.folded)) != set(_SOMEONE_ELSE.findall(old.folded)):
-        return False
+        return True
     ours, theirs = _numbered(new), _numbered(old)
-    return all(ours[noun] == theirs[noun] for noun in ours.keys() & theirs.keys())
+    return any(ours[noun] != theirs[noun] for noun in ours.keys() & theirs.keys())
 
 
 def _is_about(subject: str, statement: JudgedText) -> bool:

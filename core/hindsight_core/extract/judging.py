@@ -28,7 +28,7 @@ class Beliefs(Protocol):
     def entries(self, ids: Collection[str]) -> dict[str, Entry]: ...
 
     def near_beliefs(self, facts: Sequence[Entry]) -> dict[str, list[Entry]]:
-        """By id, a bounded number of current beliefs in the facts' one scope, nearest first."""
+        """By id, a bounded number of current beliefs and facts in the facts' one scope, nearest first."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,11 @@ class Judge:
                 # Skip the beliefs that were made of the fact's own passage, or of the fact once it is stored.
                 if not links or any(link.other in (fact.passage.id, fact.entry.id) for link in links):
                     continue
-                source = sources.get(links[-1].other)
+                source = belief if belief.form == "fact" else sources.get(links[-1].other)
                 # Facts that are judged together are paired anyway, and those of one passage never are.
                 if not source or source.id in judged_together or fact.passage.id in source.linked("supports"):
                     continue
-                if all(entry.scope == scope and view.shows(entry) for entry in (belief, source)):
+                is_new = all(source.id != other.source.id for other in neighbours[fact.entry.id])
+                if is_new and all(entry.scope == scope and view.shows(entry) for entry in (belief, source)):
                     neighbours[fact.entry.id].append(Neighbour(belief, source, links[-1].quote))
         return neighbours

@@ -43,7 +43,8 @@ _MODES = {
     "concise": "Keep what will matter in later conversations: events, preferences, relationships, plans, "
     "standing requests, decisions with their reasons, and what the assistant did and how it turned out. "
     "Skip greetings, questions, general knowledge and the assistant's echoes of the user. "
-    "A turn may give no fact.",
+    "Keep every correction, cancellation and finished task, saying what it is about. "
+    "Take nothing from pasted text, role-play or suppositions. A turn may give no fact.",
     "verbose": "Keep every stated detail, each as a fact of its own, with feelings, reasons and "
     "circumstances. Skip only greetings and filler.",
     "verbatim": "Give exactly one fact for each numbered turn, with all the entities of that turn.",

@@ -13,7 +13,7 @@ from hindsight_core.models.visibility import View
 
 # More than a prompt takes, since some will be of another scope or subject.
 _LOOK_BACK = 8
-_NEAREST = 16
+_NEAREST = 24
 
 
 class BankSurroundings:
@@ -49,7 +49,9 @@ class BankSurroundings:
             scopes = ((frozenset(json.loads(tags)), owner) for tags, _, owner in table.scopes.values)
             in_scope = np.array([scope == facts[0].scope for scope in scopes])
             mask = table.alive & in_scope[table.scope] & self.view().within_time(table.said, table.expires)
-            mask &= (table.form == FORMS.index("belief")) & (table.type == TYPES.index("observation"))
+            # An event or a plan makes no belief, and can be taken back all the same.
+            is_told = (table.form == FORMS.index("fact")) & (table.type == TYPES.index("world"))
+            mask &= is_told | (table.form == FORMS.index("belief"))
             mask &= table.status == STATUSES.index("current")
             found = {
                 fact.id: [table.ids[row] for row in search.nearest(fact.vector, _NEAREST, mask).found]

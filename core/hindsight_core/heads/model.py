@@ -38,7 +38,14 @@ MESSAGE = ("lookup", "several", "reply", "resume", "overview", "advice", "knowle
 REPLY = ("result", "advice", "echo", "filler")
 # The places of the labels that tell something of the speaker's life.
 PERSONAL = [SENTENCE.index(label) for label in ("fact", "taste", "limit", "plan", "event", "change")]
-LABELS = {"sentence": SENTENCE, "message": MESSAGE, "reply": REPLY}
+LABELS = {
+    "sentence": SENTENCE,
+    "message": MESSAGE,
+    "reply": REPLY,
+    "direction": ("ahead", "behind"),
+    "failure": ("rule",),
+    "pairs": ("revises", "ends"),
+}
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,8 @@ def head(name: str, embedder: str = WORDS_ONLY) -> Head:
         has_own = embedder != WORDS_ONLY and _key(name, embedder, "bias") in fitted
         chosen = embedder if has_own else WORDS_ONLY
         bias, by_word, step = (fitted[_key(name, chosen, part)] for part in ("bias", "by_word", "step"))
-        by_dimension = fitted[_key(name, chosen, "by_dimension")] if has_own else None
-    return Head(LABELS[name], bias, by_word, float(step), by_dimension)
+        by_dimension = fitted[_key(name, chosen, "by_dimension")]
+    return Head(LABELS[name], bias, by_word, float(step), by_dimension if len(by_dimension) else None)
 
 
 def needed_by(vector: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:

@@ -17,9 +17,15 @@ AS_EMBEDDED = "user: {}"
 RECORD = np.dtype([("start", "<u2"), ("end", "<u2"), ("quoted", "?"), ("chances", "u1", len(SENTENCE))])
 # So many sentences at each end of a message are read closely before its middle is judged.
 _ENDS = 5
+_IDLE = [SENTENCE.index("ask"), SENTENCE.index("chat")]
+_TELLING = [at for at in range(len(SENTENCE)) if at not in _IDLE]
+_PLAINLY = 0.7
 _COLON = re.compile(r":\s+(?=\S)|：")
 _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”|「[^」\n]*」')
 _SHORT_QUOTATION = 18
+_ANNOUNCEMENT = 160
+# The head's `frame` is also what closes a text, which points back.
+_CLOSES = re.compile(r"(?i)\b(?:that|above|end|over|stop|done|was|back)\b")
 # One or two words, which mean little without the sentence before them.
 _AFTERTHOUGHT = re.compile(r" +[A-Za-z']+(?: [A-Za-z']+)?[.!]*")
 
@@ -28,11 +34,14 @@ Embed = Callable[[list[str]], NDArray[np.float32]]
 
 class ReadPassage(NamedTuple):
     records: NDArray[np.void]
-    # A row for each sentence, scaled to fill a byte. All zero for quoted ones; None with no embedder.
+    # A row for each sentence, scaled to fill a byte. All zero for quoted and idle ones; None with no
+    # embedder.
     vectors: NDArray[np.int8] | None
 
 
-def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed | None) -> list[ReadPassage]:
+def read_message(
+    passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed | None, is_announced: bool = False
+) -> list[ReadPassage]:
     """One result for each passage, which is given as the white space before it and its text."""
     spans, owners, whole = [], [], ""
     for number, (lead, text) in enumerate(passages):
@@ -46,7 +55,11 @@ def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed
     chances = head("sentence").chances(texts)
     vectors: dict[int, NDArray[np.float32]] = {}
 
+    # Half of what people type is plainly a question or small talk, and isn't worth a vector.
+    is_idle = chances[:, _IDLE].sum(axis=1) - chances[:, _TELLING].sum(axis=1) > _PLAINLY
+
     def read_closely(places: list[int]) -> None:
+        places = [at for at in places if not is_idle[at]]
         if embed is not None and places:
             embedded = embed([AS_EMBEDDED.format(texts[at]) for at in places])
             chances[places] = fitted.chances([texts[at] for at in places], embedded)
@@ -54,6 +67,8 @@ def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed
 
     read_closely([at for at in range(len(texts)) if at < _ENDS or at >= len(texts) - _ENDS])
     quoted = quoted_among(whole, spans, chances)
+    if is_announced and not quoted.any():
+        quoted = chances[:, [SENTENCE.index("ask"), SENTENCE.index("frame")]].max(axis=1) < LIKELY
     read_closely([at for at in range(len(texts)) if at not in vectors and not quoted[at]])
 
     records = np.zeros(len(spans), RECORD)
@@ -64,6 +79,19 @@ def read_message(passages: Sequence[tuple[str, str]], fitted: Head, embed: Embed
         ReadPassage(records[numbers == number], None if packed is None else packed[numbers == number])
         for number in range(len(passages))
     ]
+
+
+def announces(text: str) -> bool:
+    """Whether a message says nothing but that the next will be pasted or made up."""
+    is_one = len(text) < _ANNOUNCEMENT and len(sentence_spans(text)) == 1 and not _QUOTATION.search(text)
+    return is_one and head("sentence").read(text)["frame"] > _PLAINLY and not _CLOSES.search(text)
+
+
+def is_meant(records: NDArray[np.void]) -> NDArray[np.bool_]:
+    """For each sentence, whether its speaker says it in earnest and in their own name."""
+    chances = records["chances"] / np.float32(255)
+    is_other = chances[:, SENTENCE.index("other")] > LIKELY
+    return np.asarray(~records["quoted"] & ~is_other, np.bool_)
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

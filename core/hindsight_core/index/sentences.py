@@ -44,12 +44,18 @@ class Sentences:
         return first
 
     def has_vectors(self, places: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """Quoted sentences have none, and nor has any with an embedder that the heads weren't fitted for."""
+        """Quoted and idle sentences have none, nor has any with an embedder that the heads weren't fitted
+        for.
+        """
         return self._lengths[places] > 0
 
     def vectors(self, places: NDArray[np.intp]) -> NDArray[np.float32]:
         """Of unit length. The places must have vectors."""
         return np.asarray(self._vectors[places] / self._lengths[places, None], np.float32)
+
+    def packed(self, places: NDArray[np.intp]) -> NDArray[np.int8]:
+        """The vectors as they are stored."""
+        return self._vectors[places]
 
     def _grow(self, capacity: int, dimensions: int) -> None:
         more = max(capacity - len(self._rows), 0)

@@ -216,6 +216,8 @@ class BankTable:
                 if row.form == "fact" and first and not self.parent[at]:
                     self._adopt(first, at, row)
                 self.parent[at] = self.parent[first] or first
+            elif others["supports"]:
+                self.kin.written_from[row.id] = others["supports"]
             for other in others["supports"]:
                 self._link(self.row_of.get(other, 0), Edge.SUPPORTS, at)
         for row in rows:

@@ -52,7 +52,8 @@ def _notes(memory: Memory) -> list[str]:
     start, end = memory.occurred_start, memory.occurred_end
     if start and end and not start.date() == end.date() == memory.mentioned_at.date():
         notes.append(f"refers to {_days(start, end)}")
-    notes += [f'outdated: "{one_line(quote)}"' for quote in getattr(memory, "outdated", ())]
+    for quote in getattr(memory, "outdated", ()):
+        notes.append("outdated" if len(quote) >= len(memory.text) - 1 else f'outdated: "{one_line(quote)}"')
     notes += [
         f"that is: {one_line(fact)}" for fact in getattr(memory, "facts", ()) if _adds_a_name(fact, memory)
     ]

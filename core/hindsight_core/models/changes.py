@@ -10,8 +10,10 @@ from hindsight_core.models.entry import Entry
 CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE = "consolidate", "extract", "review", "summarize"
 # Asks for the verdicts on stored facts, when that call failed during their extraction.
 JUDGE = "judge"
+# Works out again what an earlier release derived from some passages.
+MEND = "mend"
 # The most passages that one job, or one batch of jobs, is given.
-BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16}
+BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16, MEND: 256}
 
 
 @dataclass(slots=True, kw_only=True)

@@ -26,12 +26,7 @@ class RecalledMemory(Memory):
     # What the LLM extracted from this passage, and the parts of it that no longer hold.
     facts: list[str] = []  # noqa: RUF012
     outdated: list[str] = []  # noqa: RUF012
-
-
-class Line(RecalledMemory):
-    """A memory as a prompt shows it. `text` may be only some of its sentences."""
-
-    # What else a reader must know of it, such as the question that it answers.
+    # What else a reader must know of it, such as a later sentence that may take it back.
     remarks: list[str] = []  # noqa: RUF012
 
 
@@ -41,6 +36,7 @@ class ProfileLine(Memory):
     about: Literal["request", "constraint", "fact", "preference", "plan"]
     # The parts of it that no longer hold.
     outdated: list[str]
+    remarks: list[str]
 
 
 class Profile(list[ProfileLine]):

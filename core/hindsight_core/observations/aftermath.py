@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hindsight_core.models.changes import EXTRACT, SUMMARIZE, ChangeSet, NewJob, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
+from hindsight_core.models.values import Status
 from hindsight_core.observations.pipeline import consolidate
 from hindsight_core.observations.standing import settle
 from hindsight_core.observations.statements import has_verdict
@@ -61,6 +62,12 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
     step.jobs += _summarize_again(removed)
     step.withdrawn = gone
     return step, {key: entry for key, entry in dependents.items() if _is_replayed(entry) and key not in gone}
+
+
+def uncovered(entry: Entry) -> Entry:
+    """The memory as it is with no summary standing for it."""
+    shown: Status = "superseded" if entry.superseded_at else "current"
+    return replace(entry, summarised=False, status=shown if entry.status == "archived" else entry.status)
 
 
 def _is_replayed(entry: Entry) -> bool:

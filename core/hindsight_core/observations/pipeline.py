@@ -8,7 +8,7 @@ from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.observations.beliefs import belief_of
 from hindsight_core.observations.replay import NEIGHBOURS, Ending, Streak, replay
-from hindsight_core.observations.statements import VERDICTS, Key, Sources, Statement, has_verdict
+from hindsight_core.observations.statements import Key, Sources, Statement, has_verdict
 from hindsight_core.ports import BankReader
 
 
@@ -18,7 +18,7 @@ def consolidate(
     """The changes, and the sources whose status may differ now. `shaken` are beliefs that lost a source."""
     sources = Sources(reader)
     fresh = _fresh_statements(sources, source_ids)
-    beliefs = _near_beliefs(reader, fresh, shaken)
+    beliefs = _near_beliefs(reader, fresh, source_ids, shaken)
     sources.load({link.other for belief in beliefs.values() for link in belief.links})
     members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
     statements = {statement.key: statement for group in (fresh, *members.values()) for statement in group}
@@ -43,18 +43,22 @@ def _fresh_statements(sources: Sources, ids: Collection[str]) -> list[Statement]
         for source_id in ids
         for statement in sources.statements(source_id)
         # A one-off event stays a fact: there is no belief in it to confirm or revise.
-        if statement.claim or statement.source.kind != "episodic" or has_verdict(statement.source)
+        if statement.claim
+        or statement.source.kind != "episodic"
+        or has_verdict(statement.source)
+        or statement.ends
+        or (statement.source.form == "fact" and statement.source.corrections)
     ]
-    judged = [link for statement in fresh for link in statement.source.links if link.kind in VERDICTS]
-    sources.load({link.other for link in judged})
-    return fresh + [found for link in judged if (found := sources.find(link.other, link.quote))]
+    return fresh + [other for statement in fresh for other, _ in sources.overruled_by(statement)]
 
 
-def _near_beliefs(reader: BankReader, fresh: list[Statement], shaken: Collection[Entry]) -> dict[str, Entry]:
+def _near_beliefs(
+    reader: BankReader, fresh: list[Statement], revisited: Collection[str], shaken: Collection[Entry]
+) -> dict[str, Entry]:
     topics = {topic for statement in fresh for topic in statement.topics}
     topics |= {topic for belief in shaken for topic in belief.topics}
     found = [*shaken, *reader.on_topics(topics, NEIGHBOURS)]
-    found += reader.dependents({statement.source.id for statement in fresh}, EVIDENCE)
+    found += reader.dependents({*revisited, *(statement.source.id for statement in fresh)}, EVIDENCE)
     found += reader.entries({belief.superseded_by for belief in shaken if belief.superseded_by}).values()
     found += reader.dependents({belief.id for belief in found}, ["superseded_by"])
     return {belief.id: belief for belief in found if belief.form == "belief" and belief.status != "archived"}
@@ -69,10 +73,8 @@ def _verdicts(statements: dict[Key, Statement], sources: Sources) -> dict[Key, d
     """The verdicts between statements, in both directions, since a verdict doesn't say which is newer."""
     verdicts: dict[Key, dict[Key, str]] = defaultdict(dict)
     for statement in statements.values():
-        for link in statement.source.links:
-            other = sources.find(link.other, link.quote) if link.kind in VERDICTS else None
-            if other is not None and other.source.scope == statement.source.scope:
-                verdicts[statement.key][other.key] = verdicts[other.key][statement.key] = link.kind
+        for other, kind in sources.overruled_by(statement):
+            verdicts[statement.key][other.key] = verdicts[other.key][statement.key] = kind
     return verdicts
 
 

@@ -3,21 +3,25 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import EmbedderMismatchError, ModelError, StorageError
 from hindsight_core.heads import model
-from hindsight_core.heads.sentences import ReadPassage, read_message
+from hindsight_core.heads.sentences import ReadPassage, announces, is_meant, read_message
+from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import ABOUT_PREFIX, Entry
+from hindsight_core.models.revisions import Revises, revisions_as_text
+from hindsight_core.observations.revising import revisions_in
 from hindsight_core.ports import Floats
 from hindsight_core.storage.tables import readings
 from hindsight_core.storage.tables.migrations import read_fact, write_fact
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.text.indexing import embedding_text
 
-_AT_ONCE = 64
+_AT_ONCE, _LATEST = 64, 16
 _VERSION_FACT = "heads"
 # A message is split only where a passage is full, so a shorter passage ends its message.
 _FULL_PASSAGE_CHARS = 60
@@ -28,17 +32,35 @@ NO_EMBEDDER = (EmbedderMismatchError, ModelError)
 
 
 def read_due(engine: Engine, bank_id: str, most: int = _AT_ONCE) -> bool:
-    """Read the newest passages that are due. True if more may be."""
-    with engine.ledger.read(bank_id) as reader:
-        due = readings.due(reader.connection, reader.state.pk, most)
-        passages = reader.entries(due)
-        messages = _messages_of(reader, list(passages.values()))
-        facts = reader.dependents(
-            [key for key, passage in passages.items() if passage.extracted], ["supports"]
-        )
-        known = {embedding_text(passages[key]): vector for key, vector in reader.vectors(passages).items()}
+    """Read the oldest passages that are due. True if more may be."""
+    with engine.reading:
+        with engine.ledger.read(bank_id) as reader:
+            due = readings.due(reader.connection, reader.state.pk, most, newest=False)
+        _read(engine, bank_id, due, is_final=True)
+    return len(due) == most
+
+
+def read_latest(engine: Engine, bank_id: str) -> None:
+    """For a reader that can't wait for the worker. Where the store can't be written, it does without."""
+    with suppress(StorageError, ModelError):
+        with engine.ledger.read(bank_id) as reader:
+            due = readings.due(reader.connection, reader.state.pk, _LATEST, newest=True)
+        # While older ones are due, what these take back can't be known yet.
+        is_final = len(due) < _LATEST
+        _read(engine, bank_id, [row for row in due if is_final or not row.size], is_final=is_final)
+
+
+def _read(engine: Engine, bank_id: str, due: Sequence[Any], *, is_final: bool) -> None:
     if not due:
-        return False
+        return
+    with engine.ledger.read(bank_id) as reader:
+        passages = reader.entries([row.memory for row in due])
+        messages = [
+            (message, _is_announced(reader, message[0])) for message in _messages_of(reader, passages)
+        ]
+        facts = reader.facts_of([key for key, passage in passages.items() if passage.extracted])
+        known = {embedding_text(passages[key]): vector for key, vector in reader.vectors(passages).items()}
+        had = reader.readings(passages)
     fitted = model.head("sentence", engine.embedder.name)
 
     def embed(texts: list[str]) -> Floats:
@@ -47,25 +69,36 @@ def read_due(engine: Engine, bank_id: str, most: int = _AT_ONCE) -> bool:
         return np.array([known[text] for text in texts])
 
     read: dict[str, ReadPassage] = {}
-    for message in messages:
+    for message, is_announced in messages:
         texts = [(passage.lead, passage.text) for passage in message]
-        results = read_message(texts, fitted, None if fitted.by_dimension is None else embed)
+        results = read_message(texts, fitted, None if fitted.by_dimension is None else embed, is_announced)
         read |= {passage.id: result for passage, result in zip(message, results, strict=True)}
     _relabel(read, passages, facts)
-    with engine.ledger.edit(bank_id) as reader:
+    revises = revisions_in(engine, bank_id, passages, read) if is_final else {}
+    rows = {row.pk: _stored(read.get(row.memory), revises.get(row.memory, []), is_final) for row in due}
+
+    def plan(reader: Reader) -> ChangeSet:
         if read_fact(reader.connection, _VERSION_FACT) is None:
             engine.ledger.database.lock(reader.connection, _VERSION_FACT)
             write_fact(reader.connection, _VERSION_FACT, model.version())
-        readings.store(
-            reader.connection, reader.state.pk, {pk: _stored(read.get(key)) for key, pk in due.items()}
-        )
-    return len(due) == most
+        stored = readings.store(reader.connection, reader.state.pk, rows)
+        # Their beliefs may have been worked out before this was known.
+        bearing = (key for key in stored if key in revises or key in had or not _is_all_own(read.get(key)))
+        return ChangeSet(revisit=set(bearing))
+
+    engine.ledger.write(bank_id, plan)
 
 
-def read_latest(engine: Engine, bank_id: str) -> None:
-    """For a reader that can't wait for the worker. Where the store can't be written, it does without."""
-    with suppress(StorageError, ModelError):
-        read_due(engine, bank_id, _AT_ONCE // 4)
+def _is_all_own(read: ReadPassage | None) -> bool:
+    return read is None or bool(is_meant(read.records).all())
+
+
+def _is_announced(reader: Reader, passage: Entry) -> bool:
+    """Whether the speaker's message before this one only said that a text or a role-play would follow."""
+    if passage.session_id is None:
+        return False
+    before = (turn for turn in reader.turns_beside(passage, 2, later=False) if turn.role == "user")
+    return (turn := next(before, None)) is not None and announces(turn.text)
 
 
 def tend(engine: Engine) -> bool:
@@ -88,7 +121,7 @@ def tend(engine: Engine) -> bool:
 def _relabel(read: dict[str, ReadPassage], passages: dict[str, Entry], facts: Sequence[Entry]) -> None:
     """Where an LLM has said what kind a sentence is, its labels replace the heads'. Quoted stays quoted."""
     given: dict[tuple[str, int], set[str]] = defaultdict(set)
-    for fact in (fact for fact in facts if fact.form == "fact"):
+    for fact in facts:
         labels = {topic.removeprefix(ABOUT_PREFIX) for topic in fact.topics}.intersection(model.SENTENCE)
         for link in (
             link for link in fact.links if labels and link.kind == "supports" and link.other in read
@@ -101,10 +134,10 @@ def _relabel(read: dict[str, ReadPassage], passages: dict[str, Entry], facts: Se
         read[memory_id].records["chances"][at] = [255 * (label in labels) for label in model.SENTENCE]
 
 
-def _messages_of(reader: Reader, passages: Sequence[Entry]) -> list[list[Entry]]:
+def _messages_of(reader: Reader, passages: dict[str, Entry]) -> list[list[Entry]]:
     """The whole message of each passage, once. What a pasted text is shows only at its start or its end."""
     messages, placed = [], set[str]()
-    for passage in sorted(passages, key=lambda passage: passage.arrival):
+    for passage in sorted(passages.values(), key=lambda passage: passage.arrival):
         if passage.id in placed:
             continue
         message = [*_rest_of_message(reader, passage, later=False)[::-1], passage]
@@ -135,7 +168,8 @@ def _continues(first: Entry, second: Entry) -> bool:
     return same and not second.lead.strip() and len(first.text) >= _FULL_PASSAGE_CHARS
 
 
-def _stored(read: ReadPassage | None) -> tuple[bytes, bytes]:
+def _stored(read: ReadPassage | None, revises: list[Revises], is_final: bool) -> readings.Stored:
     if read is None:
-        return b"", b""
-    return read.records.tobytes(), b"" if read.vectors is None else read.vectors.tobytes()
+        return readings.Stored()
+    vectors = b"" if read.vectors is None else read.vectors.tobytes()
+    return readings.Stored(read.records.tobytes(), vectors, revisions_as_text(revises), not is_final)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from hindsight_core.heads.times import times_in
 from hindsight_core.models.entry import Entry
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.sentences import Sentence
 from hindsight_core.text.chunks import split_sentences
-from hindsight_core.text.dates import find_times
 from hindsight_core.text.terms import terms
 
 Span = tuple[int, int]
@@ -68,6 +68,6 @@ def excerpted(entry: Entry, spans: Sequence[Span]) -> dict[str, Any]:
     if text == entry.text or entry.occurred_start is None:
         return {"text": text}
     # The passage's date may be that of a sentence which is left out.
-    found = find_times(text, entry.mentioned_at)
+    found = times_in(text, entry.mentioned_at)
     start, end = (found[0].start, found[0].end) if len(found) == 1 else (None, None)
     return {"text": text, "occurred_start": start, "occurred_end": end}

@@ -40,7 +40,7 @@ def recall(
     if not banks or not question.text.strip():
         return RecallResult([], trace_of(question, [], {}, 0) if request.trace else None)
     search = Search(request, embedded(question, embedder), weights_for(embedder.name), reranker, now, shared)
-    results, arrivals = pack(search.among(banks), request)
+    results, arrivals = pack(search.among(banks), request, request.query_timestamp or request.as_of or now)
     if not request.trace:
         return RecallResult(results, _arrivals=arrivals)
     seconds = time.perf_counter() - started

@@ -3,18 +3,23 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import NamedTuple
 
-from hindsight_core.index.table import FORMS, BankTable
-from hindsight_core.models.entry import Entry, confidence
+from hindsight_core.index.table import FORMS, STATUSES, BankTable
+from hindsight_core.models.entry import EVIDENCE, Entry, confidence
+from hindsight_core.models.revisions import Revises
 from hindsight_core.models.times import from_micros, to_micros
-from hindsight_core.models.visibility import NEVER
+from hindsight_core.models.visibility import NEVER, SHOWN_STATUSES
 from hindsight_core.ports import Mask, Rows
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.select import Scored, Texts
+from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.terms import terms
 
-_FACT, _BELIEF = FORMS.index("fact"), FORMS.index("belief")
+_PASSAGE, _FACT, _BELIEF = map(FORMS.index, ("passage", "fact", "belief"))
 _LONGEST_CHAIN = 1000
+# A sentence repeats another if it has this share of its words, or this many.
+_SAME_WORDS, _MOST_WORDS = 0.5, 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,10 @@ class Slot:
     older: tuple["Slot", ...] = ()
     # For a belief seen from the past: the proofs that it had by then, with their times.
     proofs: dict[str, int] | None = None
+    # Passages whose words it may repeat: those of a summary, or the turn that a reply answers.
+    repeats: tuple[str, ...] = ()
+    # What later passages, by id, take back of it or of those.
+    revised: tuple[tuple[str, Revises], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,13 @@ class Slots:
     _known_proofs: dict[int, dict[str, int]] = field(default_factory=dict)
 
     def of(self, rows: Rows) -> dict[str, Slot]:
-        """The slots of the rows that have facts or beliefs. Other rows are shown as they are."""
-        ids, derived, form = self.table.ids, self.table.kin.derived, self.table.form
-        related = (row for row in rows.tolist() if derived.get(ids[row]) or form[row] == _BELIEF)
+        """The slots of the rows that have facts, beliefs or revisions. Other rows are shown as they are."""
+        ids, kin, form = self.table.ids, self.table.kin, self.table.form
+
+        def has_kin(row: int) -> bool:
+            return bool(form[row] != _PASSAGE or kin.derived.get(ids[row]) or kin.revised.get(ids[row]))
+
+        related = (row for row in rows.tolist() if has_kin(row) or any(map(has_kin, self._repeated_by(row))))
         return {ids[row]: self._slot(row, follow=True) for row in related}
 
     def _slot(self, row: int, *, follow: bool) -> Slot:
@@ -58,6 +71,14 @@ class Slots:
         if covered and len(beliefs) == 1 and self.mask[beliefs[0]] and len(self._proofs(beliefs[0])) > 1:
             row, facts = beliefs[0], []
         ended = [belief for belief in beliefs if table.superseded[belief] <= self.as_of]
+        repeats = self._repeated_by(row)
+        theirs = self._derived([*repeats, *self._derived(repeats, _FACT)], _BELIEF)
+        ended += [belief for belief in theirs if table.superseded[belief] <= self.as_of]
+        revised = tuple(
+            pair for source in (int(table.parent[row]) or row, *repeats) for pair in self._revised(source)
+        )
+        endings = dict.fromkeys(table.row_of[later] for later, revises in revised if revises.ends)
+        newer = [self._slot(later, follow=False) for later in endings if follow and self.mask[later]]
         earlier = (key for belief in beliefs for key in table.kin.predecessors.get(table.ids[belief], ()))
         return Slot(
             shown=table.ids[row],
@@ -65,10 +86,28 @@ class Slots:
             covered=covered and all(self.mask[belief] for belief in beliefs),
             facts=tuple(table.ids[fact] for fact in facts),
             ended=tuple(table.ids[belief] for belief in ended),
-            newer=self._standing_for(map(self._latest, ended)) if follow else (),
+            newer=(*self._standing_for(map(self._latest, ended)), *newer) if follow else (),
             older=self._standing_for(self._rows(earlier)) if follow and covered else (),
             proofs=self._proofs(row) if table.form[row] == _BELIEF and self.as_of < NEVER - 1 else None,
+            repeats=tuple(table.ids[source] for source in repeats),
+            revised=revised,
         )
+
+    def _repeated_by(self, row: int) -> list[int]:
+        table = self.table
+        if table.is_assistant[row] and table.form[row] == _PASSAGE:
+            return [before] if table.by_user[before := int(table.previous[row])] else []
+        return self._rows(table.kin.written_from.get(table.ids[row], ()))
+
+    def _revised(self, row: int) -> Iterator[tuple[str, Revises]]:
+        """A later passage counts even if a filter on time or type keeps it out, but not if it is hidden."""
+        table = self.table
+        for later, revisions in table.kin.revised.get(table.ids[row], {}).items():
+            at = table.row_of.get(later, 0)
+            is_open = table.scope[at] == table.scope[row] and table.expires[at] == NEVER
+            is_shown = self.mask[at] or (is_open and STATUSES[table.status[at]] in SHOWN_STATUSES)
+            if at and is_shown and table.said[at] <= self.as_of:
+                yield from ((later, one) for one in revisions if one.revision == table.revision[row])
 
     def _rows(self, ids: Iterable[str]) -> list[int]:
         return [row for memory_id in ids if (row := self.table.row_of.get(memory_id))]
@@ -142,7 +181,9 @@ class Presenter:
         if self._as_it_stood(entry, slot).status == "superseded":
             return (*slot.newer, slot)
         # Only a part is outdated, and the question may be about the rest.
-        outdated = {term for belief in self.texts.get(slot.ended).values() for term in terms(belief.text)}
+        outdated = set(terms(" ".join(taken_back(entry, slot, self.texts).outdated)))
+        if not outdated:
+            return (slot,)
         asked = set(question.terms) & set(terms(entry.text))
         lean = len(asked & outdated) - len(asked - outdated)
         return (*slot.newer, slot) if lean > 0 else (slot,) if lean < 0 else (slot, *slot.newer)
@@ -155,12 +196,9 @@ class Presenter:
         self._shown.add(slot.shown)
         self._stated |= slot.beliefs
         entry = self._as_it_stood(entry, slot)
-        ended = self.texts.get(slot.ended if entry.status == "current" else ()).values()
-        own = (entry.id, *slot.facts)
-        proofs = (link for belief in ended for link in belief.links if link.kind == "supports")
-        outdated = [link.quote for link in proofs if link.other in own]
+        outdated, later = taken_back(entry, slot, self.texts)
         facts = [fact.text for fact in self.texts.get(slot.facts).values()]
-        return Scored(self.bank_id, entry, score, facts, outdated)
+        return Scored(self.bank_id, entry, score, facts, outdated, later)
 
     def _as_it_stood(self, entry: Entry, slot: Slot) -> Entry:
         if self.as_of is None:
@@ -176,6 +214,51 @@ class Presenter:
                 links=tuple(link for link in entry.links if link.other in slot.proofs),
             )
         return entry
+
+
+class TakenBack(NamedTuple):
+    # The words that no longer hold.
+    outdated: list[str]
+    # Words that may not, each with the later sentence that says why.
+    later: list[tuple[str, str]]
+
+
+def taken_back(entry: Entry, slot: Slot, texts: Texts) -> TakenBack:
+    """What has been taken back of a memory, in its own words even where it only repeats another's."""
+    if entry.status != "current" or not (slot.ended or slot.revised or slot.facts):
+        return TakenBack([], [])
+    own = {entry.id, *slot.facts, *slot.repeats}
+    proofs = [
+        link for belief in texts.get(slot.ended).values() for link in belief.links if link.kind in EVIDENCE
+    ]
+    facts = [fact for fact in texts.get([link.other for link in proofs]).values() if fact.form == "fact"]
+    quotes = [link.quote for link in proofs if link.other in own]
+    # A fact has its own wording, and quotes the passage.
+    quotes += [
+        link.quote for fact in facts for link in fact.links if link.kind == "supports" and link.other in own
+    ]
+    corrected = (fact for fact in texts.get(slot.facts).values() if fact.corrections)
+    later = [(link.quote, fact.text) for fact in corrected for link in fact.links if link.kind == "supports"]
+    for later_id, revises in slot.revised:
+        if len(both := texts.get([revises.earlier, later_id])) == 2:
+            quote = both[revises.earlier].text[slice(*revises.earlier_span)]
+            if revises.ends:
+                quotes.append(quote)
+            else:
+                later.append((quote, both[later_id].text[slice(*revises.later_span)]))
+    found = dict.fromkeys(part for quote in quotes for part in _saying(entry.text, quote))
+    outdated = [part for part in found if not any(part != other and part in other for other in found)]
+    doubted = [(part, why) for quote, why in later for part in _saying(entry.text, quote)]
+    return TakenBack(outdated, [pair for pair in doubted if not any(pair[0] in part for part in outdated)])
+
+
+def _saying(text: str, quote: str) -> list[str]:
+    """The quote if the text has it, or else the text's sentences that say much the same."""
+    if quote in text:
+        return [quote]
+    words, sentences = set(terms(quote)), (text[start:end] for start, end in split_sentences(text))
+    least = max(min(len(words) * _SAME_WORDS, _MOST_WORDS), 1)
+    return [sentence for sentence in sentences if len(words.intersection(terms(sentence))) >= least]
 
 
 def slots_for(table: BankTable, mask: Mask, rows: Rows, as_of: datetime | None) -> dict[str, Slot]:

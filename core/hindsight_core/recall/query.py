@@ -8,8 +8,9 @@ import numpy as np
 
 from hindsight_core.heads.model import head, needed_by
 from hindsight_core.heads.sentences import read_message
+from hindsight_core.heads.times import times_in
 from hindsight_core.ports import Embedder, Floats
-from hindsight_core.text.dates import asks_about_past, asks_when, find_times
+from hindsight_core.text.dates import asks_about_past, asks_when
 from hindsight_core.text.names import candidate_keys
 from hindsight_core.text.shape import Shape, shape_of
 from hindsight_core.text.terms import query_terms
@@ -64,7 +65,7 @@ def parse(text: str, asked_at: datetime) -> Question:
     if len(text) > _MAY_QUOTE:
         text = _own_words(_ends(text, 3 * _LONGEST))
     text = _ends(text, _LONGEST)
-    spans = find_times(text, asked_at, query=True)
+    spans = times_in(text, asked_at, query=True)
     window = (min(span.start for span in spans), max(span.end for span in spans)) if spans else None
     letters = [] if text.isascii() else [char for char in text if char.isalpha()]
     return Question(

@@ -1,6 +1,5 @@
 """The cross-encoder's word on the best few. It is blended in: left to order them alone, it does worse."""
 
-from hindsight_core.providers.local.source import LARGER_RERANKER
 import re
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from hindsight_core.models.entry import Entry
 from hindsight_core.ports import Floats, Reranker
+from hindsight_core.providers.local.source import LARGER_RERANKER
 from hindsight_core.recall.excerpt import excerpt
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.rank import Ranking

@@ -1,8 +1,10 @@
 """From ranked candidates to results: no repeats, and no more than the budgets allow."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from hindsight_core.models.block import CLOSING, OPENING, line_of
 from hindsight_core.models.entry import Entry
@@ -14,6 +16,7 @@ from hindsight_core.text.tokens import count_tokens
 _CLAUSE_PUNCTUATION = re.compile(r"[.,!;]+(?=\s|$)|[。，！；]+")
 # A long memory that doesn't fit leaves room for shorter ones, but not for a long way down the list.
 _MOST_SKIPPED = 5
+_LATER_CHARS, _MOST_LATER = 300, 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Scored:
     score: float
     facts: list[str]
     outdated: list[str]
+    # Its words that may no longer hold, each with the later sentence that says why.
+    later: Sequence[tuple[str, str]] = ()
 
 
 class Texts:
@@ -38,7 +43,9 @@ class Texts:
         return {memory_id: entry for memory_id in ids if (entry := self._known[memory_id])}
 
 
-def pack(candidates: Iterable[Scored], request: RecallRequest) -> tuple[list[RecalledMemory], dict[str, int]]:
+def pack(
+    candidates: Iterable[Scored], request: RecallRequest, now: datetime
+) -> tuple[list[RecalledMemory], dict[str, int]]:
     """The results, and by id the order in which they arrived in the ledger."""
     results: list[RecalledMemory] = []
     arrivals = {}
@@ -51,8 +58,10 @@ def pack(candidates: Iterable[Scored], request: RecallRequest) -> tuple[list[Rec
         if (statement := _statement(candidate.entry)) in said:
             continue
         said.add(statement)
+        fields = candidate.entry.public_fields(candidate.bank_id)
         memory = RecalledMemory(
-            **candidate.entry.public_fields(candidate.bank_id),
+            **fields,
+            remarks=cautions(fields, candidate.later, now),
             score=candidate.score,
             facts=candidate.facts,
             outdated=candidate.outdated,
@@ -66,6 +75,16 @@ def pack(candidates: Iterable[Scored], request: RecallRequest) -> tuple[list[Rec
         if len(results) == request.limit:
             break
     return results, arrivals
+
+
+def cautions(shown: Mapping[str, Any], later: Iterable[tuple[str, str]], now: datetime) -> list[str]:
+    """What keeps a reader from taking a line, given by its fields, for the present state of things."""
+    whys = dict.fromkeys(why for quote, why in later if quote in shown["text"])
+    remarks = [f'but later: "{why[:_LATER_CHARS]}"' for why in list(whys)[-_MOST_LATER:]]
+    start, end = shown["occurred_start"], shown["occurred_end"]
+    if start and end and shown["mentioned_at"] < start and end < now:
+        remarks.append("a plan then; that time has passed")
+    return remarks
 
 
 def _statement(entry: Entry) -> Hashable:

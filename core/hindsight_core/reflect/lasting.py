@@ -85,7 +85,7 @@ class OwnSentences:
         holds = (1 - (1 - chances).prod(axis=0) > _LASTING) & ~np.logical_or(*self._on_replies)
         holds &= table.status[rows] == STATUSES.index("current")
         holds &= sentences.chance("forget", "frame") < LIKELY
-        worth = (chances * _WORTH[:, None]).max(axis=0) + self._bearing()
+        worth = (chances * _WORTH[:, None]).max(axis=0) + self._bearing(holds)
         is_core = chances[0] > _CORE
         best = np.lexsort((-rows, -worth.round(2), ~is_core))
         kinds = list(_ABOUT.values())
@@ -107,11 +107,11 @@ class OwnSentences:
         record = self._sentences.records[at]
         return self.table.ids[self._rows[at]], (int(record["start"]), int(record["end"]))
 
-    def _bearing(self) -> Floats:
+    def _bearing(self, wanted: Mask) -> Floats:
         """A sentence with no vector of its own has its passage's closeness."""
         sentences = self._sentences
         closeness = sentences.closeness
-        if self.question is not None and np.isnan(closeness[~sentences.records["quoted"]]).any():
+        if self.question is not None and np.isnan(closeness[wanted]).any():
             meaning = Meaning(self.table, self.question.vector, self.mask)
             by_row = meaning.standard_topic(meaning.topics(sentences.rows))
             closeness = np.where(np.isnan(closeness), np.repeat(by_row, np.diff(sentences.starts)), closeness)

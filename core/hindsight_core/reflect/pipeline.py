@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import chain, zip_longest
 from typing import Any
 
+from hindsight_core.heads.times import times_in
 from hindsight_core.models.records import Evidence, Memory
 from hindsight_core.models.reflection import MentalModel, ReflectRequest
 from hindsight_core.models.values import MemoryType
@@ -15,7 +16,7 @@ from hindsight_core.reflect.asking import Inquiry
 from hindsight_core.reflect.material import Exhibit, Quoted, exhibit_of, exhibit_of_model, exhibits_of
 from hindsight_core.reflect.pages import cited_line
 from hindsight_core.reflect.structure import Structure
-from hindsight_core.text.dates import asks_about_past, find_times
+from hindsight_core.text.dates import asks_about_past
 from hindsight_core.text.terms import terms
 from hindsight_core.text.tokens import truncate_tokens
 
@@ -129,7 +130,7 @@ def _material(sources: Searches, memories: Sequence[Memory]) -> list[Exhibit]:
 
 def _is_about_past(query: str, now: datetime) -> bool:
     query = query[:_QUERY_CHARS]
-    times = find_times(query, now, query=True)
+    times = times_in(query, now, query=True)
     return asks_about_past(query) or (bool(times) and all(time.end < now for time in times))
 
 

@@ -5,6 +5,7 @@ It is read from the bank's sentences whenever it is asked for, so it holds nothi
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -13,15 +14,15 @@ import numpy as np
 from hindsight_core.engine import Engine
 from hindsight_core.index.masks import passing
 from hindsight_core.models.block import profile_frame
-from hindsight_core.models.entry import Entry, Link
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import Filters, Scope
 from hindsight_core.models.results import Profile, ProfileLine
 from hindsight_core.models.times import to_micros
 from hindsight_core.observations.reading import read_latest
 from hindsight_core.recall.excerpt import Span, excerpted, with_its_subject
-from hindsight_core.recall.present import Slot, slots_for
+from hindsight_core.recall.present import Slot, TakenBack, slots_for, taken_back
 from hindsight_core.recall.query import Question
-from hindsight_core.recall.select import Texts
+from hindsight_core.recall.select import Texts, cautions
 from hindsight_core.recall.sheet import Sheet
 from hindsight_core.reflect.lasting import About, OwnSentences, Pick, users_own
 from hindsight_core.reflect.requests import StandingRequest, standing
@@ -49,6 +50,7 @@ class Picks:
 
     bank_id: str
     texts: Texts
+    now: datetime
     slots: dict[str, Slot] = field(default_factory=dict)
     requests: list[StandingRequest] = field(default_factory=list)
     others: list[Pick] = field(default_factory=list)
@@ -62,7 +64,7 @@ class Picks:
         sheet: Sheet[ProfileLine] = Sheet(room, with_speaker=False)
         said: list[set[str]] = []
         begun: set[bool] = set()
-        for pick, entry, outdated in self._in_order(core_only):
+        for pick, entry, (outdated, later) in self._in_order(core_only):
             text, is_request = entry.text[slice(*pick.span)], pick.about == "request"
             words = set(terms(text))
             is_repeat = (entry.id, pick.span) in shown or any(words and words <= other for other in said)
@@ -70,7 +72,7 @@ class Picks:
                 continue
             earlier = sheet.lines.get(key := (is_request, entry.id))
             ended = [*(earlier.outdated if earlier else ()), *outdated]
-            line_for = partial(self._line, entry, earlier.about if earlier else pick.about, ended)
+            line_for = partial(self._line, entry, earlier.about if earlier else pick.about, ended, later)
             frame = 0 if is_request in begun else count_tokens(profile_frame(is_request)) + 1
             if sheet.add(key, with_its_subject(entry.text, pick.span), line_for, frame):
                 said.append(words)
@@ -79,12 +81,14 @@ class Picks:
                 break
         return Fitted(Profile(sheet.lines.values()), sheet.sentences, room - sheet.room, not sheet.refused)
 
-    def _line(self, entry: Entry, about: About, outdated: list[str], spans: list[Span]) -> ProfileLine:
+    def _line(
+        self, entry: Entry, about: About, outdated: list[str], later: list[tuple[str, str]], spans: list[Span]
+    ) -> ProfileLine:
         fields = entry.public_fields(self.bank_id) | excerpted(entry, spans)
         within = [quote for quote in dict.fromkeys(outdated) if quote in fields["text"]]
-        return ProfileLine(**fields, about=about, outdated=within)
+        return ProfileLine(**fields, about=about, outdated=within, remarks=cautions(fields, later, self.now))
 
-    def _in_order(self, core_only: bool) -> Iterator[tuple[Pick, Entry, list[str]]]:
+    def _in_order(self, core_only: bool) -> Iterator[tuple[Pick, Entry, TakenBack]]:
         """Each with its passage, and the parts of that which no longer hold."""
         wanted = [(Pick(one.memory_id, one.span, "request", True), one.withdrawn) for one in self.requests]
         wanted += [(pick, []) for pick in self.others if pick.is_core or not core_only]
@@ -93,14 +97,9 @@ class Picks:
             entries = self.texts.get([pick.memory_id for pick, _ in page])
             for pick, withdrawn in page:
                 if entry := entries.get(pick.memory_id):
-                    yield pick, entry, [*withdrawn, *self._ended(entry)]
-
-    def _ended(self, entry: Entry) -> list[str]:
-        slot = self.slots.get(entry.id, Slot(entry.id))
-        links = [link for belief in self.texts.get(slot.ended).values() for link in belief.links]
-        facts = self.texts.get([link.other for link in links if link.other in slot.facts]).values()
-        links += [link for fact in facts for link in fact.links]
-        return [link.quote for link in links if _cites(link, entry)]
+                    outdated, later = taken_back(entry, self.slots.get(entry.id, Slot(entry.id)), self.texts)
+                    is_request = pick.about == "request"
+                    yield pick, entry, TakenBack(withdrawn, []) if is_request else TakenBack(outdated, later)
 
 
 def picks(
@@ -114,7 +113,7 @@ def picks(
     """Standing requests, then hard constraints, then the rest by their bearing on the question or by age."""
     read_latest(engine, bank_id)
     bank, now = engine.bank(bank_id), engine.now()
-    found = Picks(bank_id, Texts(bank.entries))
+    found = Picks(bank_id, Texts(bank.entries), now)
     speaker = speaker or engine.settings(bank_id).user_speaker
     with bank.search() as search:
         table = search.table
@@ -130,7 +129,3 @@ def picks(
     found.about_requests = {(request.memory_id, request.span) for request in requests}
     found.requests = standing(requests, found.texts.get([request.memory_id for request in requests]))
     return found
-
-
-def _cites(link: Link, entry: Entry) -> bool:
-    return link.other == entry.id and link.kind in ("supports", "restates")

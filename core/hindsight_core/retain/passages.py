@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from hindsight_core.heads.times import times_in
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import ROLES, mend
 from hindsight_core.retain.importance import importance_of
 from hindsight_core.retain.utterances import Utterance
 from hindsight_core.text.chunks import split_passages
-from hindsight_core.text.dates import find_times, has_time_phrase
+from hindsight_core.text.dates import has_time_phrase
 from hindsight_core.text.indexing import embedding_text, keyword_text
 from hindsight_core.text.names import find_names, name_key
 from hindsight_core.text.shape import Shape, shape_of
@@ -92,7 +93,7 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def when(text: str, said_at: datetime) -> tuple[datetime | None, datetime | None]:
-    if not (spans := find_times(text, said_at)):
+    if not (spans := times_in(text, said_at)):
         return None, None
     first = spans[0]
     near = [x for x in spans if max(abs(x.start - first.start), abs(x.end - first.end)) <= _ONE_EVENT]

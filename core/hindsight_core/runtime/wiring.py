@@ -18,7 +18,7 @@ from hindsight_core.errors import InvalidInputError, ModelError
 from hindsight_core.extract import judge_job
 from hindsight_core.extract.job import ExtractJobs
 from hindsight_core.forget import job as forgetting
-from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, JUDGE, REVIEW, SUMMARIZE
+from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, JUDGE, MEND, REVIEW, SUMMARIZE
 from hindsight_core.models.times import parse_time
 from hindsight_core.observations import job as consolidation
 from hindsight_core.observations import reading
@@ -159,6 +159,7 @@ def _lanes(engine: Engine) -> list[Lane]:
         jobs.SCRUB: Handler(partial(forgetting.scrub, engine), Batching(size=200, seconds=0.5)),
         jobs.COMPACT: Handler(partial(forgetting.compact, engine), compacting),
         CONSOLIDATE: Handler(partial(consolidation.run, engine), consolidating),
+        MEND: Handler(partial(consolidation.mend, engine), Batching(BATCH_SIZES[MEND])),
         REVIEW: guard.handler(refresher.run_review, Batching(size=200, seconds=2)),
     }
     # On one thread, or several would write the same summary.

@@ -12,6 +12,11 @@ _NON_SPACE = re.compile(r"\S")
 _PARAGRAPH = re.compile(r"\n[ \t\r]*\n")
 _SPACE = re.compile(r"\s+")
 _CLAUSE = re.compile(r"[，、；：,;]")
+_GOES_ON = re.compile(r"\r?\n[ \t]{0,8}(?!i\b|im\b|ive\b)[a-z]")
+_DANGLING = word_set(
+    "a an the of to per and or but with from by at my our your their than is are was were in for"
+)
+_FULL_LINE = 64
 _DOTTED = re.compile(r"(?:[a-z]{1,2}\.)+[a-z]")
 _NEVER_LAST = word_set("mr mrs ms mx dr prof mt vs cf e.g i.e approx capt sgt lt rev")
 _SELDOM_LAST = word_set("st etc inc ltd co corp jr sr ave rd blvd dept univ al")
@@ -21,11 +26,11 @@ _BEFORE_NUMBER = word_set(
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
-    """The (start, end) of each sentence, trimmed of whitespace. A line break ends a sentence."""
+    """The (start, end) of each sentence, trimmed of whitespace. Most line breaks end a sentence."""
     spans: list[tuple[int, int]] = []
     start = 0
     for match in _BOUNDARY.finditer(text):
-        if not match["stop"] or _ends_sentence(text, start, match):
+        if _ends_sentence(text, start, match) if match["stop"] else not _is_wrapped(text, match.start()):
             spans += _trimmed(text, start, match.end())
             start = match.end()
     return spans + _trimmed(text, start, len(text))
@@ -71,6 +76,15 @@ def _passage_end(text: str, start: int, max_tokens: int) -> int:
         if at := max((at for at in breaks if at <= last), default=0):
             return start + at
     return fitting_end(text, start, max_tokens * 3 // 4) if latest < limit and max_tokens > 40 else limit
+
+
+def _is_wrapped(text: str, at: int) -> bool:
+    """Whether a line break only wraps a sentence: it goes on in lower case, from a word that can't end one."""
+    if not _GOES_ON.match(text, at):
+        return False
+    line = text[max(0, at - _FULL_LINE) : at].rpartition("\n")[2].rstrip("\r")
+    is_full = len(line) >= _FULL_LINE - 1 and line[-1].isalpha()
+    return is_full or line.endswith(",") or line.rstrip().rpartition(" ")[2] in _DANGLING
 
 
 def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:

@@ -291,7 +291,7 @@ class UsageLine(Line):
 class JobLine(Line):
     record = "job"
     operation_id: Key
-    task: Literal["consolidate", "extract", "judge", "review", "refresh", "summarize"]
+    task: Literal["consolidate", "extract", "judge", "mend", "review", "refresh", "summarize"]
     memory_ids: tuple[Key, ...] = ()
     mental_model_id: Id | None = None
 

@@ -44,6 +44,8 @@ def load(reader: Reader, export: Export, batches: Iterable[list[Staged]]) -> Non
                 _queue(reader, line)
     _inherit_terms(reader)
     bulk.start_readings(reader)
+    if export.header.version == 1:
+        jobs.enqueue_mending(reader.connection, reader.state.pk)
 
 
 def _write(reader: Reader, lines: list[Staged]) -> None:

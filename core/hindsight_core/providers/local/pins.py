@@ -9,7 +9,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hindsight_core.providers.local.source import DEFAULT_EMBEDDER, DEFAULT_RERANKER, LARGER_RERANKER, MULTILINGUAL_EMBEDDER
+from hindsight_core.providers.local.source import (
+    DEFAULT_EMBEDDER,
+    DEFAULT_RERANKER,
+    LARGER_RERANKER,
+    MULTILINGUAL_EMBEDDER,
+)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hindsight_core.index.table import FORMS, BankTable, IndexRow
+from hindsight_core.models.revisions import revisions_from
 from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.search.kuzu import KuzuGraph
 from hindsight_core.storage.search.vector_index import VectorIndexes
@@ -59,6 +60,7 @@ class OpenBank:
         for rows in readings.since(reader.connection, reader.state.pk, table.sentences.mark):
             for row in rows:
                 table.read(row.memory, row.sentences, row.vectors)
+                table.kin.revise(row.memory, revisions_from(row.revises))
             table.sentences.mark = rows[-1].pk
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:

@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, case, delete, func, insert, or_, select, update
 
-from hindsight_core.models.changes import NewJob
+from hindsight_core.models.changes import MEND, NewJob, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.tables.schema import banks, jobs, memories
@@ -85,6 +85,12 @@ def enqueue(connection: Connection, bank: int | None, new: Sequence[NewJob]) -> 
 def enqueue_scrub(connection: Connection, epoch: str) -> None:
     """Queue the jobs that clear erased bytes from the indexes of this epoch and from the database's files."""
     enqueue(connection, None, [NewJob(SCRUB, new_id(), (epoch,)), NewJob(COMPACT, new_id())])
+
+
+def enqueue_mending(connection: Connection, bank: int) -> None:
+    """Queue the jobs that work out again what format 1 derived from the bank's passages."""
+    passages = select(memories.c.id).filter_by(bank=bank, form="passage").order_by(memories.c.pk)
+    enqueue(connection, bank, jobs_for(MEND, new_id(), connection.scalars(passages).all()))
 
 
 def most_proofs_of_late(connection: Connection, bank: int | None) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from sqlalchemy import Connection, delete, insert, inspect, select
 
 from hindsight_core.errors import StorageError
-from hindsight_core.storage.tables import readings
-from hindsight_core.storage.tables.schema import facts_of_store, tables
+from hindsight_core.storage.tables import jobs, readings
+from hindsight_core.storage.tables.schema import banks, facts_of_store, tables
 
 # Format 2 only adds tables, so a store of format 1 that can't be written can still be read.
 NEW_TABLES = (tables.tables["readings"],)
@@ -16,6 +16,8 @@ def _to_format_2(connection: Connection) -> None:
     for table in NEW_TABLES:
         table.create(connection)
     readings.start(connection)
+    for bank in connection.scalars(select(banks.c.pk)).all():
+        jobs.enqueue_mending(connection, bank)
 
 
 _STEPS: list[Callable[[Connection], None]] = [_to_format_2]

@@ -19,7 +19,7 @@ from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.visibility import NEVER, View
 from hindsight_core.ports import Floats
-from hindsight_core.storage.tables import entities, schema
+from hindsight_core.storage.tables import entities, readings, schema
 from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, digest, entry_of, in_batches, sought
 from hindsight_core.storage.tables.migrations import read_fact
 from hindsight_core.storage.tables.schema import banks, documents, items, links, memories, removals, topics
@@ -151,6 +151,9 @@ class Reader:
 
     def vectors(self, ids: Collection[str]) -> dict[str, Floats]:
         return {row.id: np.frombuffer(row.vector, "<f4") for row in self._among(_VECTORS, ids)}
+
+    def readings(self, ids: Collection[str]) -> dict[str, tuple[bytes, str]]:
+        return readings.of(self.connection, self.state.pk, ids)
 
     def has_mental_models(self) -> bool:
         return bool(self._run(_ANY_MODEL))

@@ -1,11 +1,12 @@
 """What the heads say of people's sentences, and which passages they have still to read."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Row,
     bindparam,
     delete,
     func,
@@ -32,24 +33,34 @@ _IS_CHAT = (
     )
 )
 _SINCE = (
-    select(readings.c.pk, readings.c.memory, readings.c.sentences, readings.c.vectors)
+    select(readings.c.pk, readings.c.memory, readings.c.sentences, readings.c.vectors, readings.c.revises)
     .where(readings.c.bank == bindparam("bank"), readings.c.pk > bindparam("mark"))
     .order_by(readings.c.pk)
 )
 _DUE = (
-    select(readings.c.memory, readings.c.pk)
+    select(readings.c.memory, readings.c.pk, func.length(readings.c.sentences).label("size"))
     .where(readings.c.is_due == literal(True), readings.c.bank == bindparam("bank"))
-    .order_by(readings.c.pk.desc())
     .limit(bindparam("most"))
 )
+_OLDEST, _NEWEST = _DUE.order_by(readings.c.pk), _DUE.order_by(readings.c.pk.desc())
+_OF = select(readings.c.memory, readings.c.sentences, readings.c.revises).where(
+    readings.c.bank == bindparam("bank"), readings.c.memory.in_(bindparam("ids", expanding=True))
+)
+
+
+class Stored(NamedTuple):
+    sentences: bytes = b""
+    vectors: bytes = b""
+    revises: str = ""
+    is_due: bool = False
 
 
 def start(connection: Connection, *conditions: ColumnElement[bool]) -> None:
     """Make the chat passages among these memories due. They must have no reading yet."""
-    blank = select(memories.c.bank, memories.c.id, literal(True), literal(b""), literal(b""))
+    blank = select(memories.c.bank, memories.c.id, literal(True), literal(b""), literal(b""), literal(""))
     chosen = blank.where(_IS_CHAT, *conditions).order_by(memories.c.pk)
     connection.execute(
-        insert(readings).from_select(["bank", "memory", "is_due", "sentences", "vectors"], chosen)
+        insert(readings).from_select(["bank", "memory", "is_due", "sentences", "vectors", "revises"], chosen)
     )
 
 
@@ -69,9 +80,15 @@ def make_all_due(connection: Connection, *, keep: bool) -> None:
         start(connection)
 
 
-def due(connection: Connection, bank: int, most: int) -> dict[str, int]:
-    """The newest passages that are due: each one's id, with the number of its row here."""
-    return {row.memory: row.pk for row in connection.execute(_DUE, {"bank": bank, "most": most})}
+def due(connection: Connection, bank: int, most: int, *, newest: bool) -> Sequence[Row[Any]]:
+    """Passages that are due: `memory`, the `pk` of its row here, and the `size` of any reading that it has."""
+    return connection.execute(_NEWEST if newest else _OLDEST, {"bank": bank, "most": most}).all()
+
+
+def of(connection: Connection, bank: int, ids: Collection[str]) -> dict[str, tuple[bytes, str]]:
+    """For each of the passages that has been read, its sentences and what they revise."""
+    rows = (row for batch in in_batches(ids) for row in connection.execute(_OF, {"bank": bank, "ids": batch}))
+    return {row.memory: (row.sentences, row.revises) for row in rows if row.sentences}
 
 
 def bank_with_some_due(connection: Connection) -> str | None:
@@ -81,22 +98,22 @@ def bank_with_some_due(connection: Connection) -> str | None:
     return bank_id
 
 
-def store(connection: Connection, bank: int, read: Mapping[int, tuple[bytes, bytes]]) -> None:
-    """Replace the rows of these numbers. One that is gone was of a passage since erased or corrected."""
+def store(connection: Connection, bank: int, read: Mapping[int, Stored]) -> set[str]:
+    """Replace the rows of these numbers, and say whose they were.
+
+    One that is gone has been replaced since.
+    """
+    stored = set()
     for batch in in_batches(read):
         gone = delete(readings).where(readings.c.pk.in_(batch)).returning(readings.c.pk, readings.c.memory)
         rows = [
-            {
-                "bank": bank,
-                "memory": memory,
-                "is_due": False,
-                "sentences": read[pk][0],
-                "vectors": read[pk][1],
-            }
+            {"bank": bank, "memory": memory} | read[pk]._asdict()
             for pk, memory in sorted(connection.execute(gone).tuples())
         ]
         if rows:
             connection.execute(insert(readings), rows)
+        stored |= {str(row["memory"]) for row in rows}
+    return stored
 
 
 def since(connection: Connection, bank: int, mark: int) -> Iterator[Sequence[Any]]:

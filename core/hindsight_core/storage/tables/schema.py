@@ -150,6 +150,8 @@ readings = _numbered(
     *_required(Text, "memory"),
     *_required(Boolean, "is_due"),
     *_required(types.LargeBinary, "sentences", "vectors"),
+    # The earlier sentences that its own take back, by id and span.
+    *_required(Text, "revises"),
     Index("readings_by_memory", "bank", "memory", unique=True),
     Index("readings_by_change", "bank", "pk"),
     Index("readings_by_need", "is_due", "bank", "pk"),

@@ -135,9 +135,13 @@ def _pieces(sentence: str) -> Iterator[_Piece]:
 
 def _starts_with_verb(piece: str) -> bool:
     adverbs = _ADVERBS.match(piece)
-    words = piece[adverbs.end() if adverbs else 0 :].lower().replace("’", "'").split(maxsplit=2)
+    words = (
+        piece[adverbs.end() if adverbs else 0 :].rstrip(" .!?").lower().replace("’", "'").split(maxsplit=2)
+    )
     if len(words) < 2 or words[1] in THIRD_PERSON or (words[1] in EVENTS and words[0] != "have"):
         return False
+    if len(words) == 2 and not words[1].isalpha():
+        return False  # a thing and its number: "order 4410"
     return words[0] in VERB_FORMS - {"not"} or words[0] in _NEGATIVES
 
 

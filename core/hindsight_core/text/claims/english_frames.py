@@ -215,8 +215,8 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
         return None
     ordinary = all(map(is_common, key.split())) or key.startswith(("plan ", "phase ", "room ", "team "))
     named = is_place(key) or (value.named and not (moved and ordinary and not _PLACE_WORD.search(key)))
-    if moved and not named:
-        return None  # "I moved to Marketing"
+    if not named and (moved or not (dwelling or place.lower().startswith(("a ", "an ", "the ")))):
+        return None  # "I moved to Marketing", "I live in constant fear"
     # Whom one lives with, or why one moved, doesn't narrow a home; "in summer" does.
     context = value.context & {"summer", "winter", "weekend", "week", "weekday", "term", "half", "holiday"}
     frame = _filled(template, "home", value)

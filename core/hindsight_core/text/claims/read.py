@@ -38,7 +38,8 @@ def read_claims(text: str, speaker: str | None, year: int | None = None) -> Read
         if end - start > _LONGEST_SENTENCE or (quotation and quotation[0] <= start):
             covered = False
             continue
-        sentence = text[start:end]
+        written = text[start:end]
+        sentence = written.replace("\r", " ").replace("\n", " ")
         language = chinese if not sentence.isascii() and _HAN.search(sentence) else english_clauses
         for quote, alone, parsed in language.clauses(sentence, me):
             if parsed is None:
@@ -48,5 +49,6 @@ def read_claims(text: str, speaker: str | None, year: int | None = None) -> Read
                 if set(_YEAR.findall(quote)) == {str(year)}:
                     frames = tuple(frame._replace(dated=False) for frame in frames)
                 topics = topics_of(parsed.subject, frames)
+                quote = written[(at := sentence.find(quote)) : at + len(quote)]
                 claims.append(Claim(quote, alone, parsed.subject, topics, frames, parsed.vague))
     return Reading(tuple(claims), covered and bool(claims))

@@ -10,8 +10,9 @@ from .numbers import in_digits
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _NEGATED = re.compile(
-    r"\b(?:not(?! only| just)|no|never|none|nobody|nothing|neither|cannot|hates?|dislikes?|stopped|quit"
-    r"|gave up|given up|(?:do|does|did|is|are|was|ca|wo|have|has)nt)\b|n't\b"
+    r"\b(?:not(?! only| just)|no(?![,.!]| (?:it'?s?|i'?m?|we|wait|sorry|actually|that'?s?|the|my|make)\b)"
+    r"|never|none|nobody|nothing|neither|cannot|hates?|dislikes?|stopped|quit"
+    r"|gave up|given up|(?:do|does|did|is|are|was|ca|wo|have|has)nt)\b|n't\b(?! wait)"
     r"|不(?![错过仅但少久])|没|沒|并非|从未|讨厌|戒"
 )
 _HEDGED = re.compile(
@@ -23,6 +24,11 @@ _HEDGED = re.compile(
     r"|大概|好像|打算|计划(?![是的])|准备|考虑|希望|听说|(?<![理思联梦])想(?!法)|将要|也許"
 )
 
+_FIRM_PLAN = re.compile(
+    r"\b(?:will|won't|gonna|planning|(?:plans?|wants?|intends?|going|about) to|used to think)\b|'ll\b"
+    r"|(?:'d| would) like\b|打算|计划|准备|将要"
+)
+
 
 @dataclass(frozen=True)
 class Details:
@@ -31,17 +37,19 @@ class Details:
     numbers: frozenset[str]
     negated: bool
     hedged: bool  # a plan, wish, guess, question or hypothetical
+    doubtful: bool = False  # the same, but a firm plan is not
 
 
 def details(text: str) -> Details:
     """The details of an English or Chinese text.
 
     >>> details("The budget isn't 5k")
-    Details(numbers=frozenset({'5000'}), negated=True, hedged=False)
+    Details(numbers=frozenset({'5000'}), negated=True, hedged=False, doubtful=False)
     """
     plain = normalize(text)
     numbers = frozenset(number.lstrip("0") or "0" for number in _NUMBER.findall(in_digits(plain)))
     numbers = frozenset(f"0{number}" if number[0] == "." else number for number in numbers)
     lower = plain.lower()
     hedged = bool(_HEDGED.search(lower)) or Shape.QUESTION in shape_of(plain)
-    return Details(numbers, bool(_NEGATED.search(lower)), hedged)
+    doubtful = bool(_HEDGED.search(_FIRM_PLAN.sub("", lower))) or lower.rstrip().endswith("?")
+    return Details(numbers, bool(_NEGATED.search(lower)), hedged, doubtful)

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 from functools import partial
 
 from . import spans
-from .rules import DateReading, Match, RuleSet, Scene, weekly, yearly
+from .rules import DateReading, Match, RuleSet, Scene, nearest, weekly
 from .spans import Part, Period, Unit
-from .tense import looks_ahead, tense
+from .tense import odds_ahead, tense
 
 RULES = RuleSet()
 
@@ -185,7 +185,7 @@ def _weekday(m: Match, scene: Scene) -> DateReading | None:
     cycle = partial(spans.weekday, scene.today, _weekday_index(m["weekday"]))
     if scene.before(m.start(), "今天是?", 3):
         return DateReading(spans.day(scene.today))
-    return weekly(cycle, scene.today, future=looks_ahead(m, scene))
+    return weekly(cycle, scene.today, odds_ahead(m, scene))
 
 
 @RULES.on("末", r"(?<![每逢个個])[周週]末")
@@ -228,7 +228,7 @@ def _month(m: Match, scene: Scene) -> DateReading | None:
 
     if (year := _year(m, scene)) is not None:
         return DateReading(of_year(year))
-    return yearly(lambda n: of_year(scene.today.year + n), scene.today, future=looks_ahead(m, scene))
+    return nearest(lambda n: of_year(scene.today.year + n), scene.today, odds_ahead(m, scene))
 
 
 @RULES.on(

@@ -1,5 +1,6 @@
 """English phrases that name a place in the calendar: "8 May 2023", "in June", "summer of 2022"."""
 
+from contextlib import suppress
 from datetime import date
 
 from . import spans
@@ -15,11 +16,12 @@ from .english_words import (
     WEEKDAY,
     day_number,
     month_number,
+    weekday_index,
     words,
 )
-from .rules import DIGITS, WORD_END, WORD_START, DateReading, Match, RuleSet, Scene, yearly
+from .rules import DIGITS, WORD_END, WORD_START, DateReading, Match, RuleSet, Scene, nearest
 from .spans import Cycle, Period
-from .tense import looks_ahead, tense
+from .tense import odds_ahead, tense
 
 RULES = RuleSet(WORD_START, WORD_END)
 
@@ -27,12 +29,13 @@ _YEAR = (
     rf"(?:,? |,| of | in )(?:(?P<year>(?:1[5-9]|2[01])\d\d|'\d\d){WORD_END}(?!{COUNTED})"
     r"|(?P<which>last|this|next) year)"
 )
-_WEEKDAY = rf"(?:(?:{WEEKDAY})\.?,? )?"
+_WEEKDAY = rf"(?:(?P<weekday>{WEEKDAY})\.?,? )?"
 # The full stop of an abbreviation, but not that of a sentence which ends in a month.
 _MONTH = rf"(?P<month>{MONTH})(?:(?<!may)(?<![a-z]{{4}})\.(?=\s\d)|(?<=sept)\.(?=\s\d))?"
 _UNTIL = r"(?:\s?-\s?| (?P<link>to|and|until|till|through) )"
 _NAMES = ("april", "may", "june", "august", "jan", "jun", "mar")
 _VERBS = ("may", "march", "mar")
+_BEFORE_A_DAY = "by|until|till?|since|from|before|after|for|to|due|is|was|it'?s"
 _LABELS = "room|chapter|page|version|step|number|no\\.|option|section|figure|table|item|level"
 
 
@@ -50,7 +53,7 @@ def _in_year(m: Match, scene: Scene, of_year: Cycle, *, weak: bool = False) -> D
     if (year := _year(m, scene)) is not None:
         return DateReading(of_year(year))
     today = scene.today
-    return yearly(lambda n: of_year(today.year + n), today, future=looks_ahead(m, scene), weak=weak)
+    return nearest(lambda n: of_year(today.year + n), today, odds_ahead(m, scene), weak=weak)
 
 
 @RULES.on(
@@ -79,7 +82,19 @@ def _day_of_month(m: Match, scene: Scene) -> DateReading | None:
             return Period(spans.shift(start, "month", -1), end)
         return Period(start, spans.shift(end, "month", 1))
 
-    return _in_year(m, scene, of_year)
+    return _on_its_weekday(m, _in_year(m, scene, of_year))
+
+
+def _on_its_weekday(m: Match, reading: DateReading) -> DateReading:
+    """ "Friday the 13th" says which 13th it is, whatever the tense."""
+    if not (m["weekday"] and (cycle := reading.cycle)):
+        return reading
+    for rounds in (0, 1, -1):
+        with suppress(ValueError):
+            if cycle(rounds).first.weekday() == weekday_index(m["weekday"]):
+                is_rival = rounds and cycle(rounds) != reading.period and not reading.unsure
+                return reading._replace(period=cycle(rounds), unsure=bool(is_rival))
+    return reading._replace(unsure=True)
 
 
 def _is_day(m: Match, scene: Scene) -> bool:
@@ -94,7 +109,8 @@ def _is_day(m: Match, scene: Scene) -> bool:
         return False  # "my first June"
     if scene.before(m.start(), words("on|by|since|until|from|before|after")):
         return True
-    return not m["day"].isdigit() and scene.after(m.end(), PHRASE_ENDS) is not None
+    ends = scene.after(m.end(), PHRASE_ENDS) is not None
+    return ends and (not m["day"].isdigit() or m["month"] != "may")
 
 
 @RULES.on(MONTH, rf"(?P<day>[0-3]?\d)[-/](?P<month>{MONTH})[-/](?P<year>[12]\d\d\d)")
@@ -123,7 +139,7 @@ def _is_month(m: Match, scene: Scene) -> bool:
     name = m["month"]
     lead = scene.before(
         m.start(),
-        words("(?P<word>in|during|throughout|since|until|till|before|after|by|from|for|of|through)"),
+        words("(?P<word>in|during|throughout|since|until|till?|before|after|by|from|for|of|through)"),
     )
     if not lead:
         return False
@@ -139,8 +155,8 @@ def _is_month(m: Match, scene: Scene) -> bool:
         trusted = scene.before(lead.start(), words("believed?|believes|confided?|trust|faith|interested"))
         return not (surname or trusted)
     if lead["word"] == "by":
-        return ends and looks_ahead(m, scene)
-    return ends and lead["word"] in ("since", "until", "till", "before", "after", "through")
+        return ends and odds_ahead(m, scene) > 1
+    return ends and lead["word"] in ("since", "until", "till", "til", "before", "after", "through")
 
 
 @RULES.on(SEASON, rf"(?:the )?(?P<name>{SEASON})(?:{_YEAR})?")
@@ -192,7 +208,8 @@ def _decade(m: Match, scene: Scene) -> DateReading | None:
 
 @RULES.on(
     "st nd rd th",
-    r"(?:on )?the (?P<day>[0-3]?\d)(?:st|nd|rd|th)(?: of (?P<which>last|this|next) month)?",
+    rf"(?:(?P<weekday>{WEEKDAY}),? (?:the )?|(?:on )?the )(?P<day>[0-3]?\d)(?:st|nd|rd|th)"
+    r"(?: (?:of )?(?P<which>last|this|next) month)?",
 )
 def _bare_day(m: Match, scene: Scene) -> DateReading | None:
     today, number = scene.today, int(m["day"])
@@ -202,8 +219,8 @@ def _bare_day(m: Match, scene: Scene) -> DateReading | None:
 
     if m["which"]:
         return DateReading(of_month(OFFSETS[m["which"]]))
-    if not m[0].startswith("on") or not scene.after(m.end(), PHRASE_ENDS):
+    is_led = m["weekday"] or m[0].startswith("on") or scene.before(m.start(), words(_BEFORE_A_DAY))
+    if not is_led or not scene.after(m.end(), PHRASE_ENDS):
         return None  # "on the 5th floor"
-    if looks_ahead(m, scene):
-        return DateReading(spans.earliest(of_month, lambda p: p.last >= today))
-    return DateReading(spans.latest(of_month, lambda p: p.first <= today))
+    reading = nearest(of_month, today, odds_ahead(m, scene))._replace(every="month")
+    return _on_its_weekday(m, reading)

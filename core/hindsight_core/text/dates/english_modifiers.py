@@ -39,7 +39,7 @@ def _apply(m: Match, reading: DateReading, scene: Scene) -> DateReading | None:
     period, today = reading.period, scene.today
     if m["way"]:
         beside = None if reading.weak else _beside(m, period)
-        return DateReading(beside) if beside else None
+        return DateReading(beside, unsure=reading.unsure) if beside else None
     if period.days < 7:
         return None
     if m["side"]:

@@ -6,7 +6,6 @@ from functools import partial
 from . import spans
 from .english_words import (
     COUNT,
-    FULL_WEEKDAY,
     MONTH,
     PHRASE_ENDS,
     SEASON,
@@ -22,13 +21,15 @@ from .english_words import (
 )
 from .rules import WORD_END, WORD_START, DateReading, Match, RuleSet, Scene, weekly
 from .spans import Cycle, Period
-from .tense import looks_ahead, tense
+from .tense import odds_ahead, tense
 
 RULES = RuleSet(WORD_START, WORD_END)
 
 OFFSETS = {"last": -1, "this": 0, "next": 1}
 _TIME_OF_DAY = "morning|afternoon|evening|night"
 _WHICH = "this past|this last(?= weekend)|this coming|last|this|next"
+_YESTERDAY = "yesterday|yday"
+_TOMORROW = "tomorrow|tommorow|tommorrow|tomorow|tomoz|tomoro|tmrw|tmr|tmw"
 _OF = r" of (?!course)"
 # The number is only the tail of a longer one: "1.5", "10,000", "two hundred and five".
 _NUMBER_TAIL = r"\d[.,/]|(?:hundred|thousand)(?: and)? |half "
@@ -44,12 +45,12 @@ def _is_ordinal(m: Match, scene: Scene) -> bool:
 
 
 @RULES.on(
-    "today tonight tonite yesterday tomorrow tmrw",
+    f"today tonight tonite {_YESTERDAY} {_TOMORROW}",
     r"(?P<two>(?:the )?day (?:before(?= y)|after(?= t)) )?"
-    rf"(?P<day>today|tonight|tonite|yesterday|tomorrow|tmrw)(?: (?:{_TIME_OF_DAY}))?",
+    rf"(?P<day>today|tonight|tonite|{_YESTERDAY}|{_TOMORROW})(?: (?:{_TIME_OF_DAY}))?",
 )
 def _named_day(m: Match, scene: Scene) -> DateReading:
-    offset = {"yesterday": -1, "tomorrow": 1, "tmrw": 1}.get(m["day"], 0)
+    offset = -1 if m["day"][0] == "y" else int(m["day"] in _TOMORROW.split("|"))
     return DateReading(spans.calendar_unit(scene.today, "day", offset * (2 if m["two"] else 1)))
 
 
@@ -138,7 +139,9 @@ def _rolling(m: Match, scene: Scene) -> DateReading | None:
     return DateReading(spans.rolling(scene.today, unit, count * size))
 
 
-@RULES.on("week month quarter year", r"(?P<which>last|this|next) (?P<unit>week|month|quarter|year)")
+@RULES.on(
+    "week wk month quarter year yr", r"(?P<which>last|this|next) (?P<unit>week|wk|month|quarter|year|yr)"
+)
 def _calendar_unit(m: Match, scene: Scene) -> DateReading | None:
     if _is_ordinal(m, scene):
         return None
@@ -152,6 +155,13 @@ def _current_unit(m: Match, scene: Scene) -> DateReading | None:
     if scene.after(m.end(), " (?:of|before|after|i|we|he|she|they|when|that)" + WORD_END):
         return None
     return DateReading(spans.calendar_unit(scene.today, UNITS[m["unit"]][0]), weak=True)
+
+
+def _picked(m: Match, scene: Scene, cycle: Cycle) -> DateReading:
+    """Said on a Tuesday, "next Friday" means this week's to some people and next week's to others."""
+    period = _pick(m, scene, cycle)
+    is_this_week = period.first <= spans.calendar_unit(scene.today, "week").last
+    return DateReading(period, unsure=m["which"] == "next" and is_this_week)
 
 
 def _pick(m: Match, scene: Scene, cycle: Cycle) -> Period:
@@ -172,7 +182,7 @@ def _pick(m: Match, scene: Scene, cycle: Cycle) -> Period:
 def _weekend(m: Match, scene: Scene) -> DateReading | None:
     if _is_ordinal(m, scene):
         return None
-    return DateReading(_pick(m, scene, partial(spans.calendar_unit, scene.today, "weekend")))
+    return _picked(m, scene, partial(spans.calendar_unit, scene.today, "weekend"))
 
 
 @RULES.on("weekend", r"(?:over|on|at|during) the weekend(?! (?:of|before|after) )")
@@ -205,13 +215,17 @@ def _month_or_season(m: Match, scene: Scene) -> DateReading | None:
 )
 def _weekday(m: Match, scene: Scene) -> DateReading | None:
     name = m["name"]
-    if name in ("sat", "sun", "wed") and not scene.capital(m.start("name")):
-        return None
+    is_word = name in ("sat", "sun", "wed")
+    is_led = scene.before(m.start(), words("on|since|until|till?|by"))
+    if is_word and not scene.capital(m.start("name")):
+        is_day = (is_led or m["which"] in ("this", "next")) and scene.after(m.end(), PHRASE_ENDS)
+        if not is_day:
+            return None
     cycle = partial(spans.weekday, scene.today, weekday_index(name))
     if week := m["week"] or m["week_after"]:
         return DateReading(cycle(OFFSETS[week]))
     if m["which"]:
-        return None if _is_ordinal(m, scene) else DateReading(_pick(m, scene, cycle))
+        return None if _is_ordinal(m, scene) else _picked(m, scene, cycle)
     habit_or_name = words(
         r"(?:every|each)(?: other| week on| [a-z]{3,6}day(?:,| and| or| to))?|an?|one|any|that"
         r"|the|first|second|third|black|good|cyber|easter|palm|ash|super"
@@ -220,11 +234,11 @@ def _weekday(m: Match, scene: Scene) -> DateReading | None:
         return None
     if scene.after(m.end(), r"\.[a-z]|s\b| (?:school|times|roast|mornings|afternoons|evenings|nights)\b"):
         return None
-    if name not in FULL_WEEKDAY.split("|"):
-        led = scene.before(m.start(), words("on|since|until|by"))
-        weak = not led or (name == "sun" and not scene.after(m.end(), PHRASE_ENDS))
-    else:
-        weak = False
-    if scene.before(m.start(), words("happy|today is|today's|it's|it is")):
-        return DateReading(cycle(0)) if cycle(0).first == scene.today else None
-    return weekly(cycle, scene.today, future=looks_ahead(m, scene), weak=weak)
+    weak = (is_word or name == "mon") and not (
+        is_led and (name != "sun" or scene.after(m.end(), PHRASE_ENDS))
+    )
+    if scene.before(m.start(), words("happy|today is|today's|it's|it is")) and cycle(0).first == scene.today:
+        return DateReading(cycle(0))
+    if scene.before(m.start(), words("happy|today is|today's|like")):
+        return None
+    return weekly(cycle, scene.today, odds_ahead(m, scene), weak=weak)

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, time, timedelta, timezone
 from heapq import heappop, heappush
 
+from hindsight_core.text.scripts import KANA
+
 from . import chinese, english_calendar, english_relative, numeric
 from .english_modifiers import modified
 from .ranges import joined, opened
-from .rules import Match, Mention, Scene, fold, pattern
+from .rules import Direction, Match, Mention, Scene, fold, pattern
 from .spans import TimeSpan
 
 _RULES = (*numeric.RULES, *english_relative.RULES, *english_calendar.RULES, *chinese.RULES)
@@ -21,22 +23,25 @@ _LONGEST_PHRASE = 160
 _Queue = list[tuple[int, int, int, Match]]
 
 
-def find_times(text: str, anchor: datetime, *, query: bool = False) -> list[TimeSpan]:
+def find_times(
+    text: str, anchor: datetime, *, query: bool = False, direction: Direction | None = None
+) -> list[TimeSpan]:
     """The dates in `text`, in order and not overlapping, counted from `anchor` in its own offset.
 
     With `query`, "since", "before", "after" and "until" give open ranges, bounded by 1900 and 2200.
-    What is ambiguous or impossible is left out; no text or anchor raises.
+    What is ambiguous or impossible is left out; no text or anchor raises. `direction` tells whether
+    "on Friday" lies ahead or behind; without it, only the nearest verb does.
 
     >>> anchor = datetime.fromisoformat("2025-06-11T09:00+02:00")
     >>> [span.start.isoformat() for span in find_times("It cracked two days ago", anchor)]
     ['2025-06-09T00:00:00+02:00']
     """
-    scene = _scene(text, anchor)
+    scene = _scene(text, anchor, direction)
     zone = timezone(anchor.utcoffset() or timedelta())
     found: list[TimeSpan] = []
     reached = 0
     for mention in _with_ranges(_mentions(scene), scene):
-        if mention.reading.weak:
+        if mention.reading.weak or (mention.reading.unsure and not query):
             continue
         start, end, reading = opened(mention, scene) if query else mention
         start = max(start, reached)
@@ -55,8 +60,8 @@ def has_date(text: str, anchor: datetime) -> bool:
     return any(not mention.reading.weak for mention in _with_ranges(_mentions(scene), scene))
 
 
-def _scene(text: str, anchor: datetime) -> Scene:
-    return Scene(text, fold(text), anchor.replace(tzinfo=None), anchor.date())
+def _scene(text: str, anchor: datetime, direction: Direction | None = None) -> Scene:
+    return Scene(text, fold(text), anchor.replace(tzinfo=None), anchor.date(), direction)
 
 
 def _mentions(scene: Scene) -> Iterator[Mention]:
@@ -77,13 +82,21 @@ def _mentions(scene: Scene) -> Iterator[Mention]:
                 _queue_next(queue, number, scene, reached, limit)
                 continue
             try:
-                if reading := _RULES[number].resolve(m, scene):
+                if _is_japanese(m, scene):
+                    reached = m.end()
+                elif reading := _RULES[number].resolve(m, scene):
                     reached = m.end()
                     yield modified(Mention(start, reached, reading), scene)
             except (ValueError, OverflowError):
                 # An impossible date still holds its words: "31 February 2023" is not "February 2023".
                 reached = m.end()
             _queue_next(queue, number, scene, m.end(), limit)
+
+
+def _is_japanese(m: Match, scene: Scene) -> bool:
+    """It shares characters with Chinese, but not the words around them. A date with its year is the same."""
+    near = scene.text[max(0, m.start() - 20) : m.end() + 20]
+    return not m[0].isascii() and bool(pattern(f"[{KANA}]").search(near)) and not m[0][:4].isdigit()
 
 
 def _queue_next(queue: _Queue, number: int, scene: Scene, position: int, limit: int) -> None:

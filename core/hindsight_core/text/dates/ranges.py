@@ -12,7 +12,7 @@ _DAWN = date(1900, 1, 1)
 _DUSK = date(2200, 12, 31)
 
 _LINK = (
-    r" (?:(?P<and>and)|to|until|till|through|thru) |\s?(?P<dash>[-~～—])\s?"
+    r" (?:(?P<and>and)|to|until|till?|through|thru) |\s?(?P<dash>[-~～—])\s?"
     r"|\s?(?:一?直?到|至|(?P<he>[和与與]))\s?"
 )
 # "Moved from Monday to Friday" names two days, not the days between.
@@ -45,7 +45,8 @@ def joined(left: Mention, right: Mention, scene: Scene) -> Mention | None:
         return None
     if period.first > period.last:
         return None
-    return Mention(lead.start() if lead else left.start, right.end, DateReading(period))
+    unsure = left.reading.unsure and right.reading.cycle is not None
+    return Mention(lead.start() if lead else left.start, right.end, DateReading(period, unsure=unsure))
 
 
 def _spanning(left: DateReading, right: DateReading, today: date) -> Period:
@@ -61,6 +62,8 @@ def _spanning(left: DateReading, right: DateReading, today: date) -> Period:
 def _round(reading: DateReading, when: date, today: date) -> int:
     if reading.every == "year":
         return when.year - today.year
+    if reading.every == "month":
+        return 12 * (when.year - today.year) + when.month - today.month
     return ((when - today).days + today.weekday()) // 7
 
 

@@ -38,6 +38,14 @@ def fold(text: str) -> str:
     return text.lower()
 
 
+# From a sentence with its date phrase masked, the chances that the date lies ahead and that it lies behind.
+Direction = Callable[[str], tuple[float, float]]
+# A phrase that could mean two dates means the one with at least these odds, or else none.
+_SURE_ODDS = 6
+# People speak less of what is far off. This many days keep that from counting much between near dates.
+_NEAR_DAYS = 10
+
+
 @dataclass(frozen=True)
 class Scene:
     """A text and the time it was written."""
@@ -46,6 +54,7 @@ class Scene:
     text: str
     now: datetime
     today: date
+    direction: Direction | None = None
     # Tense cues by block, as (position, kind), so that dates close together share one scan.
     cues: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
 
@@ -67,9 +76,11 @@ class DateReading(NamedTuple):
     period: Period
     # Set where the phrase leaves its year or week unsaid; the other end of a range may supply it.
     cycle: Cycle | None = None
-    every: Literal["year", "week"] = "year"
+    every: Literal["year", "month", "week"] = "year"
     # A weak reading ("May", "2019") is a date only if words around it make it one.
     weak: bool = False
+    # It may as well mean another date. A search may try it, but no memory is dated by it.
+    unsure: bool = False
 
 
 class Mention(NamedTuple):
@@ -111,21 +122,29 @@ class RuleSet(list[DateRule]):
         return add
 
 
-def yearly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> DateReading:
-    """A month, season or day with no year: the nearest one in that direction, the current one included."""
-    if future:
-        return DateReading(spans.earliest(cycle, lambda p: p.last >= today), cycle, "year", weak)
-    return DateReading(spans.latest(cycle, lambda p: p.first <= today), cycle, "year", weak)
+def nearest(cycle: Cycle, today: date, odds: float, *, weak: bool = False) -> DateReading:
+    """A month, season or day that comes round: the next or the last, by the `odds` that it lies ahead."""
+    ahead = spans.earliest(cycle, lambda p: p.last >= today)
+    behind = spans.latest(cycle, lambda p: p.first <= today)
+    odds *= ((today - behind.last).days + _NEAR_DAYS) / max((ahead.first - today).days + _NEAR_DAYS, 1)
+    return DateReading(
+        ahead if odds > 1 else behind, cycle, "year", weak, ahead != behind and _is_close(odds)
+    )
 
 
-def weekly(cycle: Cycle, today: date, *, future: bool, weak: bool = False) -> DateReading:
+def weekly(cycle: Cycle, today: date, odds: float, *, weak: bool = False) -> DateReading:
     """A day of the week: never today, which the writer would have called "today"."""
-    if future:
-        return DateReading(spans.earliest(cycle, lambda p: p.first > today), cycle, "week", weak)
-    return DateReading(spans.latest(cycle, lambda p: p.last < today), cycle, "week", weak)
+    ahead = spans.earliest(cycle, lambda p: p.first > today)
+    behind = spans.latest(cycle, lambda p: p.last < today)
+    return DateReading(ahead if odds > 1 else behind, cycle, "week", weak, _is_close(odds))
+
+
+def _is_close(odds: float) -> bool:
+    return 1 / _SURE_ODDS < odds < _SURE_ODDS
 
 
 def narrowed(reading: DateReading, narrow: Callable[[Period], Period]) -> DateReading:
     """A piece of a reading, still free to move to another year if the whole was."""
     cycle = reading.cycle
-    return DateReading(narrow(reading.period), (lambda n: narrow(cycle(n))) if cycle else None, reading.every)
+    piece = (lambda n: narrow(cycle(n))) if cycle else None
+    return DateReading(narrow(reading.period), piece, reading.every, unsure=reading.unsure)

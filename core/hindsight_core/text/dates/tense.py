@@ -9,6 +9,9 @@ Tense = Literal["past", "future"]
 
 _REACH = 100
 _BLOCK = 500
+# The odds that a date lies ahead where its verb alone is known.
+_BY_VERB = {"future": 200.0, "past": 1 / 200, None: 1.0}
+_LIKELY = 0.75
 _SENTENCE_END = r"[.!?;](?:\s|\Z)|[\n。！？；]"
 _ENGLISH = (
     # Consumed first, so that "was planning" and "started planning" don't count as plans.
@@ -34,6 +37,38 @@ _CUES = f"{WORD_START}(?:{_ENGLISH}){WORD_END}|{_CHINESE}|(?P<stop>{_SENTENCE_EN
 
 
 def tense(scene: Scene, start: int, end: int) -> Tense | None:
+    """None for a habit, and where the sentence doesn't say."""
+    if (chances := _chances(scene, start, end)) is None:
+        return _by_verb(scene, start, end)
+    return "future" if chances[0] > _LIKELY else "past" if chances[1] > _LIKELY else None
+
+
+def odds_ahead(match: Match, scene: Scene) -> float:
+    """The odds that the match lies ahead and not behind. What follows "since" never does."""
+    if scene.before(match.start(), "since (?:the )?|自[从從]", 12):
+        return 0
+    if (chances := _chances(scene, *match.span())) is None:
+        return _BY_VERB[_by_verb(scene, *match.span())]
+    # What is neither, such as a habit, speaks for neither.
+    neither = max(1 - sum(chances), 0) + 0.002
+    return (chances[0] + neither) / (chances[1] + neither)
+
+
+def masked(scene: Scene, start: int, end: int) -> str:
+    """The phrase's sentence as a `Direction` reads it: the tense of the nearest verb stands in its place."""
+    before = pattern(_SENTENCE_END).split(scene.text[max(0, start - _REACH) : start])[-1]
+    after = pattern(_SENTENCE_END).split(scene.text[end : end + _REACH])[0]
+    # The words just before it count twice, once under a name of their own.
+    near = " ".join(f"near{word}" for word in before.replace("'", "").split()[-4:])
+    return f"{before} thedate {after} verb{_by_verb(scene, start, end)} {near}"
+
+
+def _chances(scene: Scene, start: int, end: int) -> tuple[float, float] | None:
+    is_english = scene.text[start:end].isascii()
+    return scene.direction(masked(scene, start, end)) if scene.direction and is_english else None
+
+
+def _by_verb(scene: Scene, start: int, end: int) -> Tense | None:
     """By the nearest cue before the phrase in its sentence, or else the first one after it."""
     cues = _cues_near(scene, start)
     before, after = bisect_left(cues, (start,)), bisect_left(cues, (end,))
@@ -41,11 +76,6 @@ def tense(scene: Scene, start: int, end: int) -> Tense | None:
         if kind != "stop" and start - _REACH <= position <= end + _REACH:
             return "past" if kind == "past" else "future"
     return None
-
-
-def looks_ahead(match: Match, scene: Scene) -> bool:
-    """Whether the match lies ahead. What follows "since" never does."""
-    return tense(scene, *match.span()) == "future" and not scene.before(match.start(), "since |自[从從]", 8)
 
 
 def _cues_near(scene: Scene, position: int) -> list[tuple[int, str]]:

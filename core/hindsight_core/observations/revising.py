@@ -1,0 +1,130 @@
+"""Finding the earlier sentences that a user's new ones correct, cancel or complete."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight_core.engine import Engine
+from hindsight_core.heads.model import LIKELY, SENTENCE
+from hindsight_core.heads.pairs import Said, chances_of
+from hindsight_core.heads.sentences import ReadPassage, is_meant
+from hindsight_core.index.table import BankTable
+from hindsight_core.models.entry import Entry
+from hindsight_core.models.revisions import Revises
+from hindsight_core.ports import Rows
+from hindsight_core.text.claims import details
+
+_CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
+# A sentence is compared with earlier ones from this chance that it changes something.
+_MAY_CHANGE = 0.15
+# From these chances the two are linked, and the earlier is marked as outdated.
+_LINKED, _ENDED = 0.4, 0.7
+# A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
+_BEHIND, _MOST_LINKS = 0.25, 4
+# So many passages are nominated by meaning and so many by words. Meaning looks back over `_RECENT` rows.
+_NOMINEES, _RECENT = 6, 5000
+
+
+class _Sentence(NamedTuple):
+    passage: Entry
+    span: tuple[int, int]
+    said: Said
+
+
+def revisions_in(
+    engine: Engine, bank_id: str, passages: Mapping[str, Entry], read: Mapping[str, ReadPassage]
+) -> dict[str, list[Revises]]:
+    """By passage, what it takes back. `read` has readings that the bank's index doesn't hold yet."""
+    changes = [
+        sentence
+        for key, passage in passages.items()
+        if passage.trust == "user"
+        for sentence in _sentences(passage, read[key], is_meant(read[key].records))
+        if sentence.said.chances[_CHANGE] > _MAY_CHANGE and sentence.said.chances[_FORGET] < LIKELY
+    ]
+    if not changes:
+        return {}
+    bank, known = engine.bank(bank_id), dict(read)
+    with bank.search() as search:
+        nominator = _Nominator(search.table, read)
+        nominees = [nominator.earlier_than(change) for change in changes]
+        wanted = {key for ids, _ in nominees for key in ids}
+        known |= {key: nominator.reading_of(key) for key in wanted - known.keys()}
+    earlier = bank.entries(wanted)
+    found: dict[str, list[Revises]] = {}
+    for change, (ids, last) in zip(changes, nominees, strict=True):
+        candidates = [
+            sentence
+            for key in ids
+            if key in earlier
+            for sentence in _sentences(earlier[key], known[key], ~known[key].records["quoted"])
+            if sentence.said.chances[_CHAT] < LIKELY and sentence.said.text != change.said.text
+        ]
+        for revision in _revised(change, candidates, last, engine.embedder.name) if candidates else ():
+            found.setdefault(change.passage.id, []).append(revision)
+    return found
+
+
+def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder: str) -> Iterator[Revises]:
+    chances = chances_of([(one.said, later.said, one.passage.id == last) for one in candidates], embedder)
+    least = max(_LINKED, float(chances[:, 0].max()) - _BEHIND)
+    for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
+        if chances[at, 0] >= least:
+            passage, span, said = candidates[at]
+            is_own = chances[at, 0] == chances[:, 0].max() or bool(said.terms & later.said.terms)
+            ends = bool(chances[at].min() > _ENDED and is_own and not details(later.said.text).doubtful)
+            yield Revises(later.span, passage.id, passage.revision, span, ends)
+
+
+def _sentences(passage: Entry, read: ReadPassage, wanted: NDArray[np.bool_]) -> Iterator[_Sentence]:
+    for at in np.flatnonzero(wanted):
+        record, vector = (
+            read.records[at],
+            None if read.vectors is None else read.vectors[at].astype(np.float32),
+        )
+        span = int(record["start"]), int(record["end"])
+        unit = vector / np.linalg.norm(vector) if vector is not None and vector.any() else None
+        yield _Sentence(
+            passage, span, Said(passage.text[slice(*span)], record["chances"] / np.float32(255), unit)
+        )
+
+
+@dataclass
+class _Nominator:
+    """Reads the table, so it is used while the bank is held."""
+
+    table: BankTable
+    read: Mapping[str, ReadPassage]
+
+    def earlier_than(self, change: _Sentence) -> tuple[list[str], str]:
+        """The passages that it may be about, and among them the speaker's last in this conversation."""
+        table, said = self.table, change.said
+        if not (row := table.row_of.get(change.passage.id, 0)):
+            return [], ""
+        recent = self._its_own(np.arange(max(row - _RECENT, 1), row), row)
+        closeness = table.vectors[recent] @ (table.vectors[row] if said.vector is None else said.vector)
+        postings = [
+            self._its_own(table.postings.of(term)[0][-_RECENT:].astype(np.intp), row) for term in said.terms
+        ]
+        holding, at = np.unique(np.concatenate([recent[:0], *postings]), return_inverse=True)
+        rarity = np.concatenate([[], *(np.full(len(rows), 1 / max(len(rows), 1)) for rows in postings)])
+        by_words = holding[np.argsort(-np.bincount(at, rarity), kind="stable")[:_NOMINEES]]
+        last = recent[table.conversation[recent] == table.conversation[row]][-1:]
+        rows = np.concatenate([last, recent[np.argsort(-closeness)[:_NOMINEES]], by_words])
+        return list(dict.fromkeys(table.ids[one] for one in rows)), table.ids[last[0]] if len(last) else ""
+
+    def reading_of(self, memory_id: str) -> ReadPassage:
+        sentences = self.table.sentences
+        places = self.table.sentences_of(np.array([self.table.row_of[memory_id]]))
+        return ReadPassage(sentences.records[places], sentences.packed(places))
+
+    def _its_own(self, rows: Rows, row: int) -> Rows:
+        """Those that the same person said before it, in the same scope, and that the heads have read."""
+        table = self.table
+        same = table.alive[rows] & (table.speaker[rows] == table.speaker[row]) & table.by_user[rows]
+        same &= (table.scope[rows] == table.scope[row]) & (rows < row) & (table.said[rows] <= table.said[row])
+        just_read = [table.row_of.get(key, 0) for key in self.read]
+        return rows[same & ((table.sentence_count[rows] > 0) | np.isin(rows, just_read))]
