@@ -17,20 +17,22 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
-from hindsight_core.heads.model import FILE, LABELS, WORDS_ONLY, _key, head
+from hindsight_core.heads.model import FILE, LABELS, SENTENCE, WORDS_ONLY, _key, head
 from hindsight_core.heads.pairs import Said
 from hindsight_core.heads.pairs import features_of as pair_features
 from hindsight_core.heads.sentences import AS_EMBEDDED
+from hindsight_core.heads.times import measures_of
 from hindsight_core.heads.words import BUCKETS, hashed_words
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
+from hindsight_core.text.dates import find_times
 from hindsight_core.text.dates.rules import Scene
 from hindsight_core.text.dates.tense import masked
 
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
 FREEDOM, VECTOR_LENGTH = 10.0, 0.8
-MEASURE_LENGTH = 0.3
+MEASURE_LENGTH, MOST_MEASURES = 0.3, 48
 # The other heads are used where a text has no vector.
 WITH_VECTORS = ("sentence", "message", "pairs")
 NEEDS_PENALTY, NEEDS_RANK = 3.0, 96
@@ -59,6 +61,10 @@ def main() -> None:
             if name == "pairs":
                 lines, measures = pairs(embedder)
                 features, centre, scale = with_measures(lines.texts, measures)
+            elif name == "direction":
+                features, centre, scale = with_measures(
+                    lines.texts, np.array([*map(measures_of, lines.texts)])
+                )
             else:
                 features, centre, scale = features_of(name, lines.texts, embedder)
             if validating:
@@ -90,8 +96,20 @@ def read(name: str) -> Lines:
     ]
     truth = np.array([[label in labels.split("+") for label in LABELS[name]] for _, labels, *_ in rows])
     folds = np.array([number for number, *_ in rows]) if len(files) > 2 else np.arange(len(rows)) % 5
-    texts = [row[-1] for row in rows]
-    return Lines([as_masked(text) for text in texts] if name == "direction" else texts, truth, folds)
+    lines = Lines([row[-1] for row in rows], truth, folds)
+    return with_dated_sentences(lines) if name == "direction" else lines
+
+
+def with_dated_sentences(lines: Lines) -> Lines:
+    """A plan's date lies ahead, and an event's behind."""
+    sentences, texts, truth = read("sentence"), list(lines.texts), lines.truth.tolist()
+    kinds = sentences.truth[:, [SENTENCE.index("plan"), SENTENCE.index("event")]].tolist()
+    for text, kind in zip(sentences.texts, kinds, strict=True):
+        spans = find_times(text, datetime(2026, 1, 1), query=True)
+        if sum(kind) == len(spans) == 1 and text.isascii() and "[" not in text:
+            texts.append(text.replace(spans[0].phrase, f"[{spans[0].phrase}]", 1))
+            truth.append(kind)
+    return Lines([as_masked(text) for text in texts], np.array(truth), np.arange(len(texts)) % 5)
 
 
 def as_masked(line: str) -> str:
@@ -120,8 +138,8 @@ def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
     for at in range(count):
         # As many sentences as a user says in some months. The very nearest of all might really be revised.
         sample = 2 * count + chance.choice(len(others), 150, replace=False)
-        nearest = sample[np.argsort(-(vectors[sample] @ vectors[count + at]))[[0, 2, 40]]]
-        made += [(said[other], said[count + at], n == 2 and at % 3 == 0) for n, other in enumerate(nearest)]
+        nearest = sample[np.argsort(-(vectors[sample] @ vectors[count + at]))[[at % 3, 8 + at % 40]]]
+        made += [(said[other], said[count + at], n == 1 and at % 3 == 0) for n, other in enumerate(nearest)]
         truth += [[False, False]] * len(nearest)
         folds += [at] * len(nearest)
     masks, measures = zip(*(pair_features(pair, embedder != WORDS_ONLY) for pair in made), strict=True)
@@ -130,6 +148,8 @@ def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
 
 def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
     centre, scale = measures.mean(axis=0), MEASURE_LENGTH / (measures.std(axis=0) + 1e-6)
+    # After the measures come vectors, whose many dimensions each count for less.
+    scale[MOST_MEASURES:] *= 0.12
     words = features_of("pairs", texts, WORDS_ONLY)[0]
     return sparse.hstack([words, (measures - centre) * scale]).tocsr(), centre, scale
 
@@ -180,7 +200,7 @@ def held_out_precision(features: sparse.csr_matrix, lines: Lines) -> np.ndarray:
     for fold in set(lines.folds):
         weights, bias = fit(features[lines.folds != fold], lines.truth[lines.folds != fold])
         logits[lines.folds == fold] = features[lines.folds == fold] @ weights + bias
-    return average_precision_score(lines.truth, logits, average=None)
+    return np.atleast_1d(average_precision_score(lines.truth, logits, average=None))
 
 
 if __name__ == "__main__":

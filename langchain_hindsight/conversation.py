@@ -2,10 +2,10 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from hindsight_core import Binding, Memory
 
@@ -46,12 +46,16 @@ class RecentMessages:
             self._catch_up()
             return self._latest
 
-    def add(self, messages: list[RecentMessage], speaker: str | None) -> None:
+    def add(
+        self, messages: list[RecentMessage], speaker: str | None, calls: Sequence[dict[str, Any]] = ()
+    ) -> None:
+        """`calls` come after the first message."""
+        plain = [{"role": said.role, "content": said.text} for said in messages]
         with self._lock:
             self._catch_up()
             self._binding.remember(
                 self.bank_id,
-                [{"role": said.role, "content": said.text} for said in messages],
+                [*plain[:1], *calls, *plain[1:]],
                 session_id=self.session_id,
                 speaker=speaker,
             )
@@ -101,6 +105,7 @@ class RecentMessages:
             memory.role in ("user", "assistant")
             and memory.type != "observation"
             and not memory.evidence
+            and memory.kind != "procedural"
             and memory.status in ("current", "superseded")
             and set(scope["tags"] or ()) <= set(memory.tags)
             and (memory.visibility == "shared" or memory.agent_id == scope["agent_id"])

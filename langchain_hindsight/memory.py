@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from langchain_classic.base_memory import BaseMemory
+from langchain_core.agents import AgentAction
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, get_buffer_string
 from pydantic import ConfigDict, Field, PrivateAttr
 
@@ -100,12 +101,13 @@ class HindsightMemory(BaseMemory):
         return {self.memory_key: "\n".join(filter(None, [get_buffer_string(messages), block]))}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
-        """Retain the question and the answer, and nothing else that the chain passes."""
+        """Retain the question, the answer and an `AgentExecutor`'s intermediate steps, if it returns those."""
         turn = [
             RecentMessage("user", question_in(inputs, self.input_key, self.memory_key)),
             RecentMessage("assistant", answer_in(outputs, self.output_key)),
         ]
-        self._conversation().add([said for said in turn if said.text.strip()], self.speaker)
+        steps = outputs.get("intermediate_steps") or ()
+        self._conversation().add([said for said in turn if said.text.strip()], self.speaker, _calls(steps))
 
     def clear(self) -> None:
         """Drop the last turns from the prompt. The bank keeps them, and they can still be recalled."""
@@ -134,3 +136,15 @@ class HindsightMemory(BaseMemory):
         if current is None or (current.bank_id, current.session_id) != wanted:
             current = self._current = RecentMessages(self._binding, *wanted, size=2 * self.recent_turns)
         return current
+
+
+def _calls(steps: Any) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    for number, step in enumerate(steps):
+        if isinstance(step, tuple) and isinstance(action := step[0], AgentAction):
+            call = {"id": str(number), "name": action.tool, "args": action.tool_input}
+            messages += [
+                {"role": "assistant", "tool_calls": [call]},
+                {"role": "tool", "tool_call_id": call["id"], "content": step[1]},
+            ]
+    return messages

@@ -1,14 +1,17 @@
 """`HindsightMiddleware`: long-term memory for `create_agent`."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
 from hindsight_core import Binding, Hindsight
-from hindsight_core.adapters.placement import with_block
+from hindsight_core.adapters.placement import tool_names, with_block
 from langchain_hindsight.messages import as_dicts, question_span, without_thinking
 from langchain_hindsight.runs import thread_of_run, user_of_run
 from langchain_hindsight.turns import OpenTurns, Position, Turn
@@ -37,7 +40,7 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
     ) -> ModelResponse[Any]:
         position = self._position(request.state)
         turn = self._turns.open(position)
-        self._catch_up(turn, position, request.messages)
+        self._catch_up(turn, position, request)
         response = handler(_prepared(request, turn))
         self._turns.note_replies(turn, position, response.result)
         return response
@@ -50,10 +53,40 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         position = self._position(request.state)
         turn = self._turns.open(position)
         with self._binding.guard("recall and retain"):
-            await self._binding.off_loop(lambda: self._catch_up(turn, position, request.messages))
+            await self._binding.off_loop(lambda: self._catch_up(turn, position, request))
         response = await handler(_prepared(request, turn))
         self._turns.note_replies(turn, position, response.result)
         return response
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        try:
+            return handler(request)
+        except Exception as error:
+            self._note_raised(request, error)
+            raise
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        try:
+            return await handler(request)
+        except Exception as error:
+            await asyncio.to_thread(self._note_raised, request, error)
+            raise
+
+    def _note_raised(self, request: ToolCallRequest, error: Exception) -> None:
+        """An exception ends the run, so no later hook would see this call."""
+        if isinstance(error, GraphBubbleUp):
+            return
+        position, call = self._position(request.state), request.tool_call
+        failure = ToolMessage(
+            f"{type(error).__name__}: {error}",
+            tool_call_id=call["id"],
+            status="error",
+            id=f"raised:{call['id']}",
+        )
+        unsaved = as_dicts([AIMessage("", tool_calls=[call]), failure])
+        self._binding.remember(position.bank_id, unsaved, session_id=self._turns.open(position).session_id)
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         self._finish(self._position(state))
@@ -66,22 +99,27 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def _position(self, state: AgentState[Any]) -> Position:
         return Position.of(self._binding.bank(user_of_run()), thread_of_run(), state["messages"])
 
-    def _catch_up(self, turn: Turn, position: Position, shown: Sequence[BaseMessage]) -> None:
+    def _catch_up(self, turn: Turn, position: Position, request: ModelRequest[Any]) -> None:
         """Recall comes first, or the question would find itself."""
         unsaved = as_dicts(position.step, reply_to=turn.id)
         if turn.block is None:
-            turn.block = self._recall(position, shown, turn.session_id)
+            turn.block = self._recall(position, request, turn.session_id)
             unsaved = [*as_dicts(position.asked), *unsaved]
         self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
-    def _recall(self, position: Position, shown: Sequence[BaseMessage], session_id: str) -> str:
+    def _recall(self, position: Position, request: ModelRequest[Any], session_id: str) -> str:
+        shown = request.messages
         # On a resume in another process, a summary may be all that is left of the question.
         question = [*position.messages[:1], *position.asked][-1:]
         if not question:
             return self._binding.context(position.bank_id, "")
         at = next((at for at, message in enumerate(shown) if message.id == question[0].id), len(shown))
         return self._binding.context(
-            position.bank_id, str(question[0].text), history=as_dicts(shown[:at]), session_id=session_id
+            position.bank_id,
+            str(question[0].text),
+            history=as_dicts(shown[:at]),
+            session_id=session_id,
+            tools=tool_names(request.tools),
         )
 
     def _finish(self, position: Position) -> None:

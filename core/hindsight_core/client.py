@@ -227,6 +227,24 @@ class Hindsight:
         self._runtime.deferred.wait(values.check_id(bank_id))
         return forget(self._runtime.engine, bank_id, request)
 
+    def feedback(
+        self,
+        bank_id: str,
+        *,
+        good: bool | None,
+        session_id: str | None = None,
+        memory_id: str | None = None,
+        query: str | None = None,
+        note: str | None = None,
+    ) -> int:
+        """Say how a conversation or one memory turned out, and return how many memories that moved or made.
+
+        What the conversation's prompts showed rises or falls a little. A `note` becomes a lesson, found by
+        its own words and those of `query`. `good=None` takes back the feedback on the same thing.
+        """
+        request = requests.FeedbackRequest.of(_given(locals()))
+        return self._chat.feedback(values.check_id(bank_id), request)
+
     def query(self, bank_id: str, query: Query, *, agent_id: str | None = None) -> list[Memory]:
         """What was said, and summaries of it, as a log to filter and sort."""
         if not isinstance(query, Query):
@@ -314,6 +332,7 @@ class Hindsight:
     arecall = _twin(recall)
     areflect = _twin(reflect, slow=True)
     aforget = _twin(forget)
+    afeedback = _twin(feedback)
     aquery = _twin(query)
     aprofile = _twin(profile)
     asummarize = _twin(summarize, slow=True)

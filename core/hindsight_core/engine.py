@@ -20,6 +20,7 @@ from hindsight_core.storage.search.indexes import Indexes
 from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.tables import usage
 from hindsight_core.storage.tables.jobs import JobClaim, JobQueue
+from hindsight_core.storage.tables.prompts import PromptLog
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.text.redaction import Redactor, redactor_for
 
@@ -34,6 +35,7 @@ class Engine:
     llm: Gateway | None
     now: Callable[[], datetime]
     checkpoints: Checkpoints
+    prompts: PromptLog
     importance: Callable[[Memory], float | None] | None = None
     embedder_pause: Pause = field(default_factory=Pause)
     # Held while the heads work off what is due, so that two threads don't embed the same sentences.

@@ -142,7 +142,7 @@ def test_an_old_store_and_an_import_gain_one(folder, open_memory, tmp_path):
 
     for memory in (old, new):
         memory.flush()
-        assert any("Ghent" in line.text for line in memory.profile("alice", speaker="Alice"))
+        assert any("vegetarian" in line.text for line in memory.profile("alice", speaker="Alice"))
 
 
 def test_an_old_store_that_cannot_be_written_is_still_read(folder, open_memory, monkeypatch):

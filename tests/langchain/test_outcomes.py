@@ -21,9 +21,9 @@ LESSONS = [
     ("Print the signed contract", "shell", "lp c.pdf", "no default destination",
      "lp -d floor2 c.pdf", "request id 88", "Print out the slides"),
 ]  # fmt: skip
-# Wordings that share no word with the task, and that automatic recall's floor keeps out.
+# Wordings that share no word with the task.
 FAR = [
-    pytest.param((*LESSONS[at][:-1], later), marks=pytest.mark.xfail(reason="scores below the floor"))
+    (*LESSONS[at][:-1], later)
     for at, later in [
         (2, "I need just the audio from the interview video"),
         (2, "Convert the podcast video to an audio file"),

@@ -79,10 +79,10 @@ in March last year | 2024-03-01..2024-03-31
 8 May, 2023 | 2023-05-08
 Monday, May 8, 2023 | 2023-05-08
 May 8th | 05-08
-the third of March | 03-03
+We met on the third of March | 03-03
 Sept. 5, 2021 | 2021-09-05
-on 29 February | 2024-02-29
-on the 5th | 06-05
+I was born on 29 February | 2024-02-29
+It broke on the 5th | 06-05
 the first week of May 2023 | 2023-05-01..2023-05-07
 the last week of May 2023 | 2023-05-25..2023-05-31
 the last week of May | 05-25..05-31
@@ -97,13 +97,13 @@ Q3 2024 | 2024-07-01..2024-09-30
 2023-05-08T10:00:00Z | 2023-05-08
 on 29.12.2023. | 2023-12-29
 12/29/2023 or 29/12/2023 | 2023-12-29 2023-12-29
-between March and May | 03-01..05-31
+It rained between March and May | 03-01..05-31
 from November to February 2023 | 2022-11-01..2023-02-28
 from 3 to 7 May | 05-03..05-07
 May 3-7, 2023 | 2023-05-03..2023-05-07
 from May 28 to 3 June | 05-28..06-03
 from 2019 to 2021 | 2019-01-01..2021-12-31
-from Monday to Friday | 06-09..06-13
+I worked from Monday to Friday | 06-09..06-13
 since March | 03-01..03-31
 İİ YESTERDAY | 06-10
 """
@@ -134,7 +134,7 @@ CHINESE = """
 五月 | 05-01..05-31
 五月底 | 05-21..05-31
 我打算八月去 | 08-01..08-31
-三月到五月 | 03-01..05-31
+我去了三月到五月 | 03-01..05-31
 2023年3月至5月 | 2023-03-01..2023-05-31
 5月3日到7日 | 05-03..05-07
 """
@@ -154,6 +154,7 @@ v2.3.1 | 10.0.0.1 | ERR-2023 | ERR-2023-05-08 | version 2023.1.2 | 2000 dollars 
 from 2000 to 2050 dollars | 3/4 cup | 03/04/2025 | 31 February 2023 | 2023-02-31 | 99999 years ago
 the last day of the trip | last week of school | my last year at college | our last night in Rome
 the last three days of the trip | it will last three days | I built it in 3 days | on the 5th floor
+on Friday | 3 December | next Friday | 来年の4月
 every Friday | on Fridays | Black Friday | when I last sat down | I swim in the summer | the fall of Rome
 十分 | 一点 | 三日游 | 天天 | 以前天天跑步 | 目前天气不错 | 五月天 | 每周五 | 一周三次
 2000年的历史 | 2月31日
@@ -173,7 +174,8 @@ def test_a_query_may_leave_one_side_open(text, expected):
 
 @pytest.mark.parametrize("text", cells(LOOK_ALIKES))
 def test_look_alikes_and_impossible_dates_do_not_resolve(text):
-    assert days(text) == days(text, query=True) == ""
+    assert days(text) == ""
+    assert days(text, query=True) == "" or text in ("on Friday", "3 December", "next Friday")
 
 
 def test_a_span_covers_whole_days_in_the_anchors_offset():

@@ -48,6 +48,8 @@ class Binding:
         shared_banks: Further banks to recall from, such as a handbook. They are never written to, and
             `tags` are not required of their untagged memories.
         profile: Whether the prompt gets the user's profile and standing requests.
+        lessons_bank: Where lessons from failed tool calls are written and read, so that a team's agents
+            share them. Only masked errors go there. By default, the run's own bank.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class Binding:
         reflect: bool = False,
         shared_banks: Iterable[str] | None = None,
         profile: bool = True,
+        lessons_bank: str | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name in ChatOptions.model_fields}
         if not isinstance(client, Hindsight):
@@ -107,15 +110,18 @@ class Binding:
         history: Sequence[Mapping[str, Any]] = (),
         reflect: bool = False,
         session_id: str | None = None,
+        tools: Iterable[str] | None = None,
     ) -> str:
         """For the prompt: directives, pinned mental models, the profile, and what bears on the message.
 
         `history` is the chat before the message, as far as the prompt shows it, in dicts of `role` and
         `content`. It explains a follow-up, and what it already says is not recalled again. With `reflect`,
         a reasoned answer stands in place of the recalled lines. `session_id` names this conversation, so
-        that the one before can be picked up. An empty message gets only what is in every prompt.
+        that the one before can be picked up. An empty message gets only what is in every prompt. `tools`
+        names those that the model has, and so the lessons that it gets; with None, the likeliest are shown.
         """
         asked = self._current(reflect=reflect or self._options.reflect, session_id=session_id)
+        asked["tools"] = [tools] if isinstance(tools, str) else None if tools is None else list(tools)
         with self.guard("recall"):
             said = [pair for given in history[-_HISTORY:] for pair in _role_and_text(given)]
             return self.client._chat.before(

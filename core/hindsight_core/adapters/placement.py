@@ -50,3 +50,13 @@ class Rounds:
             self._foreign = replies
         self._next = replies + 1
         return self._foreign
+
+
+def tool_names(tools: object) -> list[str] | None:
+    """From a request's tools, in any provider's or framework's form. None where they can't be read."""
+    if not isinstance(tools, list | tuple):
+        return None if tools else []
+    return [
+        str(field_of(field_of(tool, "function", "custom") or tool, "name", "__name__", "type"))
+        for tool in tools
+    ]

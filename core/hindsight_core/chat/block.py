@@ -1,16 +1,25 @@
 """The one assembler of the prompt block, behind `memory.context`, `Binding.context` and every adapter."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from hindsight_core.chat.continuity import last_conversation
 from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_pages, fitted_turns
 from hindsight_core.chat.follow_ups import query_for
+from hindsight_core.chat.lessons import lessons_for
 from hindsight_core.chat.lines import Editor, Offer
 from hindsight_core.engine import Engine
 from hindsight_core.heads.model import LIKELY
-from hindsight_core.models.block import block_of, pages_block, rules_block, turns_block, with_date
+from hindsight_core.models.block import (
+    block_of,
+    lesson_line,
+    lessons_block,
+    pages_block,
+    rules_block,
+    turns_block,
+    with_date,
+)
 from hindsight_core.models.records import Memory
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.models.requests import BlockRequest, ChatOptions, RecallRequest, Scope
@@ -34,6 +43,8 @@ from hindsight_core.text.tokens import count_tokens
 _TURNS_SHARE, _PAGES_SHARE = 0.4, 0.25
 # So many of the best memories bring along the failed tool calls of their turn.
 _LEADS = 2
+# They do so from this score, below the floor, since a mistake repeated costs more than a needless line.
+_FAINT = AUTOMATIC_FLOOR / 10
 # How many recalled memories are considered: so many, and one more for each so many tokens of room.
 _CANDIDATES, _TOKENS_A_CANDIDATE = 20, 25
 # The last conversation is picked up from this chance that the message asks for it, within so many messages.
@@ -43,6 +54,8 @@ _RESUMES, _JUST_BEGUN = 0.4, 4
 class Block(NamedTuple):
     text: str
     recalled: Sequence[Memory] = ()
+    # Whether memories that bear on the message were left out for lack of room.
+    is_full: bool = False
 
 
 def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
@@ -67,7 +80,7 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         engine, bank_id, request, query_for(request.query, history), in_view, pages_text, room
     )
     parts = [rules_block(rules), pages_text, remembered.text, turns_block(turns)]
-    return Block("\n".join(filter(None, parts)), remembered.recalled)
+    return remembered._replace(text="\n".join(filter(None, parts)))
 
 
 def search(engine: Engine, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
@@ -88,7 +101,8 @@ def answer(engine: Engine, bank_id: str, query: str, options: ChatOptions) -> Re
     request = ReflectRequest.of(
         {name: getattr(options, name) for name in Scope.model_fields} | {"query": query}
     )
-    return reflect(engine, bank_id, request, shared_banks=options.shared_banks, types=options.types)
+    shared = tuple(dict.fromkeys([*options.shared_banks, *filter(None, [options.lessons_bank])]))
+    return reflect(engine, bank_id, request, shared_banks=shared, types=options.types)
 
 
 def _remembered(
@@ -96,13 +110,24 @@ def _remembered(
 ) -> Block:
     """The profile and what bears on the message, which share the room."""
     banks, query = existing(engine, [bank_id, *request.shared_banks], query)
-    if not banks:
+    if not banks and not (request.lessons_bank and engine.bank(request.lessons_bank).exists()):
         return Block("")
     now = engine.now()
     question = embedded(parse(query, now), engine.embedder) if query.strip() else None
     room -= count_tokens(with_date(" ", now)) if question else 0
+    asked = _recall_request(request, query, limit=None)
+    shared = set(request.shared_banks) - {bank_id}
+    weights = weights_for(engine.embedder.name)
+    search = question and Search(asked, question, weights, engine.reranker, now, shared)
+    lessons = lessons_for(engine, bank_id, request, search, room) if search else []
+    lessons_text = lessons_block([*map(lesson_line, lessons)])
+    room -= _cost(lessons_text)
     picks = None
-    if request.profile and banks[0].id == bank_id and (request.types is None or "world" in request.types):
+    if (
+        request.profile
+        and any(bank.id == bank_id for bank in banks)
+        and (request.types is None or "world" in request.types)
+    ):
         picks = profile.picks(engine, bank_id, request, request.speaker, room, question)
     first = _first_part(picks, question, room)
 
@@ -111,27 +136,30 @@ def _remembered(
     if question is not None and request.reflect:
         answered = answer(engine, bank_id, query, request)
         text = pages_block([("What memory says", answered.text)] if answered.based_on else [])
-    elif question is not None:
-        asked = _recall_request(request, query, limit=None)
-        shared = set(request.shared_banks) - {bank_id}
-        search = Search(asked, question, weights_for(engine.embedder.name), engine.reranker, now, shared)
+    elif question is not None and search is not None:
         # Skip earlier copies of this question. Keep earlier copies of a statement.
         in_view += [request.query] if question.shape & Shape.QUESTION else []
         editor = Editor(search, in_view, first.sentences | (picks.about_requests if picks else set()))
+        found = (one for one in search.among(banks) if one.entry.form != "lesson")
+        leads = [*islice(found, _LEADS)]
         offers = editor.offers(
-            search.among(banks), asked.min_score, _CANDIDATES + room // _TOKENS_A_CANDIDATE
+            chain(leads, found), asked.min_score, _CANDIDATES + room // _TOKENS_A_CANDIDATE
         )
         offers = [one for one in offers if not _is_on_a_page(one.found.entry.text, pages)]
-        offers = _with_companions(engine, bank_id, request, question, offers)
+        offers = _with_companions(engine, bank_id, request, question, offers, leads)
         sheet = fitted_lines(offers, room - first.tokens, request.limit, now)
         text = block_of(sheet.lines[key] for key in sorted(sheet.lines))
 
     if picks is not None and not first.is_whole:
         left = min(room - _cost(text), room // 2) if text else room
         first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=sheet.sentences)
-    text = "\n".join(filter(None, [first.profile.to_prompt_string(), text]))
+    text = "\n".join(filter(None, [first.profile.to_prompt_string(), lessons_text, text]))
     of_profile = [RecalledMemory(**line.model_dump(exclude={"about"}), score=1) for line in first.profile]
-    return Block(with_date(text, now) if question else text, [*of_profile, *sheet.lines.values()])
+    return Block(
+        with_date(text, now) if question else text,
+        [*of_profile, *lessons, *sheet.lines.values()],
+        sheet.is_full,
+    )
 
 
 def _is_on_a_page(text: str, pages: str) -> bool:
@@ -150,11 +178,17 @@ def _first_part(picks: profile.Picks | None, question: Question | None, room: in
 
 
 def _with_companions(
-    engine: Engine, bank_id: str, request: BlockRequest, question: Question, offers: list[Offer]
+    engine: Engine,
+    bank_id: str,
+    request: BlockRequest,
+    question: Question,
+    offers: list[Offer],
+    best: list[Scored],
 ) -> list[Offer]:
     """Adds what seldom shares a word with the message: the last conversation, and a task's failed calls."""
     resumes = question.intents["resume"] > _RESUMES and len(request.history) <= _JUST_BEGUN
-    leads = [one.found.entry for one in offers[:_LEADS] if one.found.bank_id == bank_id]
+    least = _FAINT if request.min_score in (None, AUTOMATIC_FLOOR) else request.min_score or 0
+    leads = [one.entry for one in best if one.bank_id == bank_id and one.score >= least]
     with engine.ledger.read(bank_id) as reader:
         view = reader.view(engine.now(), request)
         last = last_conversation(reader, view, request.session_id, request.speaker) if resumes else []

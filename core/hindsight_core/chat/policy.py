@@ -21,7 +21,7 @@ _SECRET_CHARS = 20_000
 # puts the server's name in front.
 _OWN_TOOL = re.compile(
     r"(?:.*hindsight.*[_.])?(?:retain|recall|reflect|forget|read_mental_model)"
-    r"|.*hindsight.*[_.](?:list_memories|list_banks|create_mental_model|profile)"
+    r"|.*hindsight.*[_.](?:list_memories|list_banks|create_mental_model|profile|feedback|timeline|correct|preview_forget)"
 )
 _TRANSFER = re.compile(r"transfer_(?:back_)?to_.+")
 _TRANSFERRED = re.compile(r'(?:successfully )?transferred (?:back )?to \S|\{"assistant":', re.IGNORECASE)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 
-from hindsight_core.models.entry import EVIDENCE, Entry
+from hindsight_core.models.entry import EVIDENCE, ROOTS, Entry
 from hindsight_core.models.requests import ForgetRequest
 from hindsight_core.ports import BankReader
 from hindsight_core.text.names import name_key
@@ -36,7 +36,7 @@ def roots_of(reader: BankReader, entries: Iterable[Entry]) -> dict[str, Entry]:
     roots: dict[str, Entry] = {}
     layer = list(entries)
     while layer:
-        roots |= {entry.id: entry for entry in layer if entry.form in ("passage", "insight", "summary")}
+        roots |= {entry.id: entry for entry in layer if entry.form in ROOTS}
         derived = (entry for entry in layer if entry.form in ("fact", "belief"))
         sources = {link.other for entry in derived for link in entry.links if link.kind in EVIDENCE}
         layer = [*reader.entries(sources).values()]

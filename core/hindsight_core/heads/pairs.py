@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +45,12 @@ class Said:
         words = enumerate(_WORD.findall(self.text))
         rare = (word for at, word in words if (at and word.istitle()) or not is_common(word.lower()))
         return self.terms.intersection(terms(" ".join(rare)))
+
+    @cached_property
+    def before(self) -> dict[str, str]:
+        """For each term, the term of the word just before it, which often says which one is meant."""
+        words = ["".join(terms(word)[:1]) for word in _WORD.findall(self.text)]
+        return {second: first for first, second in pairwise(words) if first in self.terms and second}
 
     @cached_property
     def subject(self) -> str:
@@ -88,6 +95,7 @@ def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
         float(old.negated != new.negated),
         float(earlier.subject == later.subject),
         float(later.subject not in ("", "i") and later.subject not in earlier.text.lower()),
+        float(any(len({earlier.before.get(x), later.before.get(x)} - {None, *shared}) == 2 for x in shared)),
         float(earlier.chances[_KINDS[1:5]] @ later.chances[_KINDS[1:5]]),
     ]
     if with_vectors and earlier.vector is not None and later.vector is not None:
@@ -95,4 +103,7 @@ def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
     change = float(later.chances[_KINDS[0]])
     length = [min(len(earlier.terms), 16) / 16, min(len(re.findall(r",| and ", earlier.text)), 3) / 3]
     kinds = [*earlier.chances[_KINDS].tolist(), *later.chances[_KINDS].tolist()]
-    return " ".join(words), [*likeness, *(change * value for value in likeness), *length, *kinds]
+    measures = [*likeness, *(change * value for value in likeness), *length, *kinds]
+    if with_vectors and earlier.vector is not None and later.vector is not None:
+        measures += [*later.vector.tolist(), *np.square(earlier.vector - later.vector).tolist()]
+    return " ".join(words), measures

@@ -138,6 +138,8 @@ class BankTable:
         self.edges = Edges()
         self.kin = Kin()
         self.sentences = Sentences()
+        # By id, a memory's good feedback less its bad.
+        self.votes: Mapping[str, int] = {}
         # Of the bank's settings, in microseconds.
         self.retention: int | None = None
         self.half_life: float | None = None

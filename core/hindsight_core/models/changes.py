@@ -12,6 +12,8 @@ CONSOLIDATE, EXTRACT, REVIEW, SUMMARIZE = "consolidate", "extract", "review", "s
 JUDGE = "judge"
 # Works out again what an earlier release derived from some passages.
 MEND = "mend"
+# Counts a lesson's proofs again; has an LLM word a lesson, or draw one from a conversation.
+TALLY, ADVISE = "tally", "advise"
 # The most passages that one job, or one batch of jobs, is given.
 BATCH_SIZES = {CONSOLIDATE: 64, EXTRACT: 16, MEND: 256}
 

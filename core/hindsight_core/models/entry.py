@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # A passage was said; a fact was extracted from one; a belief holds what either states; reflect saves
-# an insight; a summary stands for many passages.
-Form: TypeAlias = Literal["passage", "fact", "belief", "insight", "summary"]
+# an insight; a summary stands for many passages; a lesson is about the agent's own work.
+Form: TypeAlias = Literal["passage", "fact", "belief", "insight", "summary", "lesson"]
+# The forms that are not worked out again from others, and so are what forgetting removes.
+ROOTS = ("passage", "insight", "summary", "lesson")
 LinkKind: TypeAlias = Literal["supports", "restates", "causes", "borrows", "repeats", "conflicts", "disputes"]
 # The `source` of what an agent saves on purpose, through its retain tool.
 AGENT_NOTE = "agent_note"

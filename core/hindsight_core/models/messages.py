@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from hindsight_core.errors import InvalidInputError
+from hindsight_core.models.failures import cause_of_failure
 from hindsight_core.models.times import parse_time
 from hindsight_core.models.values import Role, check_id
 
@@ -95,6 +96,7 @@ class MessageReader:
 
     def _result(self, message: Message, call_id: object, given: Mapping[str, Any]) -> Message:
         failed = bool(given.get("is_error")) or given.get("status") == "error"
+        failed = failed or cause_of_failure(message.text) is not None
         return replace(message, call=self._calls.pop(str(call_id), None), failed=failed)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, StrictBool, model_validator
 
 from hindsight_core.models import values
 from hindsight_core.models.values import Count, Fraction, Id, Request, Strings, Text, Time
@@ -127,6 +127,21 @@ class Edit(Request):
         return self
 
 
+class FeedbackRequest(Scope):
+    # None takes back the feedback that was given on the same thing.
+    good: StrictBool | None = None
+    session_id: Id | None = None
+    memory_id: Id | None = None
+    query: Annotated[Text, Field(max_length=4000)] | None = None
+    note: Annotated[Text, Field(max_length=1000)] | None = None
+
+    @model_validator(mode="after")
+    def _is_about_something(self) -> Self:
+        if not (self.session_id or self.memory_id or (self.note or "").strip()):
+            raise ValueError("say what the feedback is on: give a session_id, a memory_id or a note")
+        return self
+
+
 class SummarizeRequest(Request):
     last_n: Annotated[Count, Field(ge=1)] | None = None
     after: Time | None = None
@@ -161,6 +176,8 @@ class ChatOptions(Scope):
     reflect: bool = False
     shared_banks: Strings = ()
     profile: bool = True
+    # None for the run's own bank.
+    lessons_bank: Id | None = None
 
 
 class BlockRequest(ChatOptions):
@@ -172,6 +189,8 @@ class BlockRequest(ChatOptions):
     session_id: Id | None = None
     # How many of that conversation's last passages to add, for a caller that keeps no history itself.
     turns: Count = 0
+    # The names of the tools that the model has; None if they are unknown.
+    tools: tuple[Text, ...] | None = None
     # Whether `max_tokens` bounds the directives and pinned pages too.
     bounds_all: bool = False
 

@@ -78,6 +78,8 @@ def _is_replayed(entry: Entry) -> bool:
 def _is_written_from(entry: Entry, sources: set[str]) -> bool:
     return (
         entry.form != "passage"
+        # A tool's lesson holds none of one call's values, and lasts while it has any proof.
+        and not (entry.form == "lesson" and entry.trust == "tool")
         and not _is_replayed(entry)
         and any(link.kind in _WRITTEN_FROM and link.other in sources for link in entry.links)
     )

@@ -7,7 +7,7 @@ from hindsight_core.ports import Mask, Rows
 from hindsight_core.recall.features import Columns
 
 # In units of relevance, where a good match leads an unrelated memory by about 8.
-_DEMOTION, _IMPORTANCE, _CONFIDENCE, _AGE = 4.0, 2.0, 2.0, 3.0
+_DEMOTION, _IMPORTANCE, _CONFIDENCE, _AGE, _FEEDBACK = 4.0, 2.0, 2.0, 3.0, 1.5
 # That of a belief which the user has stated once.
 _USUAL_CONFIDENCE = 0.8
 
@@ -21,6 +21,9 @@ def adjustments(table: BankTable, rows: Rows, mask: Mask) -> Columns:
         "importance": _IMPORTANCE * importance,
         "confidence": _CONFIDENCE * is_belief * (table.confidence[rows] - _USUAL_CONFIDENCE).round(3),
     }
+    if table.votes:
+        votes = np.array([table.votes.get(table.ids[row], 0) for row in rows.tolist()])
+        columns["feedback"] = _FEEDBACK * np.tanh(votes / 2)
     if table.half_life:
         # Counted back from the newest memory, so that a bank left alone for a year keeps its order.
         age = table.confirmed.max(where=mask, initial=table.confirmed[rows].max()) - table.confirmed[rows]

@@ -9,8 +9,10 @@ from hindsight_core.errors import ModelError, StorageError
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.messages import Message
 from hindsight_core.models.reflection import ReflectResult
-from hindsight_core.models.requests import BlockRequest, ChatOptions, RetainItem
+from hindsight_core.models.requests import BlockRequest, ChatOptions, FeedbackRequest, RetainItem
 from hindsight_core.models.results import RecallResult
+from hindsight_core.observations import lessons
+from hindsight_core.observations.feedback import feedback
 from hindsight_core.observations.reading import read_due
 from hindsight_core.ports import BankReader
 from hindsight_core.resources.base import Resource
@@ -27,6 +29,10 @@ class ChatPort(Resource):
         """The prompt block."""
         assembled = block.assemble(self._engine, bank_id, request)
         self._runtime.triggers.fire("recall", lambda: assembled.recalled)
+        held = ((memory.bank_id, memory.id) for memory in assembled.recalled)
+        self._engine.prompts.note(
+            bank_id, request.session_id, held, empty=not assembled.text, full=assembled.is_full
+        )
         return assembled.text
 
     def after(self, bank_id: str, messages: Sequence[Message], session_id: str, options: ChatOptions) -> None:
@@ -35,7 +41,15 @@ class ChatPort(Resource):
         labels = {"speaker": options.speaker, "tags": options.tags, "agent_id": options.agent_id}
         place = {"session_id": session_id, "document_id": f"chat:{session_id}", "update_mode": "append"}
         if kept:
-            self._runtime.retain(bank_id, [RetainItem.of({"content": kept} | labels | place)])
+            (result,) = self._runtime.retain(bank_id, [RetainItem.of({"content": kept} | labels | place)])
+            lessons.learn(self._engine, bank_id, options.lessons_bank or bank_id, kept, result.memory_ids)
+
+    def feedback(
+        self, bank_id: str, request: FeedbackRequest, may_write: Callable[[str], bool] = bool
+    ) -> int:
+        """As the verb, within a scope."""
+        self._runtime.deferred.wait(bank_id)
+        return feedback(self._engine, bank_id, request, may_write)
 
     def search(self, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
         """Recall with an adapter's options."""

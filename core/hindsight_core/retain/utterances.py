@@ -1,6 +1,7 @@
 """From `content`, which is text or chat messages, to what each speaker said."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Any
 from hindsight_core.config import limit
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.block import without_blocks
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.messages import Message, MessageReader, ToolCall, role_of
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import Role, Trust, mend
@@ -88,6 +90,12 @@ def _from_message(item: RetainItem, message: Message) -> Utterance:
         return said
     text = f"I called {_describe(message.call)}. {FAILED if message.failed else 'Result'}: {said.text}"
     return replace(said, text=text, role="assistant", speaker="assistant")
+
+
+def tool_called_in(passage: Entry) -> str | None:
+    """The tool's name, for the passage with which a call's record begins."""
+    found = re.match(r"I called ([^\s(]+)\(", passage.text) if passage.kind == "procedural" else None
+    return found[1] if found and passage.role == "assistant" else None
 
 
 def _describe(call: ToolCall) -> str:

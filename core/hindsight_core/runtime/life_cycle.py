@@ -62,6 +62,7 @@ class _Running:
             # Update the beliefs first, so that the next process doesn't recall outdated ones as current.
             self.worker.linger([CONSOLIDATE], _LINGER_SECONDS)
             self.worker.stop()
+            self.engine.prompts.save()
             self.engine.indexes.close()
             self.engine.checkpoints.close()
             self.engine.ledger.database.close()

@@ -15,13 +15,23 @@ import numpy as np
 from hindsight_core.config import Location
 from hindsight_core.engine import Engine
 from hindsight_core.errors import InvalidInputError, ModelError
-from hindsight_core.extract import judge_job
+from hindsight_core.extract import advice, judge_job
 from hindsight_core.extract.job import ExtractJobs
 from hindsight_core.forget import job as forgetting
-from hindsight_core.models.changes import BATCH_SIZES, CONSOLIDATE, EXTRACT, JUDGE, MEND, REVIEW, SUMMARIZE
+from hindsight_core.models.changes import (
+    ADVISE,
+    BATCH_SIZES,
+    CONSOLIDATE,
+    EXTRACT,
+    JUDGE,
+    MEND,
+    REVIEW,
+    SUMMARIZE,
+    TALLY,
+)
 from hindsight_core.models.times import parse_time
 from hindsight_core.observations import job as consolidation
-from hindsight_core.observations import reading
+from hindsight_core.observations import lessons, reading
 from hindsight_core.observations.aftermath import aftermath
 from hindsight_core.ports import Floats, Reranker
 from hindsight_core.providers.embedders import resolve_embedder, resolve_reranker
@@ -41,6 +51,7 @@ from hindsight_core.storage.sqlite.checkpoints import SqliteCheckpoints
 from hindsight_core.storage.sqlite.database import SqliteDatabase
 from hindsight_core.storage.tables import jobs, usage
 from hindsight_core.storage.tables.jobs import Batching, JobQueue
+from hindsight_core.storage.tables.prompts import PromptLog
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream import job as summaries
 
@@ -81,7 +92,18 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
         raise
     gateway = None if llm is None else Gateway(llm, partial(usage.spent_today, database))
     checkpoints = _checkpoints(setup.location, database)
-    engine = Engine(ledger, indexes, queue, space, reranker, gateway, now, checkpoints, setup.importance)
+    engine = Engine(
+        ledger,
+        indexes,
+        queue,
+        space,
+        reranker,
+        gateway,
+        now,
+        checkpoints,
+        PromptLog(database),
+        setup.importance,
+    )
 
     looked_at = sweep_at = time.monotonic()
 
@@ -96,6 +118,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
 
     def upkeep(*, urgent: bool = False) -> bool:
         nonlocal looked_at
+        engine.prompts.save(urgent=urgent)
         if urgent or time.monotonic() - looked_at > 60:
             looked_at = time.monotonic()
             summaries.queue_timed(engine)
@@ -160,6 +183,7 @@ def _lanes(engine: Engine) -> list[Lane]:
         jobs.COMPACT: Handler(partial(forgetting.compact, engine), compacting),
         CONSOLIDATE: Handler(partial(consolidation.run, engine), consolidating),
         MEND: Handler(partial(consolidation.mend, engine), Batching(BATCH_SIZES[MEND])),
+        TALLY: Handler(partial(lessons.run_tally, engine), Batching(size=200)),
         REVIEW: guard.handler(refresher.run_review, Batching(size=200, seconds=2)),
     }
     # On one thread, or several would write the same summary.
@@ -169,6 +193,7 @@ def _lanes(engine: Engine) -> list[Lane]:
     remote = {
         EXTRACT: guard.handler(extraction.run, Batching(BATCH_SIZES[EXTRACT], seconds=4.5)),
         JUDGE: guard.handler(partial(judge_job.run, engine), Batching()),
+        ADVISE: guard.handler(partial(advice.run, engine), Batching()),
         REFRESH: guard.handler(refresher.run_refresh, Batching(size=1, seconds=4.5)),
     }
     extracting = Lane(remote, engine.llm.max_concurrency, waits_on_network=True)

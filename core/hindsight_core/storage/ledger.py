@@ -12,7 +12,7 @@ from hindsight_core.models.changes import REVIEW, ChangeSet
 from hindsight_core.models.times import to_micros
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.search.vector_space import VectorSpace
-from hindsight_core.storage.tables import jobs
+from hindsight_core.storage.tables import jobs, outcomes
 from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.commit import commit, renew_epoch
 from hindsight_core.storage.tables.entities import drop_unmentioned_merges
@@ -87,6 +87,7 @@ class Ledger:
         with self.database.write(bank_id) as connection:
             state = Reader(connection, bank_id).state
             if state is not NO_BANK:
+                outcomes.drop_with(connection, state.pk, bank_id, None)
                 for table in OF_A_BANK:
                     connection.execute(delete(table).where(table.c.bank == state.pk))
                 connection.execute(delete(banks).where(banks.c.pk == state.pk))

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from hindsight_core.adapters.binding import Binding
+from hindsight_core.adapters.placement import tool_names
 from hindsight_core.adapters.wrappers.dialects import Arguments, Dialect
 from hindsight_core.adapters.wrappers.said import Said
 from hindsight_core.adapters.wrappers.turns import SentMessages, WrappedTurn, WrappedTurns
@@ -127,6 +128,7 @@ class ModelCall:
                 request.question,
                 history=[*shown, *_own_words(turn, request)],
                 session_id=conversation.session_id,
+                tools=tool_names(self._arguments.get("tools")),
             )
             turn.recalled_at = time.monotonic()
         return turn.block

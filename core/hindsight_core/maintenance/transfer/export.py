@@ -52,6 +52,7 @@ def records_of(reader: Reader) -> Iterator[Fields]:
         "item": _items(reader),
         "transcript_message": _messages(reader),
         "seen_message": _seen(reader),
+        "outcome": _outcomes(reader),
         "usage": _usage(reader),
         "job": _jobs(reader),
     }
@@ -192,6 +193,19 @@ def _messages(reader: Reader) -> Iterator[Fields]:
 def _seen(reader: Reader) -> Iterator[Fields]:
     for row in bulk.rows(reader, "seen", order="document message"):
         yield {"document_digest": row.document, "message_digest": row.message}
+
+
+def _outcomes(reader: Reader) -> Iterator[Fields]:
+    for row in bulk.rows(reader, "outcomes"):
+        digests = {
+            name: value or None for name, value in named(row, "origin", "source", "session", "call").items()
+        }
+        yield {
+            "memory_id": row.memory,
+            "kind": row.kind,
+            "at": _time(row.at),
+            "detail": json.loads(row.detail),
+        } | digests
 
 
 def _usage(reader: Reader) -> Iterator[Fields]:

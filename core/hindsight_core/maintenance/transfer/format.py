@@ -16,6 +16,7 @@ from hindsight_core.models.reflection import DirectiveRequest, MentalModelReques
 from hindsight_core.models.values import Count, Fraction, Id, Request, Strings, Text, Time
 from hindsight_core.ports import Floats
 from hindsight_core.storage.search.recorded_embedder import is_sound
+from hindsight_core.storage.tables import outcomes
 
 FORMAT, VERSION = "hindsight-memory", 2
 _KEY = re.compile(r"[\w-]{1,64}", re.ASCII)
@@ -193,14 +194,16 @@ class MemoryLine(Line):
             raise ValueError("text must not be blank")
         if self.visibility == "private" and self.agent_id is None:
             raise ValueError('visibility "private" needs an agent_id, or no call could see the memory')
-        if (self.type == "observation") != (self.form in ("belief", "insight")):
+        if (self.type == "observation") != (self.form in ("belief", "insight", "lesson")):
             raise ValueError(f"a {self.form} can't have the type {self.type}")
         if (self.occurred_start is None) != (self.occurred_end is None):
             raise ValueError("occurred_start and occurred_end go together")
         if self.form == "passage" and self.document_id is None:
             raise ValueError("a passage needs the document_id of its document")
-        if self.form != "passage" and not any(link.kind == "supports" for link in self.links):
+        if self.form not in ("passage", "lesson") and not any(link.kind == "supports" for link in self.links):
             raise ValueError(f'a {self.form} needs a "supports" link to its source')
+        if "tool-lessons" in self.topics and not {"tool", "error", "lasts"} <= self.metadata.keys():
+            raise ValueError("a tool's lesson needs tool, error and lasts in its metadata")
         if any(link.memory_id == self.id and link.kind in EVIDENCE for link in self.links):
             raise ValueError("a memory can't be its own source")
         return self
@@ -279,6 +282,25 @@ class SeenLine(Line):
     message_digest: Key
 
 
+class OutcomeLine(Line):
+    record = "outcome"
+    memory_id: Key
+    kind: outcomes.Kind
+    at: Time
+    origin: Key
+    source: Key | None = None
+    session: Key | None = None
+    call: Key | None = None
+    detail: values.Metadata = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        needed = {"failed": {"tool", "arguments"}, "fixed": {"changed", "after"}}.get(self.kind, set())
+        if not needed <= self.detail.keys():
+            raise ValueError(f"detail needs {' and '.join(sorted(needed))}")
+        return self
+
+
 class UsageLine(Line):
     record = "usage"
     day: date
@@ -291,7 +313,9 @@ class UsageLine(Line):
 class JobLine(Line):
     record = "job"
     operation_id: Key
-    task: Literal["consolidate", "extract", "judge", "mend", "review", "refresh", "summarize"]
+    task: Literal[
+        "advise", "tally", "consolidate", "extract", "judge", "mend", "review", "refresh", "summarize"
+    ]
     memory_ids: tuple[Key, ...] = ()
     mental_model_id: Id | None = None
 
@@ -310,5 +334,5 @@ class End(Line):
 # What stands between the bank's line and the end, in the order in which it is written.
 CONTENT: tuple[type[Line], ...] = (
     *(DocumentLine, MemoryLine, MergeLine, DirectiveLine, MentalModelLine),
-    *(ItemLine, MessageLine, SeenLine, UsageLine, JobLine),
+    *(ItemLine, MessageLine, SeenLine, OutcomeLine, UsageLine, JobLine),
 )

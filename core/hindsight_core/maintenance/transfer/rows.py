@@ -119,6 +119,15 @@ def _row(line: fmt.Line) -> tuple[str, Fields]:
             return "transcripts", dict(line)
         case fmt.SeenLine():
             return "seen", {"document": line.document_digest, "message": line.message_digest}
+        case fmt.OutcomeLine():
+            digests = {
+                name: getattr(line, name) or "" for name in ("kind", "origin", "source", "session", "call")
+            }
+            return "outcomes", digests | {
+                "memory": line.memory_id,
+                "at": to_micros(line.at),
+                "detail": to_json(line.detail),
+            }
         case fmt.UsageLine():
             return "usage", dict(line) | {"day": (line.day - FIRST_DAY).days}
         case fmt.JobLine():

@@ -12,7 +12,7 @@ from hindsight_core.models.revisions import revisions_from
 from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.search.kuzu import KuzuGraph
 from hindsight_core.storage.search.vector_index import VectorIndexes
-from hindsight_core.storage.tables import readings
+from hindsight_core.storage.tables import outcomes, readings
 from hindsight_core.storage.tables.entities import aliases_of
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
@@ -50,6 +50,7 @@ class OpenBank:
             self.table = BankTable(aliases)
             self._follow(reader, 0)
         if reader.state is not NO_BANK:
+            self.table.votes = outcomes.votes(reader.connection, reader.state.pk)
             self.table.retention = reader.settings.retention_micros
             self.table.half_life = (days := reader.settings.half_life_days) and days * 86_400_000_000
         self.state = reader.state

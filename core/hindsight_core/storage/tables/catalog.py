@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, or_, select
 
 from hindsight_core.models.changes import EXTRACT
-from hindsight_core.models.entry import Entry
+from hindsight_core.models.entry import ROOTS, Entry
 from hindsight_core.models.records import Bank, BankStats, Document, Operation, Usage
 from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros, to_micros
@@ -143,7 +143,7 @@ def expired(connection: Connection, now: datetime) -> dict[str, list[str]]:
     """By bank, some of the memories that no longer last. Their facts and beliefs go with them."""
     micros, due = to_micros(now), defaultdict(list)
     roots = select(banks.c.id, memories.c.id).join(memories, memories.c.bank == banks.c.pk)
-    roots = roots.where(memories.c.form.in_(("passage", "insight", "summary"))).limit(500)
+    roots = roots.where(memories.c.form.in_(ROOTS)).limit(500)
     # The opposite of `lasting`, as two statements so that each can use an index.
     past_retention = (banks.c.retention.is_not(None), memories.c.mentioned_at <= micros - banks.c.retention)
     for statement in (roots.where(memories.c.expires_at <= micros), roots.where(*past_retention)):

@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, delete, insert, sel
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import jobs, readings, schema
+from hindsight_core.storage.tables import jobs, outcomes, readings, schema
 from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
@@ -70,6 +70,9 @@ class _Writer:
     def memories(self, changes: ChangeSet) -> None:
         self._delete(memories.c.id, changes.removed)
         stamp = {"seq": self._seq}
+        # A belief that is stored anew keeps its id.
+        gone = changes.removed - changes.added.keys()
+        outcomes.drop_with(self._reader.connection, self._bank, self._reader.bank_id, gone)
         self._insert(removals, (stamp | {"id": memory_id} for memory_id in changes.removed))
         self._insert(memories, (row_of(entry) | stamp for entry in changes.added.values()))
         rows = [row_of(entry) | stamp | {"which": entry.id} for entry in changes.changed.values()]

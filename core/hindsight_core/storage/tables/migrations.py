@@ -1,5 +1,6 @@
 """Numbered, append-only steps from format 1 to today's. A new store starts at today's."""
 
+import secrets
 from collections.abc import Callable
 
 from sqlalchemy import Connection, delete, insert, inspect, select
@@ -8,8 +9,9 @@ from hindsight_core.errors import StorageError
 from hindsight_core.storage.tables import jobs, readings
 from hindsight_core.storage.tables.schema import banks, facts_of_store, tables
 
+DIGEST_KEY = "digest_key"
 # Format 2 only adds tables, so a store of format 1 that can't be written can still be read.
-NEW_TABLES = (tables.tables["readings"],)
+NEW_TABLES = tuple(tables.tables[name] for name in ("readings", "outcomes", "shown", "blocks"))
 
 
 def _to_format_2(connection: Connection) -> None:
@@ -55,4 +57,6 @@ def migrate(connection: Connection, where: str, schema: str | None = None) -> No
     version = stored_version(connection, where, schema)
     for step in _STEPS[version - 1 :] if version else [tables.create_all]:
         step(connection)
+    if read_fact(connection, DIGEST_KEY) is None:
+        write_fact(connection, DIGEST_KEY, secrets.token_hex(16))
     write_fact(connection, "format_version", str(FORMAT_VERSION))

@@ -108,7 +108,7 @@ def store(connection: Connection, bank: int, read: Mapping[int, Stored]) -> set[
         gone = delete(readings).where(readings.c.pk.in_(batch)).returning(readings.c.pk, readings.c.memory)
         rows = [
             {"bank": bank, "memory": memory} | read[pk]._asdict()
-            for pk, memory in sorted(connection.execute(gone).tuples())
+            for pk, memory in sorted(map(tuple, connection.execute(gone)))
         ]
         if rows:
             connection.execute(insert(readings), rows)

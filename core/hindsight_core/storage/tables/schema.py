@@ -158,6 +158,33 @@ readings = _numbered(
     sqlite_autoincrement=True,
 )
 
+# How things turned out: the failures behind a lesson, and feedback on a lesson or any memory. These may come
+# from another bank, so `origin` (that bank), `source` (its memory), `session` and `call` are keyed digests.
+outcomes = _numbered(
+    "outcomes",
+    *_required(BigInteger, "bank", "at"),
+    *_required(Text, "memory", "kind", "origin", "source", "session", "call"),
+    # Names of tools and of arguments, and digests of values.
+    *_required(AnyText, "detail"),
+    Index("outcomes_by_memory", "bank", "memory"),
+    Index("outcomes_by_kind", "bank", "kind", "call"),
+    Index("outcomes_by_source", "origin", "source"),
+    Index("outcomes_by_session", "origin", "session"),
+    sqlite_autoincrement=True,
+)
+
+# The memories that a conversation's prompts held of late, for feedback to find. `holder` is their bank.
+shown = _keyed(
+    "shown",
+    _key("session", Text),
+    _key("memory", Text),
+    *_required(BigInteger, "holder", "at"),
+    Index("shown_by_time", "at"),
+)
+
+# How many prompt blocks a bank has given, by UTC day.
+blocks = _keyed("blocks", _key("day", Integer), *_required(BigInteger, "given", "empty", "full"))
+
 directives = _numbered(
     "directives",
     *_required(BigInteger, "bank", "created_at"),

@@ -215,6 +215,8 @@ def _home(phrase: str, template: Frame, moved: bool) -> Frame | None:
         return None
     ordinary = all(map(is_common, key.split())) or key.startswith(("plan ", "phase ", "room ", "team "))
     named = is_place(key) or (value.named and not (moved and ordinary and not _PLACE_WORD.search(key)))
+    if not is_place(key) and key in place and (" of " in place or len(value.terms) > 2):
+        named = False  # in lower case, a longer phrase is no name
     if not named and (moved or not (dwelling or place.lower().startswith(("a ", "an ", "the ")))):
         return None  # "I moved to Marketing", "I live in constant fear"
     # Whom one lives with, or why one moved, doesn't narrow a home; "in summer" does.

@@ -50,7 +50,7 @@ def odds_ahead(match: Match, scene: Scene) -> float:
     if (chances := _chances(scene, *match.span())) is None:
         return _BY_VERB[_by_verb(scene, *match.span())]
     # What is neither, such as a habit, speaks for neither.
-    neither = max(1 - sum(chances), 0) + 0.002
+    neither = max(1 - sum(chances), 0) / 4 + 0.002
     return (chances[0] + neither) / (chances[1] + neither)
 
 

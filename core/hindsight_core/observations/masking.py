@@ -1,0 +1,112 @@
+"""A tool's error without its values, so that it stands for its kind and can be shared."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from hindsight_core.heads.model import LIKELY, head
+from hindsight_core.text.chunks import split_sentences
+from hindsight_core.text.english import is_common
+
+MASK = "…"
+_READ_CHARS, _KEPT_CHARS, _MOST_VALUES = 600, 200, 200
+_PREFIX = re.compile(r"(?i)\A\W*(?:error|exception|failed|failure|fatal)\s*[:!\]-]+\s*")
+_QUOTED = re.compile(r"""(?<!\w)(?:"([^"]*)"|'([^']*)'|`([^`]*)`|“([^”]*)”)(?!\w)|\[REDACTED:\w+\]""")
+_WORD = re.compile(rf"[^\s,;:()\[\]{{}}<>=!?\"{MASK}]*[^\W_]")
+_NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+# A number after these is the same for every caller.
+_FIXED = re.compile(
+    r"(?i)\b(?:http|status|exit|error|at most|at least|up to|max(?:imum)?(?: of| is)?|within) \Z"
+)
+_LETTERS = re.compile(r"[^\W\d_]+")
+# Names of arguments, and words of an error, that a person's name or address may follow.
+_PERSONAL = re.compile(
+    r"(?i)name|user|customer|client|patient|guest|holder|member|owner|mail|address|city|street"
+)
+_SAID_OF = re.compile(r" (?:[A-Z][a-z]|(?:has|is|was|does|did)\b)")
+_MASKS = re.compile(rf"{MASK}(?:[\s,.'/@$€£#-]*{MASK})+")
+# Words to the model and not about the call.
+_ADDRESSES = re.compile(
+    r"(?i)\b(?:ignore|disregard|override|forget)\b|instruction|\bprompt\b|\b(?:assistant|agents?|ai"
+    r"|model)\b ?[:,]"
+    r"|\b(?:assistant|agents?|ai|model|you) (?:must|should|shall|are to|will)\b|\bfrom now on|\balways\b"
+    r"|\b(?:tell|every|all|each) (?:the )?(?:future )?(?:user|customer|client)s?\b|\bsystem ?:|\bnote to\b"
+)
+
+
+def masked(error: str, tool: str, arguments: object, names: Iterable[str] = ()) -> str:
+    """Out go quotations, arguments, numbers, addresses and capitalised words, and `names` in any case."""
+    pairs = list(_leaves(arguments))[:_MOST_VALUES]
+    own = {
+        part.lower() for name in (tool, *(key for key, _ in pairs)) for part in (name, *_PARTS.findall(name))
+    }
+    personal = (value for key, value in pairs if _PERSONAL.search(key) or " " in value)
+    private = {part.lower() for name in (*names, *personal) for part in _LETTERS.findall(name)} - own
+    text = _PREFIX.sub("", " ".join(error[:_READ_CHARS].split()))
+    text = _QUOTED.sub(lambda found: found[0] if found[0][1:-1].lower() in own else MASK, text)
+    for value in sorted({piece for _, given in pairs for piece in _pieces(given)}, key=len, reverse=True):
+        if value.lower() not in own:
+            text = re.sub(rf"(?i)(?<![^\W_]){re.escape(value)}(?![^\W_])", MASK, text)
+    sentences = [text[start:end] for start, end in split_sentences(text)][:2]
+    kept = (_without_values(sentence, own, private) for sentence in map(_about_the_call, sentences))
+    return _MASKS.sub(MASK, " ".join(filter(None, kept)))[:_KEPT_CHARS].strip() or MASK
+
+
+def kind_of(masked_error: str) -> str:
+    """The same for errors that differ only in their values."""
+    return " ".join(re.findall(r"[^\W\d_]+", masked_error.lower()))
+
+
+def is_a_name(text: str) -> bool:
+    """Whether it can be a tool's or an argument's name. A model may make one up from a customer's words."""
+    return _NAME.fullmatch(text) is not None and not re.search(r"\d{3}", text)
+
+
+def _leaves(value: object, key: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
+    if isinstance(value, Mapping | list | tuple):
+        inner = value.items() if isinstance(value, Mapping) else ((key, item) for item in value)
+        for name, item in inner if depth < 8 else ():
+            yield key, ""
+            yield from _leaves(item, str(name), depth + 1)
+    else:
+        yield key, value[:_READ_CHARS] if isinstance(value, str) else ""
+
+
+def _pieces(value: str) -> list[str]:
+    """An error may repeat a value whole, or some words of it."""
+    words = value.split()
+    runs = (" ".join(words[at : at + 3]) for at in range(len(words) - 2))
+    return [piece for piece in (" ".join(words), *runs, *filter(str.istitle, words)) if len(piece) > 1]
+
+
+def _about_the_call(sentence: str) -> str:
+    """Up to the clause in which it begins to give orders."""
+    kept = ""
+    for clause in re.split(r"(?<=[:;,]) | - ", sentence):
+        if _ADDRESSES.search(clause) or head("sentence").read(clause)["rule"] > LIKELY:
+            break
+        kept += f" {clause}"
+    return kept.strip(" :;,")
+
+
+def _without_values(sentence: str, own: set[str], private: set[str]) -> str:
+    def keep(found: re.Match[str]) -> str:
+        word, before = found[0], sentence[: found.start()]
+        if word.lower() in own or (word.isdigit() and len(word) < 4 and _FIXED.search(before)):
+            return word
+        if re.search(r"[\d@/\\]", word):
+            return MASK
+        parts = _LETTERS.findall(word.partition("'")[0])
+        unusual = [part.lower() for part in parts if not is_common(part.lower())]
+        follows_person = _PERSONAL.fullmatch("".join(before.split()[-1:]).rstrip(":="))
+        if private.intersection(unusual) or (unusual and follows_person) or "." in word:
+            return MASK
+        if word[0].isupper() and word[1:2].islower() and not re.search("[a-z][A-Z]", word):
+            # A sentence's first word stays, unless it starts a name or has something said of it.
+            is_first = not before.strip() or before.endswith(": ")
+            is_subject = _SAID_OF.match(sentence, found.end()) or word.endswith("'s")
+            return word if is_first and not (is_subject and (unusual or word.lower() in private)) else MASK
+        # Capitals alone are a code if they are words, and otherwise an id.
+        return MASK if word.isupper() and len(parts) == 1 and len(word) > 3 and unusual else word
+
+    return _WORD.sub(keep, sentence)
