@@ -1,7 +1,8 @@
 """Whether a lesson is in the prompt before a mistake is repeated, with no LLM.
 
-python benchmarks/lessons.py FILE [--write FOLDER]   # τ-bench's gpt-4o-airline.json.xz, or data/runs_report.json
+python benchmarks/lessons.py FILE [--write FOLDER]
 
+FILE is τ-bench's gpt-4o-airline.json.xz, or data/runs_report.json.
 Each customer has a bank, and all share one for lessons. The runs are replayed in order.
 """
 

@@ -43,6 +43,8 @@ from hindsight_core.models.reflection import (
 )
 from hindsight_core.models.results import (
     ArmTrace,
+    ForgetPreview,
+    Forgettable,
     Moment,
     Profile,
     ProfileLine,
@@ -72,6 +74,8 @@ __all__ = [
     "Evidence",
     "FileReport",
     "Finding",
+    "ForgetPreview",
+    "Forgettable",
     "Health",
     "Hindsight",
     "HindsightError",

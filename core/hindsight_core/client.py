@@ -46,14 +46,14 @@ R = TypeVar("R")
 
 
 def _twin(
-    verb: Callable[Concatenate["Hindsight", P], R], *, slow: bool = False
+    verb: Callable[Concatenate["Hindsight", P], R], *, slow: bool = False, writes: bool = False
 ) -> Callable[Concatenate["Hindsight", P], Coroutine[Any, Any, R]]:
     """The async form of a verb: the same code, on one of our threads."""
 
     @functools.wraps(verb)
     async def twin(self: "Hindsight", /, *args: P.args, **kwargs: P.kwargs) -> R:
         call: Callable[[], R] = functools.partial(getattr(self, verb.__name__), *args, **kwargs)
-        return await self._runtime.off_loop(call, slow=slow)
+        return await self._runtime.off_loop(call, slow=slow, writes=writes)
 
     twin.__name__ = f"a{verb.__name__}"
     return twin
@@ -213,6 +213,7 @@ class Hindsight:
         *,
         memory_id: str | None = None,
         document_id: str | None = None,
+        session_id: str | None = None,
         entity: str | None = None,
         tags: Iterable[str] | None = None,
         before: TimeLike | None = None,
@@ -327,12 +328,12 @@ class Hindsight:
         """Stop background work and free the folder. What is left undone goes on at the next opening."""
         self._runtime.close()
 
-    aretain = _twin(retain)
+    aretain = _twin(retain, writes=True)
     aretain_batch = _twin(retain_batch, slow=True)
     arecall = _twin(recall)
     areflect = _twin(reflect, slow=True)
-    aforget = _twin(forget)
-    afeedback = _twin(feedback)
+    aforget = _twin(forget, writes=True)
+    afeedback = _twin(feedback, writes=True)
     aquery = _twin(query)
     aprofile = _twin(profile)
     asummarize = _twin(summarize, slow=True)

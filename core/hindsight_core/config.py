@@ -19,6 +19,8 @@ _LIMITS = {
     # Room for the largest document, escaped as JSON.
     "BODY_BYTES": 32 * 1024 * 1024,
     "WAITING_REQUESTS": 128,
+    # For a request's head, and for each further 64 KB of its body.
+    "REQUEST_SECONDS": 10,
 }
 
 

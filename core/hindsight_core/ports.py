@@ -105,6 +105,9 @@ class BankReader(Protocol):
     def turns_beside(self, passage: Entry, count: int, *, later: bool) -> list[Entry]:
         """Up to `count` passages on one side of it in its conversation, nearest first."""
 
+    def has_passages(self, document_id: str, *, but: Collection[str]) -> bool:
+        """Whether the document has any other than these."""
+
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         """Those of the documents that stand for a stored item."""
 

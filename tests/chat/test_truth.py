@@ -196,7 +196,7 @@ def test_an_old_store_loses_its_false_dates_and_gets_back_what_it_hid(open_memor
         connection.execute("UPDATE memories SET occurred_start = 1, occurred_end = 2 WHERE id = ?", [plan])
         connection.execute("UPDATE memories SET status = 'archived', summarised = 1 WHERE id = ?", [hidden])
         connection.execute("UPDATE store SET value = '1' WHERE key = 'format_version'")
-        for table in ("readings", "outcomes", "shown", "blocks"):
+        for table in ("readings", "outcomes", "shown", "blocks", "expiries"):
             connection.execute(f"DROP TABLE {table}")
 
     memory = open_memory(**options)

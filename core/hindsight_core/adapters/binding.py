@@ -151,6 +151,13 @@ class Binding:
         )
         return RecallResult([RecalledMemory(**insight.public_fields(bank_id), score=1)] if cited else [])
 
+    def latest(self, bank_id: str, session_id: str, count: int) -> list[dict[str, str]]:
+        """A conversation's last messages, oldest first, as dicts of `id`, `role` and `content`.
+
+        A fault is raised.
+        """
+        return self.client._chat.latest(check_id(bank_id), session_id, count, ChatOptions.of(self._current()))
+
     def tools(self, *, allow_forget: bool = False) -> list[Tool]:
         """retain, recall, reflect and read_mental_model within this scope; forget only on request."""
         return Toolbox(self, allow_forget).tools()

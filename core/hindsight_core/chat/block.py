@@ -9,12 +9,15 @@ from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_pages,
 from hindsight_core.chat.follow_ups import query_for
 from hindsight_core.chat.lessons import lessons_for
 from hindsight_core.chat.lines import Editor, Offer
+from hindsight_core.chat.notices import notice_for, notice_while_asking
 from hindsight_core.engine import Engine
+from hindsight_core.forget.asked import request_in
 from hindsight_core.heads.model import LIKELY
 from hindsight_core.models.block import (
     block_of,
     lesson_line,
     lessons_block,
+    notice_block,
     pages_block,
     rules_block,
     turns_block,
@@ -43,6 +46,7 @@ from hindsight_core.text.tokens import count_tokens
 _TURNS_SHARE, _PAGES_SHARE = 0.4, 0.25
 # So many of the best memories bring along the failed tool calls of their turn.
 _LEADS = 2
+_REQUEST_CHARS = 2000
 # They do so from this score, below the floor, since a mistake repeated costs more than a needless line.
 _FAINT = AUTOMATIC_FLOOR / 10
 # How many recalled memories are considered: so many, and one more for each so many tokens of room.
@@ -66,7 +70,14 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         rules = [rule.content for rule in directives.in_force(reader, request.tags)] if has_guidance else []
         pages = _pinned(engine, reader, request) if has_guidance else []
         turns = _last_turns(engine, reader, request)
-    room, pages_text = request.max_tokens, pages_block(pages)
+        notices, on_forgetting = notice_for(reader, request), reader.settings.forget_requests
+    if request_in(engine, request.query[-_REQUEST_CHARS:]):
+        notices = [notice_while_asking(on_forgetting)]
+        if on_forgetting != "ignore":
+            # Whatever bears on this message is the very thing that is not to be repeated.
+            return Block("\n".join(filter(None, [rules_block(rules), notice_block(notices)])))
+    notice = notice_block(notices) if _cost(notice_block(notices)) < request.max_tokens // 2 else ""
+    room, pages_text = request.max_tokens - _cost(notice), pages_block(pages)
     if request.bounds_all:
         while rules and _cost(rules_block(rules)) > room:
             rules.pop()
@@ -79,7 +90,7 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
     remembered = _remembered(
         engine, bank_id, request, query_for(request.query, history), in_view, pages_text, room
     )
-    parts = [rules_block(rules), pages_text, remembered.text, turns_block(turns)]
+    parts = [rules_block(rules), pages_text, notice, remembered.text, turns_block(turns)]
     return remembered._replace(text="\n".join(filter(None, parts)))
 
 

@@ -1,4 +1,4 @@
-"""Picking up the last conversation: its topic, and where it stopped."""
+"""Picking up a conversation: its last messages, or the topic of the one before and where that stopped."""
 
 from itertools import islice
 
@@ -48,6 +48,33 @@ def last_conversation(reader: Reader, view: View, but: str | None, speaker: str 
         )
         for place, entry in enumerate({entry.id: entry for entry in chosen}.values())
     ]
+
+
+def last_messages(reader: Reader, view: View, session_id: str, count: int) -> list[dict[str, str]]:
+    """Oldest first, each with `id`, `role` and `content`. Tool calls are left out."""
+    messages: list[dict[str, str]] = []
+    later: Entry | None = None
+    for entry in reader.in_time(newest_first=True, sessions=[session_id]):
+        if (
+            entry.form != "passage"
+            or entry.role == "tool"
+            or entry.kind == "procedural"
+            or not view.shows(entry)
+        ):
+            continue
+        # A long message is several passages, and only the first has its speaker's name before it.
+        if later and not later.lead.strip() and _origin(later) == _origin(entry):
+            messages[-1]["content"] = entry.text + later.lead + messages[-1]["content"]
+        elif len(messages) == count:
+            break
+        else:
+            messages.append({"id": entry.id, "role": entry.role or "user", "content": entry.text})
+        later = entry
+    return messages[::-1]
+
+
+def _origin(entry: Entry) -> tuple[object, ...]:
+    return entry.document_id, entry.role, entry.mentioned_at
 
 
 def _is_said(entry: Entry, view: View) -> bool:

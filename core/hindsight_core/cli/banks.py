@@ -77,6 +77,19 @@ def delete(
     invocation.report({"deleted": bank}, f"Erased {what}.")
 
 
+@app.command()
+def redact(
+    context: typer.Context, bank: BankArgument, path: PathOption = None, as_json: JsonOption = False
+) -> None:
+    """Take out, for good, the secrets that a bank already holds."""
+    invocation = Invocation.of(context, path, as_json)
+    with invocation.open() as memory:
+        invocation.require_bank(memory, bank)
+        counts = memory.banks.redact(bank)
+        finish(memory, wait=False)
+    invocation.report({"redacted": counts}, f"Redacted {counted(sum(counts.values()), 'place')}.")
+
+
 def reindex(
     context: typer.Context,
     bank: Annotated[str | None, typer.Argument(metavar="[BANK]", help="Default: every bank.")] = None,

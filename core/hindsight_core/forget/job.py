@@ -7,10 +7,11 @@ from functools import partial
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError, TryLaterError
 from hindsight_core.forget.pipeline import erase
-from hindsight_core.models.changes import ChangeSet
-from hindsight_core.storage.tables import catalog
+from hindsight_core.models.changes import ChangeSet, NewJob
+from hindsight_core.models.entry import new_id
+from hindsight_core.storage.tables import catalog, expiries
 from hindsight_core.storage.tables.items import sweep_expired
-from hindsight_core.storage.tables.jobs import JobClaim
+from hindsight_core.storage.tables.jobs import SCRUB, JobClaim
 from hindsight_core.storage.tables.reader import Reader
 
 
@@ -19,12 +20,18 @@ def sweep(engine: Engine) -> bool:
 
     def plan(ids: Collection[str], reader: Reader) -> ChangeSet:
         view = reader.view(now)
-        return erase(reader, [entry for entry in reader.entries(ids).values() if not view.lasts(entry)])
+        changes = erase(reader, [entry for entry in reader.entries(ids).values() if not view.lasts(entry)])
+        if changes.erases and expiries.may_wait(reader, len(changes.removed)):
+            changes.erases = False
+            changes.jobs.append(NewJob(SCRUB, new_id(), (reader.state.epoch,)))
+        return changes
 
     ledger, now = engine.ledger, engine.now()
     more_items = sweep_expired(ledger, now)
     with ledger.database.read() as connection:
-        due = catalog.expired(connection, now)
+        due, overdue = catalog.expired(connection, now), expiries.overdue(connection)
+    for bank_id in overdue:
+        ledger.write(bank_id, lambda _: ChangeSet(erases=True))
     erased = [ledger.write(bank_id, partial(plan, ids)) for bank_id, ids in due.items()]
     return more_items or any(erased)
 

@@ -1,11 +1,16 @@
 """The verb `forget`, and the erasure of whole documents, banks and threads."""
 
+import logging
+
 from hindsight_core.engine import Engine
 from hindsight_core.forget import pipeline
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.requests import ForgetRequest
+from hindsight_core.storage.tables import items
 from hindsight_core.storage.tables.jobs import enqueue_scrub
 from hindsight_core.storage.tables.reader import NO_BANK
+
+log = logging.getLogger("hindsight_memory")
 
 
 def forget(engine: Engine, bank_id: str, request: ForgetRequest) -> int:
@@ -24,6 +29,17 @@ def delete_bank(engine: Engine, bank_id: str) -> bool:
     had_threads = delete_threads(engine, bank_id=bank_id)
     state = engine.ledger.delete_bank(bank_id)
     engine.indexes.drop(bank_id)
+    with engine.ledger.database.read() as connection:
+        left = sorted(
+            {found for found, _ in items.namespaces(connection, (), engine.now()) if bank_id in found}
+        )
+    if left:
+        log.warning(
+            "Bank %r is erased, but stored items under %s have banks of their own. To erase those, "
+            "call items.delete(item.namespace, item.key) for each item of items.search(namespace).",
+            bank_id,
+            ", ".join(map(repr, left[:10])),
+        )
     return had_threads or state is not NO_BANK
 
 

@@ -98,6 +98,7 @@ class RecallRequest(Filters):
 class ForgetRequest(Request):
     memory_id: Id | None = None
     document_id: Id | None = None
+    session_id: Id | None = None
     entity: Id | None = None
     tags: Strings | None = None
     before: Time | None = None
@@ -109,7 +110,7 @@ class ForgetRequest(Request):
             raise ValueError("tags is an empty list, which selects nothing; name a tag or leave it out")
         if not self.model_fields_set - {"mode"}:
             raise ValueError(
-                "say what to forget: memory_id, document_id, entity, tags or before; "
+                "say what to forget: memory_id, document_id, session_id, entity, tags or before; "
                 "to erase everything, use banks.delete"
             )
         return self

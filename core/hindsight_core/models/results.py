@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from types import MappingProxyType
 from typing import Literal, overload
 
 from hindsight_core.models.block import block_of, profile_block
@@ -111,6 +112,25 @@ class RecallResult:
     def __getitem__(self, index: slice) -> list[RecalledMemory]: ...
     def __getitem__(self, index: int | slice) -> RecalledMemory | list[RecalledMemory]:
         return self.results[index]
+
+
+class Forgettable(Memory):
+    """A memory in a preview of `forget`.
+
+    Unless it `is_sure`, it would stay, but may be about the same person.
+    """
+
+    reason: Literal["chosen", "derived", "another name", "follows a mention"]
+    is_sure: bool
+
+
+class ForgetPreview(list[Forgettable]):
+    """A list of `Forgettable`.
+
+    `blanked` counts, by kind, the records that would stay and lose only the name.
+    """
+
+    blanked: Mapping[str, int] = MappingProxyType({})
 
 
 class Moment(Memory):

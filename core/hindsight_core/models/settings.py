@@ -50,6 +50,8 @@ class BankSettings(Request):
     observations_mission: Text | None = None
     reflect_mission: Text | None = None
     disposition: Disposition = Field(default_factory=Disposition)
+    # What "forget that" in a user's turn does.
+    forget_requests: Literal["archive", "erase", "ignore"] = "archive"
     redact_secrets: bool = True
     redact_personal_data: bool = False
     # A write with any of these waits as `pending` until it is approved.

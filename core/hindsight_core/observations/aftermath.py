@@ -31,6 +31,7 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
         written = [entry for entry in still_shown if entry.form in ("insight", "summary")]
         removed = {entry.id for entry in written}
         step = ChangeSet(removed=removed, withdrawn=done.hidden | removed, jobs=_summarize_again(written))
+        uncover(reader, written, step)
         yield step
         if step.removed:
             yield _without(reader, step.removed)[0]
@@ -59,9 +60,23 @@ def _without(reader: BankReader, lost: Collection[str]) -> tuple[ChangeSet, dict
             step.revisit |= {entry.id} if has_verdict(entry) else set()
     removed = [dependents[memory_id] for memory_id in step.removed]
     _read_again(reader, step, [entry for entry in removed if entry.form == "fact"])
+    uncover(reader, removed, step)
     step.jobs += _summarize_again(removed)
     step.withdrawn = gone
     return step, {key: entry for key, entry in dependents.items() if _is_replayed(entry) and key not in gone}
+
+
+def uncover(reader: BankReader, going: Collection[Entry], changes: ChangeSet) -> None:
+    """Add to the changes that what the summaries among `going` stood for comes back."""
+    summaries = {entry.id: entry for entry in going if entry.form == "summary"}
+    ids = {source for summary in summaries.values() for source in summary.linked("supports")}
+    others = (
+        x for x in reader.dependents(ids, ["supports"]) if x.form == "summary" and x.id not in summaries
+    )
+    ids -= {source for other in others if other.status == "current" for source in other.linked("supports")}
+    for entry in (*reader.entries(ids).values(), *reader.facts_of(ids)):
+        if (entry := changes.changed.get(entry.id, entry)).summarised and entry.id not in changes.removed:
+            changes.change(uncovered(entry))
 
 
 def uncovered(entry: Entry) -> Entry:
@@ -86,7 +101,7 @@ def _is_written_from(entry: Entry, sources: set[str]) -> bool:
 
 
 def _summarize_again(removed: list[Entry]) -> list[NewJob]:
-    """Jobs to rewrite removed summaries. Their other originals may be archived, and shown nowhere else."""
+    """Jobs to rewrite removed summaries."""
     summaries = (entry for entry in removed if entry.form == "summary")
     return [NewJob(SUMMARIZE, new_id(), tuple(summary.linked("supports"))) for summary in summaries]
 

@@ -15,7 +15,7 @@ class Effort:
     reranked: int
 
 
-EFFORTS = {"low": Effort(50, 0), "mid": Effort(150, 26), "high": Effort(150, 50)}
+EFFORTS = {"low": Effort(50, 0), "mid": Effort(150, 12), "high": Effort(150, 50)}
 
 
 def wanted(request: RecallRequest) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 from hindsight_core.config import store_folder
 from hindsight_core.errors import InvalidInputError, NotFoundError
+from hindsight_core.forget.rewrite import redact_bank
 from hindsight_core.forget.run import delete_bank
 from hindsight_core.maintenance import health
 from hindsight_core.maintenance.transfer.export import records_of
@@ -88,6 +89,10 @@ class Banks(Resource):
         """Erase the bank and everything in it. False if there was none."""
         self._runtime.deferred.wait(check_id(bank_id))
         return delete_bank(self._engine, bank_id)
+
+    def redact(self, bank_id: str) -> dict[str, int]:
+        """Take out, for good, the secrets that the bank already holds, and count the places by kind."""
+        return redact_bank(self._engine, self.get(bank_id).id)
 
     def reindex(
         self,

@@ -1,7 +1,7 @@
 """What every resource shares."""
 
 from contextlib import AbstractContextManager
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import NotFoundError
@@ -28,6 +28,11 @@ class Resource:
 
     def _view(self, reader: Reader, scope: Scope | None = None) -> View:
         return reader.view(self._engine.now(), scope)
+
+    def _redacted(self, bank_id: str, given: dict[str, Any], *names: str) -> dict[str, Any]:
+        """The arguments, with no secret in those of these names."""
+        texts = (name for name in names if isinstance(given[name], str))
+        return given | {name: self._engine.redact([check_id(bank_id)], given[name]) for name in texts}
 
     def _read(self, bank_id: str) -> AbstractContextManager[Reader]:
         return self._engine.ledger.read(check_id(bank_id))

@@ -28,7 +28,7 @@ class Directives(Resource):
     ) -> Directive:
         """Without tags it always applies; with tags, to calls that have one of them."""
         given = {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
-        request = DirectiveRequest.of(given)
+        request = DirectiveRequest.of(self._redacted(bank_id, given, "name", "content"))
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             return _get(reader, directives.add(reader, request, to_micros(self._engine.now())))
 
@@ -58,6 +58,7 @@ class Directives(Resource):
     ) -> Directive:
         """What is left out stays as it is."""
         given = {"name": name, "content": content, "priority": priority, "tags": tags, "is_active": is_active}
+        given = self._redacted(bank_id, given, "name", "content")
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             old = _get(reader, directive_id)
             merged = {key: getattr(old, key) if value is None else value for key, value in given.items()}

@@ -3,15 +3,17 @@
 import builtins
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.forget.pipeline import bring_back
+from hindsight_core.forget.preview import preview
 from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.models.records import Memory, Revision
-from hindsight_core.models.requests import Edit, Listing, Scope
-from hindsight_core.models.results import Moment, Timeline
-from hindsight_core.models.values import Kind, MemoryType, Status, check_id
+from hindsight_core.models.requests import Edit, ForgetRequest, Listing, Scope
+from hindsight_core.models.results import ForgetPreview, Moment, Timeline
+from hindsight_core.models.values import Kind, MemoryType, Status, TimeLike, check_id
 from hindsight_core.observations.correct import corrected, plan_correction, regrade
 from hindsight_core.observations.history import history
 from hindsight_core.resources.base import Resource, only, page
@@ -109,6 +111,25 @@ class Memories(Resource):
         with self._read(bank_id) as reader:
             overruling = reader.dependents([draft.id] if draft.id != memory_id else [], EVIDENCE)
         return self.get(bank_id, overruling[0].id if overruling else draft.id)
+
+    def preview_forget(
+        self,
+        bank_id: str,
+        *,
+        memory_id: str | None = None,
+        document_id: str | None = None,
+        session_id: str | None = None,
+        entity: str | None = None,
+        tags: Iterable[str] | None = None,
+        before: TimeLike | None = None,
+        mode: Literal["erase", "archive", "demote"] = "erase",
+    ) -> ForgetPreview:
+        """What `forget` would take with these arguments, derived memories too. Nothing is changed."""
+        request = ForgetRequest.of(
+            {key: value for key, value in locals().items() if key in ForgetRequest.model_fields}
+        )
+        self._runtime.deferred.wait(check_id(bank_id))
+        return preview(self._engine, bank_id, request)
 
     def restore(self, bank_id: str, memory_id: str) -> Memory:
         """Undo `forget` with mode `"archive"` or `"demote"`."""

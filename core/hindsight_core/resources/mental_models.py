@@ -41,6 +41,7 @@ class MentalModels(Resource):
         It draws on the memories that have all of `tags`, and on private ones only of `agent_id`.
         """
         given = {key: value for key, value in locals().items() if key in MentalModelRequest.model_fields}
+        given = self._redacted(bank_id, given, "name", "source_query")
         request = MentalModelRequest.of(given | {"id": new_id() if id is None else id})
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             if stored.find(reader, id=request.id):
@@ -90,6 +91,7 @@ class MentalModels(Resource):
     ) -> MentalModel:
         """What is left out stays. A new question or size starts a new page, and new tags a new history."""
         given = {key: value for key, value in locals().items() if key in MentalModelRequest.model_fields}
+        given = self._redacted(bank_id, given, "name", "source_query")
         with self._engine.ledger.edit(check_id(bank_id)) as reader:
             old = _find(reader, mental_model_id)
             changes = {key: value for key, value in given.items() if value is not None}

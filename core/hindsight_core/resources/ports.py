@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
 from hindsight_core.chat import block, policy
+from hindsight_core.chat.continuity import last_messages
+from hindsight_core.chat.notices import without_acknowledgement
 from hindsight_core.errors import ModelError, StorageError
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.messages import Message
@@ -38,6 +40,7 @@ class ChatPort(Resource):
     def after(self, bank_id: str, messages: Sequence[Message], session_id: str, options: ChatOptions) -> None:
         """Add to the conversation what the turn policy keeps of the messages."""
         kept = list(policy.kept(messages, lambda text: self._engine.redact([bank_id], text)))
+        kept = without_acknowledgement(self._engine, bank_id, kept, session_id, options)
         labels = {"speaker": options.speaker, "tags": options.tags, "agent_id": options.agent_id}
         place = {"session_id": session_id, "document_id": f"chat:{session_id}", "update_mode": "append"}
         if kept:
@@ -50,6 +53,11 @@ class ChatPort(Resource):
         """As the verb, within a scope."""
         self._runtime.deferred.wait(bank_id)
         return feedback(self._engine, bank_id, request, may_write)
+
+    def latest(self, bank_id: str, session_id: str, count: int, options: ChatOptions) -> list[dict[str, str]]:
+        """The conversation's last messages, oldest first."""
+        with self._read(bank_id) as reader:
+            return last_messages(reader, self._view(reader, options), session_id, count)
 
     def search(self, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
         """Recall with an adapter's options."""
@@ -123,6 +131,13 @@ class IngestPort(Resource):
     def read(self, bank_id: str) -> AbstractContextManager[BankReader]:
         """The bank as it is now."""
         return self._read(bank_id)
+
+    def scopes_of(self, bank_id: str, document_id: str) -> list[tuple[list[str], str | None]] | None:
+        """Each set of tags and agent in a document. None if there is no such document."""
+        with self._read(bank_id) as reader:
+            heads, scopes = reader.documents([document_id]), reader.scopes_in(document_id)
+        own = [([*heads[document_id].tags], agent) for _, agent in scopes[:1] if heads]
+        return scopes + own if heads else None
 
     def mark(self, bank_id: str, document_id: str, marks: Collection[str], outdated: Collection[str]) -> int:
         """Note parts of a document as seen, and remove its outdated passages. Returns how many those were."""

@@ -14,7 +14,7 @@ from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.results import RetainResult
 from hindsight_core.models.settings import BankSettings
 from hindsight_core.ports import BankReader, Embedder
-from hindsight_core.retain.admission import needs_review, redacted
+from hindsight_core.retain.admission import check_labels, keep_long_labels_once, needs_review, redacted
 from hindsight_core.retain.passages import passages_of, texts_to_embed
 from hindsight_core.retain.utterances import Utterance, utterances_of
 from hindsight_core.text.redaction import redactor_for
@@ -47,11 +47,12 @@ class RetainBatch:
 
     def __init__(self, items: Sequence[RetainItem], settings: BankSettings, now: datetime) -> None:
         self._named = {item.document_id for item in items if item.document_id}
+        self._redactors = [redactor_for(settings) for _ in items]
         utterances = [self._utterances(item, position, len(items)) for position, item in enumerate(items)]
         self._items: list[RetainItem] = []
         self._pieces: list[list[_SplitUtterance]] = []
-        self._redactors = [redactor_for(settings) for _ in items]
         for given, given_utterances, redactor in zip(items, utterances, self._redactors, strict=True):
+            check_labels(given, sum(len(utterance.text) for utterance in given_utterances))
             item, its_utterances = redacted(given, given_utterances, redactor)
             item = item if item.document_id else item.model_copy(update={"document_id": new_id()})
             self._items.append(item)
@@ -61,6 +62,8 @@ class RetainBatch:
                     for utterance in its_utterances
                 ]
             )
+        for pieces in self._pieces:
+            keep_long_labels_once([passage for piece in pieces for passage in piece.passages])
         self._passages = {x.id: x for pieces in self._pieces for piece in pieces for x in piece.passages}
         for passage in self._passages.values():
             passage.status = "pending" if needs_review(passage, settings) else "current"
@@ -108,10 +111,9 @@ class RetainBatch:
         ]
         return changes
 
-    @staticmethod
-    def _utterances(item: RetainItem, position: int, count: int) -> list[Utterance]:
+    def _utterances(self, item: RetainItem, position: int, count: int) -> list[Utterance]:
         try:
-            return utterances_of(item)
+            return utterances_of(item, self._redactors[position])
         except ValueError as error:
             if count > 1:
                 error.args = (f"items[{position}]: {error}",)

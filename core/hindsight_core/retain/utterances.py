@@ -14,6 +14,7 @@ from hindsight_core.models.entry import Entry
 from hindsight_core.models.messages import Message, MessageReader, ToolCall, role_of
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.values import Role, Trust, mend
+from hindsight_core.text.redaction import Redactor
 from hindsight_core.text.spoken import spoken
 
 _TRUST: dict[Role, Trust] = {"user": "user", "assistant": "agent", "tool": "tool"}
@@ -34,7 +35,7 @@ class Utterance:
     message: Message | None = None
 
 
-def utterances_of(item: RetainItem) -> list[Utterance]:
+def utterances_of(item: RetainItem, redactor: Redactor) -> list[Utterance]:
     """In order, less system prompts, blank messages and our own prompt blocks."""
     content = [item.content] if isinstance(item.content, Mapping) else item.content
     if isinstance(content, str):
@@ -46,7 +47,7 @@ def utterances_of(item: RetainItem) -> list[Utterance]:
     elif isinstance(content, Sequence) and not isinstance(content, bytes | bytearray):
         if not content:
             raise InvalidInputError("content is an empty list; pass at least one message")
-        found = list(_conversation(item, content))
+        found = list(_conversation(item, content, redactor))
         _check_size([utterance.text for utterance in found])
     else:
         raise InvalidInputError(f"content must be text or a list of messages, not {type(content).__name__}")
@@ -71,16 +72,16 @@ def _said(item: RetainItem, text: str, role: Role, speaker: str | None) -> Utter
     )
 
 
-def _conversation(item: RetainItem, messages: Sequence[Any]) -> Iterator[Utterance]:
+def _conversation(item: RetainItem, messages: Sequence[Any], redactor: Redactor) -> Iterator[Utterance]:
     reader = MessageReader(item.role)
     for position, given in enumerate(messages):
         try:
-            yield from (_from_message(item, message) for message in reader.read(given))
+            yield from (_from_message(item, message, redactor) for message in reader.read(given))
         except ValueError as error:
             raise InvalidInputError(f"content[{position}]: {error}") from None
 
 
-def _from_message(item: RetainItem, message: Message) -> Utterance:
+def _from_message(item: RetainItem, message: Message, redactor: Redactor) -> Utterance:
     role = message.role or "user"
     # As with plain text, nobody is the speaker unless a name or a role says so.
     speaker = message.name or (item.speaker if role == role_of(item.role or "user") else None) or message.role
@@ -88,7 +89,9 @@ def _from_message(item: RetainItem, message: Message) -> Utterance:
     said = replace(said, timestamp=message.timestamp or item.timestamp, message=message)
     if message.call is None:
         return said
-    text = f"I called {_describe(message.call)}. {FAILED if message.failed else 'Result'}: {said.text}"
+    text = (
+        f"I called {_describe(message.call, redactor)}. {FAILED if message.failed else 'Result'}: {said.text}"
+    )
     return replace(said, text=text, role="assistant", speaker="assistant")
 
 
@@ -98,8 +101,9 @@ def tool_called_in(passage: Entry) -> str | None:
     return found[1] if found and passage.role == "assistant" else None
 
 
-def _describe(call: ToolCall) -> str:
-    arguments = call.arguments
+def _describe(call: ToolCall, redactor: Redactor) -> str:
+    """Secrets go first, since escaping or cutting one would hide it."""
+    arguments = redactor.value(call.arguments)
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
     text = spoken(text, "tool")
     return f"{call.name}({text[:_ARGUMENT_CHARS]}{'…' * (len(text) > _ARGUMENT_CHARS)})"

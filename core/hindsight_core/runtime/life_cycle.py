@@ -16,8 +16,9 @@ from typing import TypeVar
 
 from hindsight_core.engine import Engine
 from hindsight_core.errors import StorageError
+from hindsight_core.forget.asked import honour
 from hindsight_core.models.changes import CONSOLIDATE
-from hindsight_core.models.records import Memory
+from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.results import RetainResult
 from hindsight_core.retain.run import retain
@@ -41,7 +42,8 @@ class _Running:
         # `sys.modules`, and would fail in the host's thread if it were only half there.
         importlib.import_module("httpx")
         self.engine, self.worker = wire(setup)
-        # Two pools, so that a quick call never queues behind ones that wait for an LLM.
+        # Three pools, so that a quick call never queues behind ones that wait for a lock or an LLM.
+        self.writing = ThreadPoolExecutor(8, "hindsight-call")
         self.quick = ThreadPoolExecutor(8, "hindsight-call")
         self.slow = DaemonPool(32)
         self.deferred = Deferred()
@@ -66,7 +68,7 @@ class _Running:
             self.engine.indexes.close()
             self.engine.checkpoints.close()
             self.engine.ledger.database.close()
-            for pool in (self.quick, self.slow):
+            for pool in (self.quick, self.writing, self.slow):
                 pool.shutdown(wait=False)
             _running.discard(self)
 
@@ -99,12 +101,16 @@ class Runtime:
         engine = self.engine
         results = retain(engine, bank_id, items)
 
-        def new() -> list[Memory]:
+        @functools.cache
+        def new() -> list[Entry]:
             ids = [memory_id for result in results if result.operation_id for memory_id in result.memory_ids]
             stored = engine.bank(bank_id).entries(ids)
-            return [stored[new_id].as_memory(bank_id) for new_id in dict.fromkeys(ids) if new_id in stored]
+            return [stored[new_id] for new_id in dict.fromkeys(ids) if new_id in stored]
 
-        self.triggers.fire("retain", new)
+        # A batch or a file is history, and what was asked in it has had its day.
+        if len(items) == 1 and items[0].source is None and _has_a_speaker(items[0]):
+            honour(engine, bank_id, new())
+        self.triggers.fire("retain", lambda: [entry.as_memory(bank_id) for entry in new()])
         return results
 
     def flush(self, timeout: float | None) -> bool:
@@ -114,11 +120,12 @@ class Runtime:
             return True
         return self.worker.flush(None if timeout is None else max(0.0, started + timeout - time.monotonic()))
 
-    async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+    async def off_loop(self, call: Callable[[], T], *, slow: bool = False, writes: bool = False) -> T:
         """What `call` returns, run on one of our threads. One that may wait for an LLM is `slow`."""
         running = self._current()
         in_context = functools.partial(contextvars.copy_context().run, call)
-        return await asyncio.wrap_future((running.slow if slow else running.quick).submit(in_context))
+        pool = running.slow if slow else running.writing if writes else running.quick
+        return await asyncio.wrap_future(pool.submit(in_context))
 
     def close(self) -> None:
         self._running.close()
@@ -138,6 +145,10 @@ class Runtime:
                 if self._running.pid != os.getpid():
                     self._start()
         return self._running
+
+
+def _has_a_speaker(item: RetainItem) -> bool:
+    return bool(item.speaker or item.role or not isinstance(item.content, str))
 
 
 @atexit.register

@@ -1,5 +1,6 @@
 """The middleware that every request passes: host, origin, key, load and size, in that order."""
 
+import asyncio
 import ipaddress
 from collections import Counter
 from collections.abc import Iterable
@@ -23,6 +24,7 @@ class Limits:
     def __init__(self) -> None:
         self.body = limit("BODY_BYTES")
         self.waiting = limit("WAITING_REQUESTS")
+        self.seconds = limit("REQUEST_SECONDS")
 
 
 class Gate:
@@ -30,6 +32,7 @@ class Gate:
         self._app, self._keys = app, keys
         self._hosts = {"localhost", *(_name_in(host) for host in hosts)} - {""}
         self._body, self._most = limits.body, limits.waiting
+        self._seconds = limits.seconds
         self._waiting: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,7 +45,7 @@ class Gate:
                 grant = self._authenticate(headers)
                 scope["state"] = {**scope.get("state", {}), "grant": grant}
                 _route_by_segment(scope, grant)
-            lane = self._enter(scope["path"])
+            lane = self._enter(_lane(scope))
         except (HTTPException, AccessDeniedError, InvalidInputError) as error:
             return await response_to(error)(scope, receive, send)
         try:
@@ -78,8 +81,7 @@ class Gate:
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         return grant
 
-    def _enter(self, path: str) -> str:
-        lane = _lane(path)
+    def _enter(self, lane: str) -> str:
         if lane != "health" and self._waiting[lane] >= self._most.value:
             detail = f"too many requests are waiting; try again shortly, or raise {self._most.variable}"
             raise HTTPException(429, detail, {"Retry-After": "1"})
@@ -89,10 +91,16 @@ class Gate:
     async def _read(self, headers: Headers, receive: Receive, most: int) -> bytes:
         """The body. Its size is counted as it arrives, since a chunked body declares no length."""
         parts, size, more = [], 0, True
+        started = asyncio.get_running_loop().time()
         declared = headers.get("content-length", "")
         too_long = declared.isdecimal() and int(declared) > most
         while more and not too_long:
-            message = await receive()
+            try:
+                async with asyncio.timeout_at(started + self._seconds.value * (1 + size / 65_536)):
+                    message = await receive()
+            except TimeoutError:
+                detail = f"the body came too slowly; send it faster, or raise {self._seconds.variable}"
+                raise HTTPException(408, detail, {"Connection": "close"}) from None
             if message["type"] != "http.request":
                 raise HTTPException(400, "the body was cut off")
             parts.append(message.get("body", b""))
@@ -116,13 +124,18 @@ def _is_public(scope: Scope) -> bool:
     return scope["method"] in ("GET", "HEAD") and (path == "/" or is_static)
 
 
-def _lane(path: str) -> str:
+def _lane(scope: Scope) -> str:
     """The queue that a request counts against, so that slow calls never use up the room of quick ones."""
-    if path == "/health":
-        return "health"
+    path = scope["path"]
+    if _is_public(scope):
+        return "health" if path == "/health" else "public"
     if is_mcp(path):
         return "mcp"
-    return "slow" if path.endswith(("/reflect", "/refresh", "/download")) else "quick"
+    return (
+        "slow"
+        if path.endswith(("/reflect", "/refresh", "/download", "/answer", "/summarize", "/flush"))
+        else "quick"
+    )
 
 
 def _route_by_segment(scope: Scope, grant: Grant) -> None:

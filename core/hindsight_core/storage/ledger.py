@@ -1,7 +1,7 @@
 """The ledger: read a bank, or plan and commit a change to it."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -19,6 +19,10 @@ from hindsight_core.storage.tables.entities import drop_unmentioned_merges
 from hindsight_core.storage.tables.mental_models import queue_once, withhold
 from hindsight_core.storage.tables.reader import NO_BANK, STATES, BankState, Reader
 from hindsight_core.storage.tables.schema import OF_A_BANK, banks
+
+
+class _Rehearsed(Exception):
+    pass
 
 
 @dataclass(eq=False)
@@ -60,9 +64,19 @@ class Ledger:
                 jobs.count(connection, claim, changes.notes)
         return changes
 
-    def _commit_with_aftermath(self, reader: Reader, changes: ChangeSet) -> None:
-        now, memories_changed = to_micros(self._now()), False
+    def rehearse(self, bank_id: str, plan: Callable[[Reader], ChangeSet]) -> list[ChangeSet]:
+        """The plan's changes and all that would follow from them. They are made, and then rolled back."""
+        steps: list[ChangeSet] = []
+        with suppress(_Rehearsed), self.database.write(bank_id) as connection:
+            reader = Reader(connection, bank_id)
+            steps += self._commit_with_aftermath(reader, plan(reader))
+            raise _Rehearsed
+        return steps
+
+    def _commit_with_aftermath(self, reader: Reader, changes: ChangeSet) -> list[ChangeSet]:
+        now, memories_changed, steps = to_micros(self._now()), False, []
         for step in chain([changes], self._aftermath(reader, changes)):
+            steps.append(step)
             if step:
                 commit(reader, step, now)
                 withhold(reader, step.withdrawn)
@@ -71,6 +85,7 @@ class Ledger:
             drop_unmentioned_merges(reader)
         if memories_changed and reader.has_mental_models():
             queue_once(reader, REVIEW)
+        return steps
 
     def states(self, epochs: Collection[str]) -> dict[str, BankState]:
         """The banks that are still in these epochs."""

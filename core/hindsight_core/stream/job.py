@@ -10,10 +10,11 @@ from hindsight_core.models.changes import SUMMARIZE, ChangeSet
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.query import Terms
 from hindsight_core.models.requests import Scope, SummarizeRequest
-from hindsight_core.storage.tables.catalog import banks_with_setting
+from hindsight_core.models.times import to_micros
+from hindsight_core.storage.tables import catalog
 from hindsight_core.storage.tables.jobs import JobClaim
 from hindsight_core.storage.tables.mental_models import queue_once
-from hindsight_core.storage.tables.reader import Reader
+from hindsight_core.storage.tables.reader import Reader, settings_of
 from hindsight_core.stream.select import matching
 from hindsight_core.stream.summary import summary_of
 
@@ -40,7 +41,10 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
 def run(engine: Engine, claim: JobClaim) -> None:
     """A job with ids replaces a summary that has lost an original; one without follows the schedule."""
     with engine.ledger.read(claim.bank_id) as reader:
-        left = [entry for entry in reader.entries(claim.ids).values() if entry.summarised]
+        view = reader.view(engine.now())
+        left = [
+            entry for entry in reader.entries(claim.ids).values() if view.shows(entry, under_summary=True)
+        ]
         left.sort(key=lambda entry: (entry.mentioned_at, entry.arrival))
         archive = reader.settings.summarize_archive and not claim.ids
         groups = _by_scope(left) if claim.ids else due(reader, engine)
@@ -52,8 +56,13 @@ def run(engine: Engine, claim: JobClaim) -> None:
 def queue_timed(engine: Engine) -> None:
     """Queue the summaries that are due by `summarize_hours`. No write triggers those, so upkeep polls."""
     with engine.ledger.database.read() as connection:
-        timed = banks_with_setting(connection, "summarize_hours")
-        late = [bank_id for bank_id in timed if due(Reader(connection, bank_id), engine)]
+        now, timed = to_micros(engine.now()), catalog.oldest_unsummarised(connection)
+        old = (
+            state.id
+            for state, said in timed
+            if now - said >= 3.6e9 * (settings_of(state).summarize_hours or now)
+        )
+        late = [bank_id for bank_id in old if due(Reader(connection, bank_id), engine)]
     for bank_id in late:
         with engine.ledger.edit(bank_id) as reader:
             queue_once(reader, SUMMARIZE)
@@ -64,7 +73,8 @@ def due(reader: Reader, engine: Engine) -> list[list[Entry]]:
     every, hours, now = reader.settings.summarize_every, reader.settings.summarize_hours, engine.now()
     if not (every or hours):
         return []
-    waiting = list(filter(reader.view(now).shows, reader.everything(form="passage", summarised=False)))
+    said_by = now - timedelta(hours=hours) if hours else None
+    waiting = list(filter(reader.view(now).shows, catalog.unsummarised(reader, every, said_by)))
     size, groups = every or _MOST_IN_A_TIMED_SUMMARY, []
     for scope in _by_scope(sorted(waiting, key=lambda entry: entry.mentioned_at)):
         for group in (scope[start : start + size] for start in range(0, len(scope), size)):

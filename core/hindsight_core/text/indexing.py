@@ -4,6 +4,9 @@ from typing import Protocol
 
 from hindsight_core.text.terms import terms
 
+# Of a longer context or source, only this much is searched, and copied to each passage.
+LONG_LABEL = 500
+
 
 class Spoken(Protocol):
     @property
@@ -20,4 +23,4 @@ def embedding_text(memory: Spoken) -> str:
 
 
 def keyword_text(text: str, context: str | None) -> str:
-    return " ".join(terms(text) + terms(context[:500]) if context else terms(text))
+    return " ".join(terms(text) + terms(context[:LONG_LABEL]) if context else terms(text))

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 
 from hindsight_core.maintenance.transfer.format import CONTENT, FORMAT, VERSION, encoded
 from hindsight_core.models.entry import EVIDENCE, Entry
 from hindsight_core.models.times import from_micros
 from hindsight_core.reflect.mental_models import REFRESH
 from hindsight_core.storage.search.recorded_embedder import is_sound_blob, recorded_embedder
-from hindsight_core.storage.tables import bulk
+from hindsight_core.storage.tables import bulk, outcomes
 from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.codec import ENTRY_COLUMNS, entry_of, namespace_of
 from hindsight_core.storage.tables.look_ups import BY_THE_USER
@@ -196,7 +196,7 @@ def _seen(reader: Reader) -> Iterator[Fields]:
 
 
 def _outcomes(reader: Reader) -> Iterator[Fields]:
-    for row in bulk.rows(reader, "outcomes"):
+    for row in bulk.rows(reader, "outcomes", kind=set(get_args(outcomes.Kind)) - {"forgot"}):
         digests = {
             name: value or None for name, value in named(row, "origin", "source", "session", "call").items()
         }

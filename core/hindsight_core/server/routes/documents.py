@@ -8,7 +8,6 @@ from typing import Literal
 
 from fastapi import Request
 
-from hindsight_core.errors import NotFoundError
 from hindsight_core.models.records import Document, Memory
 from hindsight_core.models.values import TagsMatch, Time
 from hindsight_core.server.access import AccessDeniedError
@@ -43,14 +42,13 @@ class DocumentLocks:
 def changing(request: Request, call: BankCall, document_ids: set[str]) -> Iterator[None]:
     """Lock the documents. A scoped key is refused any that is not wholly its own."""
     with request.app.state.document_locks.at(call.bank_id, document_ids):
-        for document_id in document_ids if call.grant.is_scoped else ():
-            try:
-                document = call.client.documents.get(call.bank_id, document_id)
-            except NotFoundError:
-                continue
-            seen = _seen(call, document_id)
-            own = [memory for memory in seen if call.grant.agent_id in (None, memory.agent_id)]
-            if not _lies_within(call, document, {memory.id for memory in own}):
+        grant = call.grant
+        for document_id in document_ids if grant.is_scoped else ():
+            scopes = call.client._ingest.scopes_of(call.bank_id, document_id)
+            if scopes is not None and not (
+                scopes
+                and all(grant.covers(tags) and grant.agent_id in (None, agent) for tags, agent in scopes)
+            ):
                 raise AccessDeniedError(f"the document {document_id!r} is not this key's; use another id")
         yield
 

@@ -12,7 +12,7 @@ from hindsight_core.storage.tables.commit import renew_epoch, store_settings
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
 # A bank counts as empty even with rows in these tables, which only record what it once held.
-_TRACES = (schema.jobs, schema.removals, schema.shown, schema.blocks)
+_TRACES = (schema.jobs, schema.removals, schema.shown, schema.blocks, schema.expiries)
 _TABLES = schema.tables.tables
 
 

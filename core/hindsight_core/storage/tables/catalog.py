@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -13,15 +12,16 @@ from hindsight_core.models.entry import ROOTS, Entry
 from hindsight_core.models.records import Bank, BankStats, Document, Operation, Usage
 from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros, to_micros
-from hindsight_core.models.visibility import View
+from hindsight_core.models.visibility import SHOWN_STATUSES, View
 from hindsight_core.storage.tables import usage
 from hindsight_core.storage.tables.codec import sought
 from hindsight_core.storage.tables.entities import entities_of
 from hindsight_core.storage.tables.reader import STATES, BankState, Reader, lasting, settings_of
-from hindsight_core.storage.tables.schema import banks, documents, jobs, memories
+from hindsight_core.storage.tables.schema import UNSUMMARISED, banks, documents, jobs, memories
 
 # The status of an operation is the first of these that any of its jobs has.
 _OPERATION_STATUSES = ("running", "pending", "failed", "cancelled", "completed")
+_IS_SHOWN = memories.c.status.in_(SHOWN_STATUSES)
 
 
 def _paged(statement: Any, page: Page) -> Any:
@@ -134,9 +134,22 @@ def _operation(bank_id: str, rows: list[Row[Any]]) -> Operation:
     )
 
 
-def banks_with_setting(connection: Connection, name: str) -> Sequence[str]:
-    """The ids of the banks in which this setting was given a value."""
-    return connection.scalars(select(banks.c.id).where(banks.c.settings.contains(f'"{name}"'))).all()
+def oldest_unsummarised(connection: Connection) -> list[tuple[BankState, int]]:
+    """Each bank with `summarize_hours` that has such a passage, and when the oldest was said."""
+    said = select(func.min(memories.c.mentioned_at)).where(
+        memories.c.bank == banks.c.pk, UNSUMMARISED, _IS_SHOWN
+    )
+    timed = STATES.add_columns(said.scalar_subquery()).where(banks.c.settings.contains('"summarize_hours"'))
+    return [(BankState(*state), oldest) for *state, oldest in connection.execute(timed) if oldest is not None]
+
+
+def unsummarised(reader: Reader, count: int | None, said_by: datetime | None) -> list[Entry]:
+    """The passages of each set of tags that has `count` of them, or one that was said by then."""
+    waiting = (memories.c.bank == reader.state.pk, UNSUMMARISED, _IS_SHOWN)
+    enough = [func.count() >= count] if count else []
+    enough += [func.min(memories.c.mentioned_at) <= to_micros(said_by)] if said_by else []
+    ripe = select(memories.c.tags).where(*waiting).group_by(memories.c.tags).having(or_(*enough))
+    return reader.entries_where(*waiting, memories.c.tags.in_(ripe.correlate(None)))  # type: ignore[arg-type]
 
 
 def expired(connection: Connection, now: datetime) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, delete, insert, sel
 from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
 from hindsight_core.models.entry import Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import jobs, outcomes, readings, schema
+from hindsight_core.storage.tables import expiries, jobs, outcomes, readings, schema
 from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
@@ -36,6 +36,8 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> None:
     writer.seen(changes)
     writer.items(changes.items, changes.removed_documents)
     jobs.enqueue(connection, state.pk, changes.jobs)
+    if changes.erases:
+        expiries.settle(connection, state.pk)
     if changes.erases or changes.scrubs:
         jobs.enqueue_scrub(connection, state.epoch)
 

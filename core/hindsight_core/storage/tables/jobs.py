@@ -22,6 +22,8 @@ SCRUB, COMPACT = "scrub", "compact"
 _NEVER_GIVEN_UP = (SCRUB, COMPACT)
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 5
+# In seconds: less than this is a clock being adjusted, or two machines that differ.
+_SET_BACK = 5
 # An urgent job counts as having waited this many microseconds, which is longer than any batch does.
 _HEAD_START = 60_000_000
 _KEEP_FINISHED_SECONDS = 7 * 86400
@@ -145,9 +147,11 @@ def finish(connection: Connection, claim: JobClaim) -> None:
 class JobQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._drift: float | None = None
 
     def claim(self, kinds: Mapping[str, Batching], *, hurry: bool) -> JobClaim | None:
         """The oldest due job, with others to fill its batch. The attempt is counted before it starts."""
+        self._follow_the_clock()
         # Looking first keeps an idle worker from taking the write lock.
         with self._database.read() as connection:
             if not connection.scalar(_ANY_OPEN) or self._first_due(connection, kinds, hurry) is None:
@@ -196,6 +200,7 @@ class JobQueue:
 
     def seconds_to_wait(self, kinds: Collection[str]) -> float | None:
         """0 while a job of these kinds runs or could, else the shortest back-off; None with none open."""
+        self._follow_the_clock()
         soonest = func.min(case((jobs.c.status == "running", 0), else_=jobs.c.due_at))
         with self._database.read() as connection:
             due = connection.scalar(select(soonest).where(_OPEN, jobs.c.kind.in_(kinds)))
@@ -210,6 +215,23 @@ class JobQueue:
         finished = jobs.c.status.in_(("completed", "cancelled"))
         with self._database.write() as connection:
             connection.execute(delete(jobs).where(_unlocked(finished, old)))
+
+    def _follow_the_clock(self) -> None:
+        """After the machine's clock is set back, open jobs would wait until it came round again."""
+        # On the first call too, since it may have happened while no process ran.
+        drift, before = time.time() - time.monotonic(), self._drift
+        self._drift = drift
+        if before is not None and drift > before - _SET_BACK:
+            return
+        now, is_pending = _now(), jobs.c.status == "pending"
+        ahead = (_OPEN, jobs.c.due_at > _now(_SET_BACK + LEASE_SECONDS))
+        ahead_only = () if before is not None else (or_(jobs.c.created_at > now, jobs.c.error.is_(None)),)
+        with self._database.read() as connection:
+            if connection.scalar(select(jobs.c.pk).where(*ahead, *ahead_only).limit(1)) is None:
+                return
+        with self._database.write() as connection:
+            due = case((is_pending, now), else_=_now(LEASE_SECONDS))
+            connection.execute(update(jobs).where(*ahead, *ahead_only).values(due_at=due))
 
     def _set(self, bank_id: str, operation_id: str, statuses: Sequence[str], values: dict[str, Any]) -> None:
         bank = select(banks.c.pk).where(banks.c.id == bank_id).scalar_subquery()

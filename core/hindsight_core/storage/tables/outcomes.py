@@ -15,8 +15,9 @@ from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.migrations import DIGEST_KEY, read_fact
 from hindsight_core.storage.tables.schema import outcomes
 
-# A call failed; another then worked in its place; the same call worked; someone wrote the lesson; feedback.
-Kind = Literal["failed", "fixed", "passed", "noted", "good", "bad"]
+# A call failed; another then worked in its place; the same call worked; someone wrote the lesson; feedback;
+# the user asked in the chat for something to be forgotten, and the model is still to be told.
+Kind = Literal["failed", "fixed", "passed", "noted", "good", "bad", "forgot"]
 Digest = Callable[[object], str]
 
 _VOTES = (

@@ -128,6 +128,16 @@ class Reader:
         rows = self._run(_beside(column, later), name=getattr(passage, column), count=count, **at)
         return [entry_of(row._mapping) for row in rows]
 
+    def has_passages(self, document_id: str, *, but: Collection[str]) -> bool:
+        ids = select(memories.c.id).filter_by(bank=_BANK, document_id=document_id, form="passage")
+        return any(row.id not in but for row in self._run(ids.limit(len(but) + 1)))
+
+    def scopes_in(self, document_id: str) -> list[tuple[list[str], str | None]]:
+        """Each set of tags and agent that a passage of the document has."""
+        scopes = select(memories.c.tags, memories.c.agent_id).distinct()
+        rows = self._run(scopes.filter_by(bank=_BANK, document_id=document_id, form="passage"))
+        return [(json.loads(tags), agent) for tags, agent in rows]
+
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}
 

@@ -111,6 +111,15 @@ memories = _numbered(
     sqlite_autoincrement=True,
 )
 
+UNSUMMARISED = text("form = 'passage' AND NOT summarised")
+BY_NEED_OF_SUMMARY = Index(
+    "memories_unsummarised",
+    memories.c.bank,
+    memories.c.mentioned_at,
+    sqlite_where=UNSUMMARISED,
+    postgresql_where=UNSUMMARISED,
+)
+
 # With `memories.seq`, this is the log from which indexes catch up.
 removals = Table("removals", tables, _key("bank", BigInteger), _key("seq", BigInteger), _key("id", Text))
 
@@ -181,6 +190,9 @@ shown = _keyed(
     *_required(BigInteger, "holder", "at"),
     Index("shown_by_time", "at"),
 )
+
+# How many of a bank's memories have expired since its indexes were last rebuilt, and from when.
+expiries = _keyed("expiries", *_required(BigInteger, "count", "since"))
 
 # How many prompt blocks a bank has given, by UTC day.
 blocks = _keyed("blocks", _key("day", Integer), *_required(BigInteger, "given", "empty", "full"))
