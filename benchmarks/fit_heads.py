@@ -143,7 +143,7 @@ def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
         truth += [[False, False]] * len(nearest)
         folds += [at] * len(nearest)
     masks, measures = zip(*(pair_features(pair, embedder != WORDS_ONLY) for pair in made), strict=True)
-    return Lines(list(masks), np.array(truth), np.array(folds) % 5), np.array(measures, np.float32)
+    return Lines(list(masks), np.array(truth), np.array(folds) // 2 % 5), np.array(measures, np.float32)
 
 
 def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:

@@ -39,6 +39,8 @@ class HindsightSaver(BaseCheckpointSaver[str]):
         self._binding = Binding(client, bank_id=bank_id)
         self._has_bank = bank_id is not None
         self._threads = client.threads
+        # A client of a server refuses this, which is better learnt now than in the middle of a run.
+        self._threads.connect()
         self._is_set_up = False
 
     @contextmanager

@@ -1,10 +1,12 @@
 """Long-term memory for agents: retain what happens, recall what matters, and reflect on it."""
 
 from hindsight_core.adapters.binding import Binding
+from hindsight_core.adapters.remote.client import connect
 from hindsight_core.adapters.tools import Tool
 from hindsight_core.adapters.wrappers.sdks import wrap_anthropic, wrap_litellm, wrap_openai
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import (
+    AccessDeniedError,
     EmbedderMismatchError,
     HindsightError,
     InvalidInputError,
@@ -60,6 +62,7 @@ from hindsight_core.providers.llm import LiteLLM, LiteLLMEmbedder
 
 __all__ = [
     "LLM",
+    "AccessDeniedError",
     "ArmTrace",
     "Bank",
     "BankStats",
@@ -112,6 +115,7 @@ __all__ = [
     "Timeline",
     "Tool",
     "Usage",
+    "connect",
     "ingest_files",
     "wrap_anthropic",
     "wrap_litellm",

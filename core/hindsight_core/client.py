@@ -36,6 +36,7 @@ from hindsight_core.resources.operations import Operations
 from hindsight_core.resources.ports import CallPort, ChatPort, IngestPort, UpkeepPort
 from hindsight_core.resources.threads import Threads
 from hindsight_core.resources.transcripts import Transcripts
+from hindsight_core.runtime import telemetry
 from hindsight_core.runtime.life_cycle import Runtime
 from hindsight_core.runtime.wiring import Setup
 from hindsight_core.stream import query as stream
@@ -53,7 +54,7 @@ def _twin(
     @functools.wraps(verb)
     async def twin(self: "Hindsight", /, *args: P.args, **kwargs: P.kwargs) -> R:
         call: Callable[[], R] = functools.partial(getattr(self, verb.__name__), *args, **kwargs)
-        return await self._runtime.off_loop(call, slow=slow, writes=writes)
+        return await self._calls.off_loop(call, slow=slow, writes=writes)
 
     twin.__name__ = f"a{verb.__name__}"
     return twin
@@ -183,7 +184,12 @@ class Hindsight:
         """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
         request = requests.RecallRequest.of(_given(locals()))
         bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
-        found = recall(self._runtime.engine, list(dict.fromkeys(map(values.check_id, bank_ids))), request)
+        bank_ids = list(dict.fromkeys(map(values.check_id, bank_ids)))
+        with telemetry.span("recall", ", ".join(bank_ids), request.query) as noted:
+            found = recall(self._runtime.engine, bank_ids, request)
+            noted["memories"] = len(found)
+        for searched in bank_ids:
+            self._runtime.engine.prompts.count(searched, searches=True)
         self._runtime.triggers.fire("recall", lambda: found)
         return found
 
@@ -205,7 +211,8 @@ class Hindsight:
         `save=True` keeps the answer as an observation, with its evidence.
         """
         request = ReflectRequest.of(_given(locals()))
-        return reflect(self._runtime.engine, values.check_id(bank_id), request)
+        with telemetry.span("reflect", values.check_id(bank_id), request.query):
+            return reflect(self._runtime.engine, bank_id, request)
 
     def forget(
         self,

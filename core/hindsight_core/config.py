@@ -8,10 +8,12 @@ from pathlib import Path
 from hindsight_core.errors import InvalidInputError
 
 IN_MEMORY = ":memory:"
+URL_VARIABLE, KEY_VARIABLE = "HINDSIGHT_MEMORY_URL", "HINDSIGHT_MEMORY_API_KEY"
 _ADDRESS = re.compile(r"[\w+]+://(?:[^@/?]*@)?([^@?]*)(?:\?[^@]*)?")
 
 _LIMITS = {
     "DOCUMENT_BYTES": 10 * 1024 * 1024,
+    "ARCHIVE_BYTES": 4 * 1024**3,
     "METADATA_BYTES": 64 * 1024,
     "METADATA_DEPTH": 32,
     "TAGS": 256,

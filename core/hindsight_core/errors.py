@@ -16,6 +16,10 @@ class NotFoundError(HindsightError, LookupError):
     """No bank, document, memory or other record has the given id."""
 
 
+class AccessDeniedError(HindsightError):
+    """The caller's key doesn't allow this."""
+
+
 class StorageError(HindsightError):
     """The store can't be opened, read or written."""
 

@@ -13,7 +13,7 @@ from hindsight_core.models.block import CLOSING, OPENING, line_of, pages_block
 from hindsight_core.models.entry import AGENT_NOTE
 from hindsight_core.models.query import Query
 from hindsight_core.models.records import Memory
-from hindsight_core.models.requests import ChatOptions, Scope
+from hindsight_core.models.requests import ChatOptions, FeedbackRequest, Scope
 from hindsight_core.models.values import Request
 
 if TYPE_CHECKING:
@@ -62,6 +62,21 @@ class ListArguments(Request):
 
 class ProfileArguments(Request):
     speaker: str | None = Field(None, description="The user's name, if the bank has several people.")
+
+
+class TimelineArguments(ForgetArguments):
+    around: int = Field(2, ge=0, le=20, description="How many turns to show on each side.")
+
+
+class CorrectArguments(ForgetArguments):
+    text: str = Field(description="What the memory should say instead.")
+
+
+class FeedbackArguments(Request):
+    good: bool = Field(description="Whether it helped.")
+    memory_id: str | None = Field(None, description="The memory that helped or misled.")
+    note: str | None = Field(None, description="What to do next time. It becomes a lesson.")
+    query: str | None = Field(None, description="The task that the note is about.")
 
 
 class NewMentalModelArguments(Request):
@@ -128,6 +143,14 @@ SERVED = (
     READ_MENTAL_MODEL,
     CREATE_MENTAL_MODEL,
     PROFILE,
+    Definition("timeline", "Show where a memory was said, with its causes and revisions.", TimelineArguments),
+    Definition("correct", "Correct the text of one memory that is wrong.", CorrectArguments, "adds"),
+    Definition(
+        "feedback", "Say whether a memory helped, or note a lesson for next time.", FeedbackArguments, "adds"
+    ),
+    Definition(
+        "preview_forget", "Show all that forgetting one memory would erase. Nothing changes.", ForgetArguments
+    ),
 )
 
 
@@ -220,14 +243,38 @@ class Toolbox:
         return "Created.\n" + pages_block([(page.name, page.content or "Nothing is known yet.")])
 
     def forget(self, bank_id: str, given: ForgetArguments) -> str:
+        is_erased = self._client._chat.forget(bank_id, self._own(bank_id, given))
+        return "Forgotten." if is_erased else "Hidden. It is erased once the operator approves."
+
+    def preview_forget(self, bank_id: str, given: ForgetArguments) -> str:
+        going = self._client.memories.preview_forget(bank_id, memory_id=self._own(bank_id, given))
+        return _with_ids(filter(self._sees, going))
+
+    def timeline(self, bank_id: str, given: TimelineArguments) -> str:
+        options = {"around": given.around, "agent_id": self._binding.scope["agent_id"]}
+        return _with_ids(
+            filter(self._sees, self._client.memories.timeline(bank_id, self._own(bank_id, given), **options))
+        )
+
+    def correct(self, bank_id: str, given: CorrectArguments) -> str:
+        return f"Corrected (id {self._client.memories.update(bank_id, self._own(bank_id, given), text=given.text).id})."
+
+    def feedback(self, bank_id: str, given: FeedbackArguments) -> str:
+        self._client._chat.feedback(bank_id, FeedbackRequest.of(dict(given) | self._binding.scope))
+        return "Noted."
+
+    def _sees(self, memory: Memory) -> bool:
+        return Scope.of(self._binding.scope).admits(memory.tags, memory._private_to)
+
+    def _own(self, bank_id: str, given: ForgetArguments) -> str:
+        """The memory's id, if it lies within the scope."""
         try:
             memory = self._client.memories.get(bank_id, given.memory_id)
         except NotFoundError:
             memory = None
-        if memory is None or not Scope.of(self._binding.scope).admits(memory.tags, memory._private_to):
+        if memory is None or not self._sees(memory):
             raise NotFoundError("There is no memory with that id. Use recall to find it.")
-        self._client.forget(bank_id, memory_id=memory.id)
-        return "Forgotten."
+        return memory.id
 
     def _labels(self) -> dict[str, Any]:
         return {name: self._binding.scope[name] for name in ("tags", "agent_id")}

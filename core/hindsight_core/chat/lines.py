@@ -97,7 +97,9 @@ class Editor:
         # The same words about another day are another event.
         day = entry.occurred_start or (entry.mentioned_at if entry.shape & Shape.PAST_TENSE else None)
         origin = (entry.speaker, entry.status, day and day.date(), asked)
-        remarks = (f'answering "{asked}"',) if asked else ()
+        remarks: tuple[str, ...] = (f'answering "{asked}"',) if asked else ()
+        if found.bank_id in self.search.shared:
+            remarks += (f"from the shared bank {found.bank_id[:60]}, not from this user",)
         quoted = frozenset((one.start, one.end) for one in sentences if one.is_quoted)
         offers, earlier = [], list(self._said)
         for place, (its_worth, span) in enumerate(parts):

@@ -5,14 +5,17 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import islice
 from typing import Annotated
 
 import typer
 
 from hindsight_core.cli import (
     banks,
+    call,
     demo,
     doctor,
+    evaluate,
     forget,
     ingest,
     install,
@@ -41,6 +44,9 @@ app.command()(reflect.reflect)
 app.command()(profile.profile)
 app.command()(ingest.ingest)
 app.command()(forget.forget)
+app.command()(call.feedback)
+app.command("eval")(evaluate.evaluate)
+app.command()(call.call)
 app.command()(transfer.export)
 app.command("import")(transfer.import_)
 app.command()(transfer.backup)
@@ -59,10 +65,15 @@ def _root(
     context: typer.Context,
     path: PathOption = None,
     as_json: JsonOption = False,
+    url: Annotated[
+        str | None, typer.Option(help="A server to use in place of a store. Default: HINDSIGHT_MEMORY_URL.")
+    ] = None,
+    api_key: Annotated[str | None, typer.Option(help="Its key. Default: HINDSIGHT_MEMORY_API_KEY.")] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Long-term memory for agents. Start with `hindsight-memory demo`."""
-    Invocation.of(context, path, as_json)
+    shared = Invocation.of(context, path, as_json)
+    shared.url, shared.api_key = url, api_key
     if show_version or context.invoked_subcommand is None:
         print(f"{NAME} {version(NAME)}" if show_version else context.get_help())
         raise typer.Exit
@@ -74,7 +85,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        status = app(args=arguments, prog_name=NAME, standalone_mode=False)
+        status = app(
+            args=_server_options_first(sys.argv[1:] if arguments is None else arguments),
+            prog_name=NAME,
+            standalone_mode=False,
+        )
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
@@ -93,6 +108,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = getattr(getattr(error, "ctx", None), "command_path", NAME)
         return _fail(f"{error.format_message()} (see `{command} --help`)", _MISTAKE)
     return status if isinstance(status, int) else 0
+
+
+def _server_options_first(arguments: Sequence[str]) -> list[str]:
+    """So that they may come after the command's name, as --path may, with no command declaring them."""
+    first, rest, left = list[str](), list[str](), iter(arguments)
+    for argument in left:
+        if argument == "--":
+            rest += [argument, *left]
+        elif argument.partition("=")[0] in ("--url", "--api-key"):
+            first += [argument] if "=" in argument else [argument, *islice(left, 1)]
+        else:
+            rest.append(argument)
+    return first + rest
 
 
 def _fail(message: str, status: int) -> int:

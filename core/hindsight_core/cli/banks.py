@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hindsight_core.cli.call import Pairs, values_of
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, finish
 from hindsight_core.cli.output import counted, note, print_json, progress, say
 from hindsight_core.client import Hindsight
@@ -75,6 +76,14 @@ def delete(
         memory.banks.delete(bank)
         finish(memory, wait=False)
     invocation.report({"deleted": bank}, f"Erased {what}.")
+
+
+@app.command("set")
+def set_(context: typer.Context, bank: BankArgument, settings: Pairs = None, path: PathOption = None) -> None:
+    """Change a bank's settings, and print them all. null restores a default."""
+    invocation, changes = Invocation.of(context, path, True), values_of(settings or [])
+    with invocation.open(create=bool(changes)) as memory:
+        print_json((memory.banks.update(bank, **changes) if changes else memory.banks.get(bank)).settings)
 
 
 @app.command()

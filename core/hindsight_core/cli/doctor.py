@@ -47,7 +47,15 @@ def doctor(
     facts |= {"reranker": _model(DEFAULT_RERANKER, "reranker"), "llm": None, "problems": [], "banks": []}
     _check_llm(facts)
     location = invocation.location
-    if not invocation.has_store():
+    if invocation.server:
+        with invocation.open() as memory:
+            names = [each.id for each in memory.banks.list()] if bank is None else [bank]
+            facts |= {
+                "reranker": None,
+                "llm": "the server's",
+                "banks": [memory.banks.health(x, repair=repair) for x in names],
+            }
+    elif not invocation.has_store():
         if bank is not None:
             raise NotFoundError(invocation.no_such_bank(bank))
         note(f"There is no store in {invocation.place} yet; `retain` or `ingest` makes one.")
@@ -104,7 +112,9 @@ def _check_banks(
     def examine(name: str) -> list[Finding]:
         with database.read() as connection:
             reader = Reader(connection, name)
-            return health.examine(reader, indexed_up_to(location, reader), datetime.now(UTC))
+            return health.examine(
+                reader, indexed_up_to(location, reader), datetime.now(UTC), bool(facts["llm"])
+            )
 
     before = {name: examine(name) for name in names} if repair else {}
     for name, findings in before.items():
@@ -119,7 +129,11 @@ def _check_banks(
         if not database.vacuum():
             problem = "the ledger was not compacted, as another process is reading it; try again"
             facts["problems"].append(problem)
-    facts["banks"] = [health.report(name, examine(name), before.get(name, [])) for name in names]
+    for name in names:
+        findings = examine(name)
+        with database.read() as connection:
+            reader = Reader(connection, name)
+            facts["banks"].append(health.report(reader, findings, before.get(name, []), datetime.now(UTC)))
 
 
 def _show(facts: dict[str, Any], ok: bool) -> None:
@@ -147,3 +161,7 @@ def _show_bank(bank: Health) -> None:
         examples = f"  such as {', '.join(finding.examples)}"
         say(label, f"{finding.kind.replace('_', ' ')} ({finding.count:,})", (examples, "dim"))
         say(f"    cure: {finding.cure}")
+    use = "{written:,} written, {searches:,} searches, {given:,} blocks ({empty:,} empty, {full:,} full)"
+    say(("  in 30 days: ", "dim"), use.format(**bank.use))
+    for advice in bank.advice:
+        say(("  advice: ", "yellow"), advice)

@@ -28,7 +28,7 @@ def ingest(
     bank: BankArgument,
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Text, Markdown, JSON, CSV, a chat export, or a folder."),
+        typer.Argument(metavar="FILE...", help="A note, document, table, chat export or folder."),
     ],
     speaker: Annotated[str | None, typer.Option(help="Who spoke, where the file doesn't say.")] = None,
     timestamp: Annotated[str | None, typer.Option(help="When, where the file doesn't say (ISO).")] = None,
@@ -39,6 +39,7 @@ def ingest(
         str | None,
         typer.Option(metavar="N|all", help="Read a git repository's last N commits, and not its files."),
     ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Erase what came from files since deleted.")] = False,
     wait: WaitOption = False,
     path: PathOption = None,
     as_json: JsonOption = False,
@@ -46,7 +47,7 @@ def ingest(
     """Remember files, folders or a git history. A second run adds only what is new."""
     invocation = Invocation.of(context, path, as_json)
     options: dict[str, Any] = {"speaker": speaker, "timestamp": timestamp, "tags": tags}
-    options |= {"encoding": encoding, "date_order": date_order}
+    options |= {"encoding": encoding, "date_order": date_order, "prune": prune}
     options["commits"] = int(commits) if commits and commits.isdecimal() else commits
     with invocation.open(create=True) as memory:
         with progress("Bytes read" if commits is None else "Commits read") as show:

@@ -8,7 +8,7 @@ import typer
 from hindsight_core.cli.invocation import Invocation, JsonOption, PathOption, finish
 from hindsight_core.cli.mcp import require_mcp
 from hindsight_core.cli.output import counted, note, note_redacted, print_json, progress, say
-from hindsight_core.config import store_folder
+from hindsight_core.config import KEY_VARIABLE, store_folder
 from hindsight_core.errors import HindsightError, InvalidInputError
 from hindsight_core.hooks.agents import AGENTS, AgentSetup, has_vectorize_plugin, plan
 from hindsight_core.hooks.files import FileEdit
@@ -48,7 +48,9 @@ def install(
         if (store := store_folder(invocation.path)) is None:
             raise InvalidInputError("an agent's memory must outlive a process; give a folder with --path")
         bank_id = bank_of(project, agent if per_agent else None) if bank is None else check_id(bank)
-        setup = AgentSetup(store, bank_id, recall=not no_recall, retain=not no_retain)
+        if invocation.server:
+            invocation.open().close()  # which refuses a URL with a password in it
+        setup = AgentSetup(store, bank_id, recall=not no_recall, retain=not no_retain, url=invocation.server)
     # Every file is read and checked before any is written.
     edits = plan(agent, project, setup)
     for edit in edits:
@@ -70,7 +72,9 @@ def install(
         say("The settings need no change.")
     if setup:
         added = f", with {counted(seeded, 'new memory', 'new memories')} from git" if seeded else ""
-        say(f"Bank {setup.bank_id} in {setup.store}{added}")
+        say(f"Bank {setup.bank_id} in {setup.url or setup.store}{added}")
+    if setup and setup.url:
+        note(f"No key was written. If the server needs one, set {KEY_VARIABLE} where {agent} runs.")
     if edits and not dry_run:
         note(f"Restart {agent} to take this up.")
 

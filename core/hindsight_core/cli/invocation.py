@@ -1,18 +1,20 @@
 """The options that every command shares, and the store that they name."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
 import typer
 
+from hindsight_core.adapters.remote.client import connect
 from hindsight_core.cli.output import note, print_json, say
 from hindsight_core.client import Hindsight
-from hindsight_core.config import IN_MEMORY, Location, locate
-from hindsight_core.errors import NotFoundError
+from hindsight_core.config import IN_MEMORY, URL_VARIABLE, Location, locate
+from hindsight_core.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from hindsight_core.storage.sqlite.files import has_store
 
 PathOption = Annotated[
@@ -31,6 +33,9 @@ TagsOption = Annotated[list[str] | None, typer.Option(metavar="TAG", help="A tag
 class Invocation:
     path: str | None = None
     as_json: bool = False
+    is_local: bool = False
+    url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, context: typer.Context, path: str | None, as_json: bool) -> "Invocation":
@@ -40,13 +45,27 @@ class Invocation:
         shared.as_json |= as_json
         return shared
 
-    def open(self, *, create: bool = False) -> Hindsight:
+    @property
+    def server(self) -> str | None:
+        """The URL of the server to use. A --path comes before one from the environment."""
+        return self.url or (None if self.path or self.is_local else os.environ.get(URL_VARIABLE)) or None
+
+    def on_the_store(self, command: str) -> "Invocation":
+        """For a command that needs the store itself, and so leaves a server in the environment aside."""
+        if self.url:
+            raise InvalidInputError(f"{command} works on the store itself; run it on the server's machine")
+        self.is_local = True
+        return self
+
+    def open(self, *, create: bool = False, llm: Literal[False] | None = None) -> Hindsight:
         """A client. Without `create`, a missing store reads as empty, so a mistyped path makes no folder."""
+        if self.server:
+            return connect(self.server, api_key=self.api_key)
         location = self.location
         if location.database_url and self.path is not None:
             note(f"Using {location.name}, not {self.path}, since HINDSIGHT_MEMORY_DATABASE_URL is set.")
         is_missing = location.folder is not None and not location.folder.exists()
-        return Hindsight(IN_MEMORY if is_missing and not create else self.path)
+        return Hindsight(IN_MEMORY if is_missing and not create else self.path, llm=llm)
 
     @property
     def location(self) -> Location:
@@ -54,9 +73,11 @@ class Invocation:
 
     @property
     def place(self) -> str:
-        return self.location.name
+        return self.server or self.location.name
 
     def has_store(self) -> bool:
+        if self.server:
+            return True
         location = self.location
         return has_store(location.folder) if location.folder else not location.keeps_nothing
 
@@ -70,6 +91,8 @@ class Invocation:
             memory.banks.get(bank_id)
         except LookupError:
             return self.no_such_bank(bank_id)
+        except AccessDeniedError:
+            pass  # a key with a scope may use a bank, though not see it whole
         return None
 
     def report(self, facts: object, sentence: str) -> None:

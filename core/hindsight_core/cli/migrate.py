@@ -31,7 +31,7 @@ def migrate(
     as_json: JsonOption = False,
 ) -> None:
     """Copy a store from its folder to PostgreSQL and a Chroma server, and verify the copy."""
-    invocation = Invocation.of(context, path, as_json)
+    invocation = Invocation.of(context, path, as_json).on_the_store("migrate")
     folder = store_folder(invocation.path)
     if folder is None or not has_store(folder):
         raise NotFoundError(f"there is no store in {folder or 'memory'}; give its folder with --path")

@@ -26,7 +26,7 @@ def serve(
     as_json: JsonOption = False,
 ) -> None:
     """Serve the REST API, MCP and the inspector. HINDSIGHT_MEMORY_API_KEY sets a key to all of it."""
-    invocation = Invocation.of(context, path, as_json)
+    invocation = Invocation.of(context, path, as_json).on_the_store("serve")
     # Before the store is opened, so that a refusal leaves no folder behind.
     require_extra()
     address_for(host, port, has_keys=bool(Keys.load(keys_file=keys_file)))

@@ -4,11 +4,13 @@ import logging
 
 from hindsight_core.engine import Engine
 from hindsight_core.forget import pipeline
+from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.requests import ForgetRequest
-from hindsight_core.storage.tables import items
+from hindsight_core.models.times import to_micros
+from hindsight_core.storage.tables import items, outcomes
 from hindsight_core.storage.tables.jobs import enqueue_scrub
-from hindsight_core.storage.tables.reader import NO_BANK
+from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
 log = logging.getLogger("hindsight_memory")
 
@@ -16,6 +18,21 @@ log = logging.getLogger("hindsight_memory")
 def forget(engine: Engine, bank_id: str, request: ForgetRequest) -> int:
     """How many memories were erased, archived or demoted."""
     return engine.write(bank_id, lambda reader: pipeline.forget(reader, request)).notes[pipeline.FORGOTTEN]
+
+
+def forget_for_agent(engine: Engine, bank_id: str, memory_id: str) -> bool:
+    """False if the bank's `review_deletions` holds it back, archived."""
+    is_held = engine.settings(bank_id).review_deletions
+    request = ForgetRequest.of({"memory_id": memory_id, "mode": "archive" if is_held else "erase"})
+
+    def plan(reader: Reader) -> ChangeSet:
+        if is_held and reader.entries([memory_id]):
+            held = outcomes.Outcome(memory_id, "held", to_micros(engine.now()), "0")
+            outcomes.add(reader.connection, reader.state.pk, [held])
+        return pipeline.forget(reader, request)
+
+    engine.write(bank_id, plan)
+    return not is_held
 
 
 def delete_document(engine: Engine, bank_id: str, document_id: str) -> bool:

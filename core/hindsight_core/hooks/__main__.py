@@ -1,4 +1,4 @@
-"""`python -m hindsight_core.hooks STORE BANK ACTION...`
+"""`python -m hindsight_core.hooks STORE BANK ACTION... [agent=NAME at=MOMENT] [url=URL]`
 
 Users' settings files hold this command line, so it must keep working. It is apart from the main command,
 whose status for a mistake, 2, would make Claude Code throw the prompt away.

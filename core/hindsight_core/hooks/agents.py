@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,16 +12,15 @@ from typing import Any
 
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.hooks import run, toml_table
+from hindsight_core.hooks.dialects import DIALECTS, PROMPT, START
 from hindsight_core.hooks.files import FileEdit, json_like, parse_json, read_text, refusal
 
-AGENTS = ("claude-code", "cursor", "codex", "copilot")
+AGENTS = tuple(DIALECTS)
 
 _CLI = "hindsight_core.cli"
 # The second is for when another program has the first, as Vectorize's may.
 _NAMES = ("hindsight-memory", "hindsight-memory-local")
 _VECTORIZE_PLUGIN = "hindsight-memory@"
-# Past the hook's own limit: Claude Code reports a hook that it had to stop.
-_HOOK_TIMEOUT = 20
 
 Settings = dict[str, Any]
 
@@ -33,16 +31,27 @@ class AgentSetup:
     bank_id: str
     recall: bool = True
     retain: bool = True
+    # A server to use. `store` then holds only the messages that wait for it, and the key stays in the
+    # environment.
+    url: str | None = None
 
     def server(self, **more: Any) -> Settings:
-        program, *arguments = run.command(_CLI, "mcp", "--path", str(self.store), "--bank", self.bank_id)
+        place = ("--url", self.url) if self.url else ("--path", str(self.store))
+        program, *arguments = run.command(_CLI, "mcp", *place, "--bank", self.bank_id)
         return {"command": program, "args": arguments, **more}
 
-    def hook(self, event: str) -> str | None:
-        actions = [run.RECALL] * (self.recall and event == run.PROMPT) + [run.RETAIN] * self.retain
-        line = shlex.join(run.command(run.MODULE, str(self.store), self.bank_id, *actions))
-        # Even once this Python is gone, the agent must see no failure.
-        return f"{line} 2>/dev/null || true" if actions else None
+    def hook(self, agent: str, moment: str) -> Settings | None:
+        dialect = DIALECTS[agent]
+        recalls = self.recall and moment == (START if START in dialect.events else PROMPT)
+        actions = [run.RECALL] * recalls + [run.RETAIN] * (self.retain and moment != START)
+        options = [f"agent={agent}", f"at={moment}"] * (agent != "claude-code") + [f"url={self.url}"] * bool(
+            self.url
+        )
+        return (
+            dialect.entry(run.command(run.MODULE, str(self.store), self.bank_id, *actions, *options))
+            if actions
+            else None
+        )
 
 
 def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
@@ -54,9 +63,9 @@ def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
             path, lambda settings: _put_server(settings, keys or _copilot_keys(settings), entry)
         )
 
+    file = project / DIALECTS[agent].file
     if agent == "claude-code":
         edits = [
-            _json_edit(project / ".claude" / "settings.local.json", lambda x: _put_hooks(x, setup)),
             # Not .mcp.json: a team shares that, and these paths are one machine's.
             servers(_claude_home(".") / ".claude.json", "projects", project.as_posix(), "mcpServers"),
         ]
@@ -64,8 +73,16 @@ def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
         edits = [servers(project / ".cursor" / "mcp.json", "mcpServers")]
     elif agent == "copilot":
         edits = [servers(project / ".github" / "mcp.json", tools=["*"])]
+    elif agent == "gemini":
+        # Its servers and its hooks are in one file.
+        entry = setup.server() if setup else None
+        edits = [
+            _json_edit(file, lambda x: _put_hooks(x, agent, setup) + _put_server(x, ["mcpServers"], entry))
+        ]
+        return [edit for edit in edits if edit.changes]
     else:
         edits = [_codex_edit(project / ".codex" / "config.toml", setup.server() if setup else None)]
+    edits.insert(0, _json_edit(file, lambda settings: _put_hooks(settings, agent, setup)))
     return [edit for edit in edits if edit.changes]
 
 
@@ -178,32 +195,42 @@ def _server_line(sign: str, name: str, entry: Settings) -> str:
     )
 
 
-def _put_hooks(settings: Settings, setup: AgentSetup | None) -> list[str]:
-    changes = []
+def _put_hooks(settings: Settings, agent: str, setup: AgentSetup | None) -> list[str]:
+    changes, dialect = [], DIALECTS[agent]
     with _inside(settings, ["hooks"]) as events:
-        for event in (run.PROMPT, run.REPLY):
-            groups, wanted = events.get(event, []), setup.hook(event) if setup else None
-            if not isinstance(groups, list):
+        for moment, event in dialect.events.items():
+            listed, wanted = events.get(event, []), setup.hook(agent, moment) if setup else None
+            if not isinstance(listed, list):
                 raise InvalidInputError(f"hooks.{event} should be a list")
-            present = [hook["command"] for group in groups for hook in _our_hooks(group)]
-            if present == ([wanted] if wanted else []):
+            groups = listed if dialect.grouped else [{"hooks": listed}]
+            present = [_line_of(hook) for group in groups for hook in _our_hooks(group)]
+            if present == ([_line_of(wanted)] if wanted else []):
                 continue
             changes += [f"- {event} hook: {line}" for line in present]
-            events[event] = list(_without_our_hooks(groups))
+            groups = list(_without_our_hooks(groups))
             if wanted:
-                changes.append(f"+ {event} hook: {wanted}")
-                events[event] += [
-                    {"hooks": [{"type": "command", "command": wanted, "timeout": _HOOK_TIMEOUT}]}
-                ]
+                changes.append(f"+ {event} hook: {_line_of(wanted)}")
+                groups.append({"hooks": [wanted]})
+            events[event] = (
+                groups if dialect.grouped else [hook for group in groups for hook in group["hooks"]]
+            )
             if not events[event]:
                 del events[event]
+    if changes and not dialect.grouped:
+        settings.setdefault("version", 1)
+        if list(settings) == ["version"]:
+            settings.clear()
     return changes
+
+
+def _line_of(hook: Settings) -> str:
+    return str(hook.get("command") or hook.get("bash"))
 
 
 def _our_hooks(group: object) -> list[Settings]:
     hooks = group.get("hooks") if isinstance(group, dict) else None
     listed = hooks if isinstance(hooks, list) else []
-    return [x for x in listed if isinstance(x, dict) and f" -m {run.MODULE} " in str(x.get("command"))]
+    return [x for x in listed if isinstance(x, dict) and f" -m {run.MODULE} " in _line_of(x).replace("'", "")]
 
 
 def _without_our_hooks(groups: list[Any]) -> Iterator[Any]:

@@ -2,16 +2,20 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hindsight_core.adapters.binding import Binding
+from hindsight_core.adapters.remote.client import connect
 from hindsight_core.client import Hindsight
+from hindsight_core.config import URL_VARIABLE, locate
+from hindsight_core.hooks.dialects import DIALECTS, PROMPT, REPLY, REPLY_KEYS, SESSION_KEYS, START
 from hindsight_core.hooks.outbox import Outbox
 from hindsight_core.storage.sqlite.files import has_store
 from hindsight_core.text.spoken import spoken
@@ -20,11 +24,13 @@ log = logging.getLogger("hindsight_memory")
 
 MODULE = "hindsight_core.hooks"
 RECALL, RETAIN, _DELIVER = "recall", "retain", "deliver"
-PROMPT, REPLY = "UserPromptSubmit", "Stop"
 
 _HOOK_SECONDS = 8
 _DELIVERY_SECONDS = 1800
 _LLM_SECONDS = 120
+_SERVER_SECONDS = 6
+# For an agent that takes context only as a session starts.
+_AT_THE_START = "Where were we? What was decided?"
 _LOG_BYTES = 256 * 1024
 
 
@@ -35,7 +41,8 @@ def command(module: str, *arguments: str) -> list[str]:
 
 def run(arguments: Sequence[str]) -> None:
     store, bank_id, *actions = arguments
-    hook = _Hook(Path(store), bank_id)
+    options = dict(action.split("=", 1) for action in actions if "=" in action)
+    hook = _Hook(Path(store), bank_id, options)
     if _DELIVER in actions:
         _within(_DELIVERY_SECONDS, hook.deliver)
         return
@@ -47,34 +54,45 @@ def run(arguments: Sequence[str]) -> None:
 
 
 class _Hook:
-    def __init__(self, store: Path, bank_id: str) -> None:
+    def __init__(self, store: Path, bank_id: str, options: Mapping[str, str]) -> None:
         self._store = store
+        self._url = options.get("url") or os.environ.get(URL_VARIABLE)
+        self._dialect = DIALECTS[options.get("agent", "claude-code")]
+        # Some agents don't say which event it is.
+        self._moment = options.get("at")
         self._bank_id = bank_id
         self._outbox = Outbox(store)
+        self._client: Hindsight | None = None
         self.is_recalling = False
         _log_to(self._outbox.folder / "log")
 
     def answer(self, actions: Sequence[str]) -> None:
         event = _read_event()
-        name, session_id = _text(event, "hook_event_name"), _text(event, "session_id")
+        named = (at for at, name in self._dialect.events.items() if name == _text(event, "hook_event_name"))
+        moment, session_id = self._moment or next(named, ""), _text(event, *SESSION_KEYS)
+        retains, block = RETAIN in actions and bool(session_id), ""
         # Other agents' messages and background tasks' results come through this hook too.
-        prompt = spoken(_text(event, "prompt"), "user")
-        if name == PROMPT and prompt:
-            try:
-                if RETAIN in actions and session_id:
-                    self._outbox.add(self._bank_id, session_id, "user", prompt)
-            finally:
-                if RECALL in actions and has_store(self._store):
-                    self._recall(prompt, session_id or None)
-        elif name == REPLY and RETAIN in actions and session_id:
-            if reply := _text(event, "last_assistant_message"):
-                self._outbox.add(self._bank_id, session_id, "assistant", reply)
-            self.start_delivery()
+        prompt = _AT_THE_START if moment == START else spoken(_text(event, "prompt"), "user")
+        try:
+            if moment == PROMPT and retains:
+                self._outbox.add(self._bank_id, session_id, "user", prompt)
+            elif moment == REPLY and retains:
+                self._outbox.add(self._bank_id, session_id, "assistant", _text(event, *REPLY_KEYS))
+                self.start_delivery()
+        finally:
+            if moment in (PROMPT, START) and prompt and RECALL in actions and self._has_store():
+                block = self._recall(prompt, session_id or None)
+            if (output := self._dialect.answer(moment, block)) is not None:
+                print(json.dumps(output), flush=True)
+            if self._client is not None:
+                self._client.close()
 
     def start_delivery(self) -> None:
         """In a process that shares no pipe with the agent, which would wait for those to close."""
         subprocess.Popen(
-            command(MODULE, str(self._store), self._bank_id, _DELIVER),
+            command(
+                MODULE, str(self._store), self._bank_id, _DELIVER, *[f"url={self._url}"] * bool(self._url)
+            ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -89,24 +107,29 @@ class _Hook:
             with self._outbox.alone() as is_alone:
                 if not is_alone:
                     return
-                with Hindsight(self._store, reranker=None) as client:
+                with self._open() as client:
                     client._upkeep.load_embedder()
                     self._outbox.deliver(client)
                     client._upkeep.finish_jobs(llm_seconds=_LLM_SECONDS)
             if not self._outbox.waiting():
                 return
 
-    def _recall(self, prompt: str, session_id: str | None) -> None:
+    def _has_store(self) -> bool:
+        return bool(self._url) or locate(self._store).folder is None or has_store(self._store)
+
+    def _open(self, llm: Literal[False] | None = None) -> Hindsight:
+        if self._url:
+            return connect(self._url, timeout=_SERVER_SECONDS)
+        return Hindsight(self._store, llm=llm, reranker=None)
+
+    def _recall(self, prompt: str, session_id: str | None) -> str:
         self.is_recalling = True
         # A process this short-lived can't pay for a second model, or finish an LLM's job that it took.
-        with Hindsight(self._store, llm=False, reranker=None) as client:
-            block = Binding(client, budget="low", on_error="raise").context(
-                self._bank_id, prompt, session_id=session_id
-            )
-            self.is_recalling = False
-            if block:
-                output = {"hookEventName": PROMPT, "additionalContext": block}
-                print(json.dumps({"hookSpecificOutput": output}), flush=True)
+        self._client = self._open(llm=False)
+        binding = Binding(self._client, budget="mid" if self._url else "low", on_error="raise")
+        block = binding.context(self._bank_id, prompt, session_id=session_id)
+        self.is_recalling = False
+        return block
 
 
 def _log_to(path: Path) -> None:
@@ -136,6 +159,6 @@ def _read_event() -> dict[str, Any]:
     return event if isinstance(event, dict) else {}
 
 
-def _text(event: dict[str, Any], key: str) -> str:
-    value = event.get(key)
-    return value.strip() if isinstance(value, str) else ""
+def _text(event: dict[str, Any], *keys: str) -> str:
+    """That of the first of the keys that has any."""
+    return next((value.strip() for key in keys if isinstance(value := event.get(key), str) and value), "")

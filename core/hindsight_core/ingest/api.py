@@ -24,8 +24,9 @@ def ingest_files(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     commits: int | Literal["all"] | None = None,
     progress: Callable[[int, int], object] | None = None,
+    prune: bool = False,
 ) -> IngestReport:
-    """Remember notes, messages, tables, ChatGPT and Claude exports, or folders of them.
+    """Remember notes, documents, tables, chats and transcripts, or folders and archives of them.
 
     A second run adds only what is new. A bad record doesn't raise: it is left out and listed in `problems`.
 
@@ -39,6 +40,7 @@ def ingest_files(
         date_order: How to read 03/04/2025, where the file's other dates don't show it.
         commits: Read this many of each git repository's last commits, and not its files.
         progress: Called with (done, total), in bytes or in commits.
+        prune: Also erase what came from files that have since been deleted from these folders.
     """
     # The parsers are loaded only by those who ingest.
     from hindsight_core.ingest.finding import existing
@@ -58,7 +60,10 @@ def ingest_files(
     store = Store(client, bank_id)
     run = IngestRun(store, defaults, _codec(encoding), date_order, progress or (lambda *_: None))
     if commits is None:
-        return run.files(existing(paths))
+        report = run.files(found := existing(paths))
+        if prune:
+            store.prune(found, report)
+        return report
     return run.commits(existing(paths), None if commits == "all" else commits)
 
 

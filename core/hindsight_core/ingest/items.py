@@ -12,6 +12,7 @@ from hindsight_core.ingest.source import NO_TEXT, NOT_SHOWN, FileRecord, digest
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.retain.utterances import utterances_of
 from hindsight_core.storage.sqlite.counter import SpillingCounter
+from hindsight_core.text.redaction import Redactor
 
 ReadTime = Callable[[object], datetime]
 
@@ -74,7 +75,7 @@ def _checked(
     if "tags" in defaults:
         item["tags"] = list(dict.fromkeys([*checked.tags, *defaults["tags"]]))
         checked = RetainItem.of(item)
-    return Checked(item, len(written)), bool(utterances_of(checked))
+    return Checked(item, len(written)), bool(utterances_of(checked, Redactor(secrets=False)))
 
 
 def _has(message: Mapping[str, Any], kind: str) -> bool:

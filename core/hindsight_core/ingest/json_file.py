@@ -1,9 +1,9 @@
-"""JSON and JSON Lines: each value is a ChatGPT or Claude conversation, or messages in a common layout."""
+"""JSON and JSON Lines: each value is of a known program's export, or messages in a common layout."""
 
 from collections.abc import Iterator
 from contextlib import closing
 
-from hindsight_core.ingest import chatgpt, claude
+from hindsight_core.ingest import formats
 from hindsight_core.ingest.json_stream import values_in, with_lines
 from hindsight_core.ingest.messages import Walk
 from hindsight_core.ingest.source import FileRecord, ForeignError, Source
@@ -36,13 +36,11 @@ def _opens_a_bank(value: object) -> bool:
 
 
 def _is_exported(value: object) -> bool:
-    return chatgpt.fits(value) or claude.fits(value)
+    return any(known.fits(value) for known in formats.IN_JSON)
 
 
 def _exported(source: Source, conversation: object, line: int) -> Iterator[FileRecord]:
-    if chatgpt.fits(conversation):
-        yield from chatgpt.read(conversation, line, source.tally)
-    elif claude.fits(conversation):
-        yield from claude.read(conversation, line, source.tally)
+    if known := next((known for known in formats.IN_JSON if known.fits(conversation)), None):
+        yield from known.read(conversation, line, source)
     else:
         source.tally.problem(line, "a conversation has neither mapping nor chat_messages")

@@ -42,6 +42,9 @@ _SAME_AS = {"日期": "date", "时间": "time", "角色": "role", "标签": "tag
 _OF_A_MESSAGE = ("id", "role", "type", "toolcalls", "toolcallid", "status", "iserror")
 KEYS = {*TEXT_KEYS, *_SPEAKER, *_TIME, *_SESSION, *_OF_A_MESSAGE}
 KEYS |= {name.replace("_", "") for name in _ARGUMENTS}
+_KNOWN_PART = re.compile(
+    r"^(?:input_|output_)?text$|tool|image|audio|video|file|document|think|reason|refusal"
+)
 _STRAYS_HELD = 1000
 
 
@@ -117,6 +120,7 @@ class Walk:
         for stray in self._strays or ():
             self._source.tally.problem(*stray)
         self._strays = None
+        content, fields = self._of_tools(self._joined(content, line), fields)
         arguments = {**given, **_who(fields)}
         message = {
             "content": str(content).strip() if isinstance(content, str | int | float) else content,
@@ -129,6 +133,33 @@ class Walk:
             "is_error": fields.get("iserror"),
         }
         yield FileRecord(line, message, arguments, _name(fields.get("id")))
+
+    def _joined(self, content: Any, line: int) -> Any:
+        """A sentence may come in pieces, some of them styled. A part that isn't understood is reported."""
+        parts = [part for part in content if isinstance(part, Mapping)] if isinstance(content, list) else []
+        unknown = [part for part in parts if not _KNOWN_PART.search(str(part.get("type", "text")))]
+        if unknown and all(isinstance(part.get("text"), str) for part in parts):
+            return "".join(part["text"] if isinstance(part, Mapping) else str(part) for part in content)
+        for part in unknown:
+            self._source.tally.problem(
+                line, f"a part of the type {part['type']!r:.40} was left out of this message"
+            )
+        return content
+
+    def _of_tools(self, content: Any, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """ShareGPT gives a tool's call and its result as turns of their own."""
+        who = plain(str(_first(fields, ("from", "role"))))
+        others = {key: value for key, value in fields.items() if key not in ("from", "role")}
+        if who in ("observation", "functionresponse", "toolresponse"):
+            return content, others | {"role": "tool", "toolcallid": "call"}
+        if who not in ("functioncall", "toolcall"):
+            return content, fields
+        try:
+            call = json.loads(content)
+            call = dict(call[0] if isinstance(call, list) and len(call) == 1 else call)
+        except (ValueError, TypeError):
+            call = {"arguments": content}
+        return "", others | {"role": "assistant", "toolcalls": [call | {"id": "call"}]}
 
 
 @lru_cache(maxsize=256)

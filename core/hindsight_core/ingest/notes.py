@@ -1,7 +1,7 @@
 """Text and Markdown: paragraphs, each under its headings, and what front matter says of them all."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -16,7 +16,10 @@ from hindsight_core.ingest.timestamps import read_time
 from hindsight_core.text.spoken import spoken
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_FIELD = re.compile(r"(?mi)^(date|created|tags?|title)[ \t]*:(.*(?:\n[ \t-].*)*)")
+_FIELD = re.compile(r"(?mi)^([\w -]+?)[ \t]*:(.*(?:\n[ \t-].*)*)")
+_TABLE = re.compile(r"(?m)^(.*\|.*)\n(?=.*\|)[ \t|:]*-[-\t |:]*$")
+_WIKI_LINK = re.compile(r"(?<!!)\[\[(?:[^][|#\n]*/)?([^][|#/\n]{1,120})[^][\n]{0,200}\]\]")
+_MOST_NAMES = 32
 _RULE = re.compile(r"[-*_=\s]+")
 
 
@@ -30,28 +33,37 @@ class Note:
     paragraphs: list[Paragraph]
     date: datetime | None = None
     tags: tuple[str, ...] = ()
+    # Whom or what the whole note is about.
+    entities: tuple[str, ...] = ()
 
 
-def read(source: Source, date_order: str | None, *, markdown: bool) -> Note:
+def read(source: Source, date_order: str | None, *, markdown: bool, name: str = "") -> Note:
+    """`name` is the file's, and stands in for a title if it reads like one."""
     text = spoken(_whole(source), "tool")
     if not markdown:
         return Note([Paragraph(body) for body in _paragraphs(text.split("\n"), 0, text.count("\n") + 1, ())])
-    note, title = Note([]), ""
+    note, title = Note([]), name if " " in name or name.istitle() else ""
     if front := _FRONT_MATTER.match(text):
         for found in _FIELD.finditer(text, *front.span(1)):
             key, value = found[1].lower(), _value(found[2])
             if key == "title":
                 title = value if isinstance(value, str) else found[2].strip()
-            elif key.startswith("tag"):
+            elif key in ("tag", "tags"):
                 note.tags += _tags(value)
-            elif value and (key == "date" or note.date is None):
+            elif value and (key == "date" or (key == "created" and note.date is None)):
                 try:
                     note.date = read_time(value, date_order)
                 except ValueError as error:
                     raise UnreadableError(str(error), text.count("\n", 0, found.start()) + 1) from None
-        text = text[front.end() :]
-    note.paragraphs = list(_sections(text, title))
+        text, note.entities = text[front.end() :], linked_in(front[1])
+        title = " > ".join(filter(None, [title, ", ".join(note.entities)]))
+    note.paragraphs = list(sections(text, title))
     return note
+
+
+def linked_in(text: str) -> tuple[str, ...]:
+    """The names in its wiki links."""
+    return tuple(dict.fromkeys(filter(None, map(str.strip, _WIKI_LINK.findall(text)))))[:_MOST_NAMES]
 
 
 def _whole(source: Source) -> str:
@@ -81,7 +93,8 @@ def _tags(value: Any) -> tuple[str, ...]:
     return tuple(tag for name in names if isinstance(name, str) and (tag := name.strip().lstrip("#")))
 
 
-def _sections(text: str, title: str) -> Iterator[Paragraph]:
+def sections(text: str, title: str) -> Iterator[Paragraph]:
+    """Markdown's paragraphs. Every part of a table has the header row after its headings."""
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").disable("inline").parse(text)
     fenced = {n for token in tokens if token.type == "fence" and token.map for n in range(*token.map)}
@@ -93,14 +106,20 @@ def _sections(text: str, title: str) -> Iterator[Paragraph]:
     path, start = [(0, title)], 0
     for level, name, begins, ends in [*headings, (1, "", len(lines), 0)]:
         bodies = list(_paragraphs(lines, start, begins, fenced))
-        yield from (Paragraph(body, _context(path)) for body in bodies)
+        for body in bodies:
+            header = _TABLE.search(body[:2000])
+            yield Paragraph(
+                body, context_of([*(name for _, name in path), header[1].strip() if header else ""])
+            )
         if not bodies and path[-1][0] >= level and path[-1][1]:
-            yield Paragraph(path[-1][1], _context(path[:-1]))  # a heading over nothing is all that was said
+            yield Paragraph(
+                path[-1][1], context_of(name for _, name in path[:-1])
+            )  # a heading over nothing is all that was said
         path, start = [*(above for above in path if above[0] < level), (level, name)], ends
 
 
-def _context(path: list[tuple[int, str]]) -> str | None:
-    return " > ".join(dict.fromkeys(name[:200] for _, name in path if name)) or None
+def context_of(names: Iterable[str]) -> str | None:
+    return " > ".join(dict.fromkeys(name[:200] for name in names if name)) or None
 
 
 def _paragraphs(lines: list[str], start: int, end: int, fenced: Collection[int]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hindsight_core.errors import InvalidInputError
-from hindsight_core.ingest import json_file, notes, table
+from hindsight_core.ingest import formats, json_file, notes, table
 from hindsight_core.ingest.decoding import BinaryError, encoding_of
 from hindsight_core.ingest.finding import BINARY, UNKNOWN, File, Finder
 from hindsight_core.ingest.git_history import History
@@ -21,7 +21,8 @@ from hindsight_core.ingest.store import Store
 from hindsight_core.ingest.timestamps import Column, read_time
 
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"')
-_READERS: dict[str, Callable[[Source], Iterator[FileRecord]]] = {"json": json_file.read, "table": table.read}
+Reader = Callable[[Source], Iterator[FileRecord]]
+_READERS: dict[str, Reader] = {"json": json_file.read, "table": table.read}
 # Errors that mean a bad file, including an archive that fails while it is read. A full disk is not one.
 _OF_THE_FILE = (BinaryError, UnreadableError, zipfile.BadZipFile, zlib.error, EOFError)
 
@@ -81,35 +82,47 @@ class IngestRun:
             except (OSError, NotImplementedError) as error:
                 raise UnreadableError(f"it can't be read: {getattr(error, 'strerror', error)}") from None
 
-        source = Source(file.document_id, open_, encoding_of(open_, self.encoding), tally)
-        tally.file.encoding = source.encoding
         names = {"document_id": file.document_id, "session_id": file.document_id}
         defaults = {**names, "source": Path(file.label).name, **self.defaults}
-        format_ = file.format if file.format not in (None, "text") else _format_of(source)
-        if (reader := _READERS.get(format_)) is None:
+
+        def revise(read: Callable[[], notes.Note]) -> None:
             try:
-                note = notes.read(source, self.date_order, markdown=format_ == "markdown")
-                self.store.revise(note, defaults, tally, lambda share: self._tick(int(share * file.size)))
+                self.store.revise(read(), defaults, tally, lambda share: self._tick(int(share * file.size)))
             except InvalidInputError as error:
                 raise UnreadableError(str(error)) from None
-            return
+
+        if document := formats.DOCUMENTS.get(file.format or ""):
+            with open_() as opened:
+                return revise(lambda: document.read(opened, tally, self.encoding))
+        source = Source(file.document_id, open_, encoding_of(open_, self.encoding), tally, beside=file.beside)
+        tally.file.encoding = source.encoding
+        if (reader := _reader_for(file.format, source)) is None:
+            is_markdown, name = file.format == "markdown", Path(file.label).stem
+            return revise(lambda: notes.read(source, self.date_order, markdown=is_markdown, name=name))
 
         def times() -> Iterator[object]:
             unheard = Tally(IngestReport(), "")
-            again = _until_fault(reader(replace(source, tally=unheard)), unheard)
+            again = _until_fault(reader(replace(source, tally=unheard, carried={})), unheard)
             return (record.message.get("timestamp") for record in again)
 
         column = Column(self.date_order, times)
         items = items_of(_until_fault(reader(source), tally), defaults, column.read, tally)
         self.store.add(items, tally, lambda: self._tick(min(source.bytes_read, file.size)))
+        return None
 
     def _tick(self, within: int) -> None:
         self.progress(self._done + within, self._total)
 
 
-def _format_of(source: Source) -> str:
+def _reader_for(format_: str | None, source: Source) -> Reader | None:
+    """None for a note. Plain text is known by how it begins."""
+    if format_ not in (None, "text"):
+        return _READERS.get(format_ or "")
     head = next(replace(source).chunks(), "")
-    return "json" if _LOOKS_LIKE_JSON.match(head) else "table" if table.looks_like_one(head) else "text"
+    known: Reader | None = next((known.read for known in formats.IN_TEXT if known.fits(head)), None)
+    return known or (
+        json_file.read if _LOOKS_LIKE_JSON.match(head) else table.read if table.looks_like_one(head) else None
+    )
 
 
 def _until_fault(records: Iterator[FileRecord], tally: Tally) -> Iterator[FileRecord]:

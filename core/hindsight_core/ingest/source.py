@@ -41,6 +41,10 @@ class Source:
     encoding: str
     tally: Tally
     bytes_read: int = 0
+    # Opens a file by its path from this one's folder, on disk or in the same archive. Raises OSError.
+    beside: Callable[[str], IO[bytes]] | None = None
+    # What a format's reader carries from one value of the file to the next.
+    carried: dict[str, Any] = field(default_factory=dict)
 
     def chunks(self) -> Iterator[str]:
         with self.open() as raw, io.TextIOWrapper(raw, self.encoding, MARK_ERRORS, newline="") as text:

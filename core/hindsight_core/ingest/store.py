@@ -1,13 +1,15 @@
 """Writes to the bank in batches, so that memory is bounded and an interrupted run keeps what it has done."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hindsight_core.client import Hindsight
 from hindsight_core.ingest.items import Checked
-from hindsight_core.ingest.notes import Note
-from hindsight_core.ingest.report import Tally
+from hindsight_core.ingest.notes import Note, linked_in
+from hindsight_core.ingest.report import FileReport, IngestReport, Tally
 from hindsight_core.ingest.revision import revise
 from hindsight_core.ingest.source import KNOWN
 from hindsight_core.models.requests import RetainItem
@@ -47,7 +49,15 @@ class Store:
         for start in range(0, len(changes.new), _ITEMS_AT_ONCE):
             batch = changes.new[start : start + _ITEMS_AT_ONCE]
             said = [(new.context, {"id": new.id, "content": new.text}) for new in batch]
-            items = [{**shared, "context": context, "content": [message]} for context, message in said]
+            items = [
+                {
+                    **shared,
+                    "context": context,
+                    "content": [message],
+                    "entities": (*note.entities, *linked_in(message["content"])),
+                }
+                for context, message in said
+            ]
             self._retain(items, tally)
             port.mark(self.bank_id, name, [mark for passage in batch for mark in passage.marks], ())
             for passage in batch:
@@ -55,6 +65,16 @@ class Store:
             tick((start + len(batch)) / len(changes.new))
         if changes.marks:
             tally.file.memories_removed = port.mark(self.bank_id, name, changes.marks, changes.outdated)
+
+    def prune(self, folders: Iterable[Path], report: IngestReport) -> None:
+        """Erase the documents of files that were in these folders and are gone."""
+        within = tuple(os.path.join(folder.resolve(), "") for folder in folders if folder.is_dir())
+        for document in self.client.documents.list(self.bank_id):
+            # A member of an archive has the archive among its parents.
+            path = Path(document.id)
+            if document.id.startswith(within) and not any(x.is_file() for x in (path, *path.parents)):
+                self.client._ingest.drop(self.bank_id, document.id)
+                report.files.append(FileReport(document.id, memories_removed=len(document.memory_ids)))
 
     def _retain(self, items: list[dict[str, Any]], tally: Tally) -> None:
         # Retain would skip these too, but only after analysing them.

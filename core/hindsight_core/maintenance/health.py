@@ -5,23 +5,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import chain, islice
 
 from hindsight_core.models.changes import CONSOLIDATE, REVIEW, ChangeSet, jobs_for
 from hindsight_core.models.entry import EVIDENCE, new_id
 from hindsight_core.models.health import Finding, FindingKind, Health
 from hindsight_core.models.times import to_micros
+from hindsight_core.recall.query import TO_MULTILINGUAL
+from hindsight_core.recall.weights import weights_for
 from hindsight_core.reflect.freshness import standing_of
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.tables import integrity
+from hindsight_core.storage.search.recorded_embedder import recorded_embedder
+from hindsight_core.storage.tables import integrity, outcomes, prompts
 from hindsight_core.storage.tables import mental_models as stored
 from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.commit import commit, renew_epoch
 from hindsight_core.storage.tables.jobs import JobQueue, enqueue
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 from hindsight_core.storage.tables.references import present_among, referred_to
+from hindsight_core.text.languages import language_of
 
-_EXAMPLES = 5
+_EXAMPLES, _SAMPLE = 5, 200
+# Fewer writes or reads than this in a month show nothing.
+_ENOUGH = 20
 _STALE_AFTER = timedelta(days=180)
 _REPAIR = "repair (`doctor --repair`, or `banks.health(..., repair=True)`)"
 _FAULTS: dict[FindingKind, str] = {
@@ -37,14 +43,19 @@ _NOTICES: dict[FindingKind, str] = {
     "conflicts": "read `memories.history`, then correct the belief or `forget` what disputes it",
     "stale_beliefs": f"not confirmed for {_STALE_AFTER.days} days: ask again, or correct or archive them",
     "stale_mental_models": "`flush()` with the LLM that wrote them, or `mental_models.refresh`",
+    "held_deletions": "an agent asked to erase these: `forget` one to approve, or `memories.restore` it",
+    "idle_settings": "these do nothing without an LLM: set HINDSIGHT_MEMORY_LLM or pass llm=, or unset them",
+    "wrong_embedder": f"much of this bank isn't in English, which is all that its embedder reads. {TO_MULTILINGUAL}",
 }
 
 
-def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
+def examine(reader: Reader, indexed_up_to: int, now: datetime, has_llm: bool) -> list[Finding]:
     """Faults first. `indexed_up_to` is the last row that the vector index holds."""
     counts: dict[FindingKind, int] = defaultdict(int)
     examples: dict[FindingKind, list[str]] = defaultdict(list)
-    for kind, key in chain(integrity.faults(reader), _others(reader, indexed_up_to, now)):
+    for kind, key in chain(
+        integrity.faults(reader), _others(reader, indexed_up_to, now), _set_up(reader, has_llm)
+    ):
         counts[kind] += 1
         examples[kind] += [key] if counts[kind] <= _EXAMPLES else []
     return _paused_jobs(reader) + [
@@ -54,12 +65,42 @@ def examine(reader: Reader, indexed_up_to: int, now: datetime) -> list[Finding]:
     ]
 
 
-def report(bank_id: str, findings: list[Finding], before_repair: list[Finding]) -> Health:
+def report(reader: Reader, findings: list[Finding], before_repair: list[Finding], now: datetime) -> Health:
     """The bank's health. A finding from before the repair that is now gone counts as repaired."""
     left = {finding.kind for finding in findings}
     repaired = [finding for finding in before_repair if finding.kind not in left]
     ok = not any(finding.is_fault for finding in findings)
-    return Health(bank_id=bank_id, ok=ok, findings=findings, repaired=repaired)
+    use = {"written": integrity.written_since(reader, now - timedelta(days=30))}
+    use |= prompts.blocks_of_late(reader.connection, reader.state.pk)
+    return Health(
+        bank_id=reader.bank_id, ok=ok, findings=findings, repaired=repaired, use=use, advice=[*_advice(use)]
+    )
+
+
+def _advice(use: dict[str, int]) -> Iterator[str]:
+    reads = use["given"] + use["searches"]
+    if use["written"] >= _ENOUGH and not reads:
+        yield "It is written and never recalled: check that reading uses the same bank id as writing."
+    if reads >= _ENOUGH and not use["written"]:
+        yield "It is recalled, and nothing new is retained: unless it is a handbook, check that turns are kept."
+    if use["given"] >= _ENOUGH and use["empty"] > 0.9 * use["given"]:
+        yield "Its blocks are nearly always empty: check that tags, agent_id and speaker match what is retained."
+    if use["given"] >= _ENOUGH and use["full"] > 0.5 * use["given"]:
+        yield "Its blocks are mostly full: `hindsight-memory eval` shows whether a larger max_tokens finds more."
+
+
+def _set_up(reader: Reader, has_llm: bool) -> Iterator[tuple[FindingKind, str]]:
+    held = reader.entries(
+        [one.memory for one in outcomes.find(reader.connection, reader.state.pk, kind="held")]
+    )
+    yield from (("held_deletions", key) for key, entry in held.items() if entry.status == "archived")
+    yield from (("idle_settings", name) for name in reader.settings.idle_without_llm() if not has_llm)
+    embedder = recorded_embedder(reader.connection)
+    if embedder and weights_for(embedder.name).latin_only:
+        with suppress(ValueError, TypeError, OverflowError):  # a memory that is reported as unreadable
+            latest = list(islice(reader.in_time(newest_first=True), _SAMPLE))
+            foreign = [entry.id for entry in latest if language_of(entry.text)]
+            yield from (("wrong_embedder", key) for key in foreign if 4 * len(foreign) > len(latest))
 
 
 def repair(database: Database, bank_id: str, findings: list[Finding], now: datetime) -> None:

@@ -16,6 +16,9 @@ FindingKind: TypeAlias = Literal[
     "conflicts",
     "stale_beliefs",
     "stale_mental_models",
+    "held_deletions",
+    "idle_settings",
+    "wrong_embedder",
 ]
 
 
@@ -37,3 +40,7 @@ class Health(Record):
     ok: bool
     findings: list[Finding]
     repaired: list[Finding]
+    # In the last 30 days: passages `written`, `searches`, and prompt blocks `given`, `empty` and `full`.
+    use: dict[str, int] = {}  # noqa: RUF012
+    # What those figures suggest changing.
+    advice: list[str] = []  # noqa: RUF012

@@ -9,6 +9,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from hindsight_core.models.values import Id, Request, Strings, Text, Trust
 
 Trait = Annotated[int, Field(ge=1, le=5)]
+_FOR_AN_LLM = (
+    *("retain_mission", "retain_extraction_mode", "retain_custom_instructions", "entity_labels"),
+    *("observations_mission", "reflect_mission", "disposition"),
+)
 
 
 class LabelValue(Request):
@@ -58,6 +62,8 @@ class BankSettings(Request):
     review_trust: tuple[Trust, ...] = ()
     review_sources: Strings = ()
     review_tags: Strings = ()
+    # What an agent's forget tool takes is only archived, until an operator erases it.
+    review_deletions: bool = False
     retention_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
 
     # With each such period since a memory was last confirmed, what is left of its freshness halves.
@@ -69,6 +75,11 @@ class BankSettings(Request):
     @property
     def retention_micros(self) -> int | None:
         return None if self.retention_days is None else int(self.retention_days * 86_400_000_000)
+
+    def idle_without_llm(self) -> list[str]:
+        """The names of those that are set, and that only an LLM heeds."""
+        defaults = BankSettings()
+        return [name for name in _FOR_AN_LLM if getattr(self, name) != getattr(defaults, name)]
 
     def to_stored(self) -> str:
         """Not pydantic's own JSON, which refuses a tag that holds half a surrogate pair."""

@@ -11,6 +11,7 @@ from hindsight_core.observations.reading import NO_EMBEDDER, read_due
 from hindsight_core.ports import BankReader
 from hindsight_core.retain.passages import when
 from hindsight_core.storage.tables.jobs import JobClaim
+from hindsight_core.text.indexing import keyword_text
 
 
 def run(engine: Engine, claim: JobClaim) -> None:
@@ -21,7 +22,10 @@ def run(engine: Engine, claim: JobClaim) -> None:
 
 
 def mend(engine: Engine, claim: JobClaim) -> None:
-    """Date the passages of an earlier release anew, and replay their beliefs. No wording changes."""
+    """Date and index the passages of an earlier release anew, and replay their beliefs.
+
+    No wording changes.
+    """
     with suppress(*NO_EMBEDDER):
         read_due(engine, claim.bank_id, len(claim.ids))
     engine.write(claim.bank_id, lambda reader: _mended(reader, reader.entries(claim.ids)), claim)
@@ -34,6 +38,7 @@ def _mended(reader: BankReader, passages: dict[str, Entry]) -> ChangeSet:
     for entry in (*passages.values(), *facts):
         source = entry if entry.form == "passage" else passages.get(entry.linked("supports")[0], entry)
         mended = replace(entry)
+        mended.terms = keyword_text(entry.text, entry.context)
         dates = when(source.text, source.mentioned_at)
         # A fact may have one of several dates of its passage, and then keeps it.
         if (entry.occurred_start, entry.occurred_end) == (source.occurred_start, source.occurred_end):

@@ -1,8 +1,10 @@
 """What a question asks for: its terms, names and time window."""
 
+import logging
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 
@@ -10,11 +12,15 @@ from hindsight_core.heads.model import head, needed_by
 from hindsight_core.heads.sentences import read_message
 from hindsight_core.heads.times import times_in
 from hindsight_core.ports import Embedder, Floats
+from hindsight_core.recall.weights import weights_for
 from hindsight_core.text.dates import asks_about_past, asks_when
+from hindsight_core.text.languages import STEMMED, language_of
 from hindsight_core.text.names import candidate_keys
 from hindsight_core.text.shape import Shape, shape_of
 from hindsight_core.text.terms import query_terms
 
+log = logging.getLogger("hindsight_memory")
+TO_MULTILINGUAL = "To switch, run `hindsight-memory reindex --embedder multilingual`."
 # In characters: the most that is searched for, and the length from which a message may hold a pasted text.
 _LONGEST, _MAY_QUOTE = 1200, 400
 # "Ana's sister", "my manager", "我姐姐": someone is described, not named, so the answer may be a hop away.
@@ -45,7 +51,7 @@ class Question:
     describing: frozenset[str]
     # The chance of each kind of message in `heads.model.MESSAGE`.
     intents: dict[str, float]
-    # The share of its letters that are not Latin, which an English model can't read.
+    # The share of it that is in another script or language, which an English model can't read.
     foreign: float
     # Empty until it is embedded.
     vector: Floats
@@ -56,8 +62,15 @@ class Question:
 def embedded(question: Question, embedder: Embedder) -> Question:
     """The question with its vector, and with its kind judged again in the light of that."""
     vector = embedder.embed_query(question.text)
+    if question.foreign > 0.5 and weights_for(embedder.name).latin_only:
+        _warn_of_language(embedder.name)
     intents = head("message", embedder.name).read(question.text, vector)
     return replace(question, vector=vector, needs=needed_by(vector, embedder.name), intents=intents)
+
+
+@cache
+def _warn_of_language(embedder: str) -> None:
+    log.warning("A message is not in English, which is all that %s reads well. %s", embedder, TO_MULTILINGUAL)
 
 
 def parse(text: str, asked_at: datetime) -> Question:
@@ -83,7 +96,9 @@ def parse(text: str, asked_at: datetime) -> Question:
         intents=head("message").read(text),
         vector=np.zeros(0, np.float32),
         needs=np.zeros(0, np.float32),
-        foreign=sum(map(_is_foreign, letters)) / max(len(letters), 1),
+        foreign=1.0
+        if language_of(text) in STEMMED
+        else sum(map(_is_foreign, letters)) / max(len(letters), 1),
     )
 
 

@@ -13,8 +13,6 @@ from hindsight_core.text.tokens import count_tokens, truncate_tokens
 
 _WRAPPING = " \"'“”‘’「」"
 _WORD_CHARACTER = re.compile(r"[0-9A-Za-zÀ-ӿ]")
-# An agent's or a user's words need no warning; these came from elsewhere.
-_ORIGINS = {"tool": " (from a tool)", "web": " (from the web)"}
 _OUTDATED = "NO LONGER TRUE"
 _GAP = "[…]"
 
@@ -38,7 +36,7 @@ class Quoted(NamedTuple):
 
 
 def exhibit_of(memory: Memory) -> Exhibit:
-    line = line_of(memory) + _ORIGINS.get(memory.trust, "")
+    line = line_of(memory)
     return Exhibit(Citation(id=memory.id, text=memory.text, type=memory.type), line, one_line(memory.text))
 
 

@@ -2,8 +2,9 @@
 
 import builtins
 import json
+import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from hindsight_core.models.changes import EXTRACT, ChangeSet, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.models.health import Finding, Health
 from hindsight_core.models.records import Bank, BankStats, Operation
+from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.times import to_micros
 from hindsight_core.models.values import check_id
 from hindsight_core.providers.embedders import resolve_embedder
@@ -29,6 +31,8 @@ from hindsight_core.storage.tables import catalog
 from hindsight_core.storage.tables.commit import store_settings
 from hindsight_core.storage.tables.migrations import write_fact
 from hindsight_core.storage.tables.reader import DEFAULTS, NO_BANK, Reader, default_settings
+
+log = logging.getLogger("hindsight_memory")
 
 
 class Banks(Resource):
@@ -54,6 +58,7 @@ class Banks(Resource):
             return ChangeSet()
 
         self._engine.ledger.write(check_id(bank_id), plan)
+        self._warn_of_idle(self._engine.settings(bank_id), settings)
         return self.get(bank_id)
 
     def update_defaults(self, **settings: Any) -> dict[str, Any]:
@@ -63,6 +68,7 @@ class Banks(Resource):
             database.lock(connection, DEFAULTS)
             defaults = default_settings(connection).updated(settings)
             write_fact(connection, DEFAULTS, defaults.to_stored())
+        self._warn_of_idle(defaults, settings)
         return dict(json.loads(json.dumps(defaults.model_dump())))
 
     def extract(self, bank_id: str) -> Operation | None:
@@ -145,19 +151,28 @@ class Banks(Resource):
             upkeep = UpkeepPort(self._runtime)
             upkeep.finish_jobs()
             upkeep.index(bank_id)
-        return health.report(bank_id, self._examine(bank_id), before)
+        self._engine.prompts.save()
+        findings = self._examine(bank_id)
+        with self._read(bank_id) as reader:
+            return health.report(reader, findings, before, self._engine.now())
 
     @property
     def _folder(self) -> Path | None:
         file = self._engine.ledger.database.file
         return file.parent if file else None
 
+    def _warn_of_idle(self, settings: BankSettings, given: Collection[str]) -> None:
+        if self._engine.llm is None and (
+            idle := [name for name in settings.idle_without_llm() if name in given]
+        ):
+            log.warning("%s will do nothing until a client with an LLM opens this store.", ", ".join(idle))
+
     def _examine(self, bank_id: str) -> builtins.list[Finding]:
         with self._read(bank_id) as reader:
             state = existing(reader).state
         mark = self._engine.indexes.chroma.indexed_up_to(state)
         with self._read(bank_id) as reader:
-            return health.examine(existing(reader), mark, self._engine.now())
+            return health.examine(existing(reader), mark, self._engine.now(), self._engine.llm is not None)
 
 
 def existing(reader: Reader) -> Reader:

@@ -4,22 +4,32 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
-from hindsight_core.chat import block, policy
+from hindsight_core.chat import block, evaluation, policy
 from hindsight_core.chat.continuity import last_messages
 from hindsight_core.chat.notices import without_acknowledgement
 from hindsight_core.errors import ModelError, StorageError
+from hindsight_core.forget import pipeline
+from hindsight_core.forget.run import forget_for_agent
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.messages import Message
 from hindsight_core.models.reflection import ReflectResult
-from hindsight_core.models.requests import BlockRequest, ChatOptions, FeedbackRequest, RetainItem
+from hindsight_core.models.requests import (
+    BlockRequest,
+    ChatOptions,
+    FeedbackRequest,
+    ForgetRequest,
+    RetainItem,
+)
 from hindsight_core.models.results import RecallResult
 from hindsight_core.observations import lessons
 from hindsight_core.observations.feedback import feedback
 from hindsight_core.observations.reading import read_due
 from hindsight_core.ports import BankReader
 from hindsight_core.resources.base import Resource
+from hindsight_core.runtime import telemetry
 from hindsight_core.storage.tables.integrity import paused_operations
 from hindsight_core.storage.tables.jobs import COMPACT, SCRUB
+from hindsight_core.storage.tables.reader import Reader
 
 T = TypeVar("T")
 
@@ -29,12 +39,13 @@ class ChatPort(Resource):
 
     def before(self, bank_id: str, request: BlockRequest) -> str:
         """The prompt block."""
-        assembled = block.assemble(self._engine, bank_id, request)
+        with telemetry.span("recall", bank_id, request.query) as noted:
+            assembled = block.assemble(self._engine, bank_id, request)
+            noted["memories"] = len(assembled.recalled)
         self._runtime.triggers.fire("recall", lambda: assembled.recalled)
         held = ((memory.bank_id, memory.id) for memory in assembled.recalled)
-        self._engine.prompts.note(
-            bank_id, request.session_id, held, empty=not assembled.text, full=assembled.is_full
-        )
+        self._engine.prompts.note(bank_id, request.session_id, held)
+        self._engine.prompts.count(bank_id, given=True, empty=not assembled.text, full=assembled.is_full)
         return assembled.text
 
     def after(self, bank_id: str, messages: Sequence[Message], session_id: str, options: ChatOptions) -> None:
@@ -54,6 +65,19 @@ class ChatPort(Resource):
         self._runtime.deferred.wait(bank_id)
         return feedback(self._engine, bank_id, request, may_write)
 
+    def forget(self, bank_id: str, memory_id: str) -> bool:
+        """For an agent's tool. False if the memory was only archived, to await the operator's approval."""
+        self._runtime.deferred.wait(bank_id)
+        return forget_for_agent(self._engine, bank_id, memory_id)
+
+    def explain(self, bank_id: str, request: BlockRequest) -> block.Block:
+        """The block with what it holds. No trigger fires, and nothing notes that it was shown."""
+        return block.assemble(self._engine, bank_id, request)
+
+    def evaluate(self, bank_id: str, case: evaluation.Case, options: ChatOptions) -> evaluation.Verdict:
+        """What a block holds of the expected texts, and where each of the others was lost."""
+        return evaluation.evaluate(self._engine, bank_id, case, options)
+
     def latest(self, bank_id: str, session_id: str, count: int, options: ChatOptions) -> list[dict[str, str]]:
         """The conversation's last messages, oldest first."""
         with self._read(bank_id) as reader:
@@ -61,21 +85,25 @@ class ChatPort(Resource):
 
     def search(self, bank_id: str, query: str, options: ChatOptions, **others: object) -> RecallResult:
         """Recall with an adapter's options."""
-        found = block.search(self._engine, bank_id, query, options, **others)
+        with telemetry.span("recall", bank_id, query) as noted:
+            found = block.search(self._engine, bank_id, query, options, **others)
+            noted["memories"] = len(found)
+        self._engine.prompts.count(bank_id, searches=True)
         self._runtime.triggers.fire("recall", lambda: found)
         return found
 
     def answer(self, bank_id: str, query: str, options: ChatOptions) -> ReflectResult:
         """Reflect with an adapter's options."""
-        return block.answer(self._engine, bank_id, query, options)
+        with telemetry.span("reflect", bank_id, query):
+            return block.answer(self._engine, bank_id, query, options)
 
 
 class CallPort(Resource):
     """The client's threads."""
 
-    async def off_loop(self, call: Callable[[], T], *, slow: bool = False) -> T:
+    async def off_loop(self, call: Callable[[], T], *, slow: bool = False, writes: bool = False) -> T:
         """What `call` returns. One that may wait for an LLM is `slow`."""
-        return await self._runtime.off_loop(call, slow=slow)
+        return await self._runtime.off_loop(call, slow=slow, writes=writes)
 
     def defer(self, bank_id: str, write: Callable[[], None]) -> None:
         """Queue a write and return at once. Writes run in order, and must handle their own errors."""
@@ -138,6 +166,16 @@ class IngestPort(Resource):
             heads, scopes = reader.documents([document_id]), reader.scopes_in(document_id)
         own = [([*heads[document_id].tags], agent) for _, agent in scopes[:1] if heads]
         return scopes + own if heads else None
+
+    def drop(self, bank_id: str, document_id: str) -> None:
+        """Erase a deleted file's document, so that it is taken in afresh if the file comes back."""
+
+        def plan(reader: Reader) -> ChangeSet:
+            changes = pipeline.forget(reader, ForgetRequest.of({"document_id": document_id}))
+            changes.unseen_documents.add(document_id)
+            return changes
+
+        self._engine.write(bank_id, plan)
 
     def mark(self, bank_id: str, document_id: str, marks: Collection[str], outdated: Collection[str]) -> int:
         """Note parts of a document as seen, and remove its outdated passages. Returns how many those were."""

@@ -22,6 +22,7 @@ from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem
 from hindsight_core.models.results import RetainResult
 from hindsight_core.retain.run import retain
+from hindsight_core.runtime import telemetry
 from hindsight_core.runtime.pools import DaemonPool, Deferred
 from hindsight_core.runtime.triggers import Triggers
 from hindsight_core.runtime.wiring import Setup, wire
@@ -99,7 +100,9 @@ class Runtime:
     def retain(self, bank_id: str, items: list[RetainItem]) -> list[RetainResult]:
         """A result for each item, after the triggers have seen the new memories."""
         engine = self.engine
-        results = retain(engine, bank_id, items)
+        with telemetry.span("retain", bank_id) as noted:
+            results = retain(engine, bank_id, items)
+            noted["memories"] = sum(len(result.memory_ids) for result in results)
 
         @functools.cache
         def new() -> list[Entry]:

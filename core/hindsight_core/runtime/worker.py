@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hindsight_core.errors import UNTIL_MENDED, HindsightError, StorageError, TryLaterError
+from hindsight_core.runtime import telemetry
 from hindsight_core.storage.database import UnavailableError
 from hindsight_core.storage.tables.jobs import LEASE_SECONDS, Batching, JobClaim, JobQueue, LeaseLostError
 
@@ -164,7 +165,9 @@ class Worker:
 
     def _run(self, handler: Handler, claim: JobClaim) -> None:
         try:
-            handler.run(claim)
+            with telemetry.span(f"job {claim.kind}", claim.bank_id) as noted:
+                noted["memories"] = len(claim.ids)
+                handler.run(claim)
         except LeaseLostError:
             self._queue.hand_back(claim)  # the rest of a batch in which one job was cancelled
         except TryLaterError as error:

@@ -11,16 +11,11 @@ from typing import Any, Self
 
 from pydantic import Field, StrictBool
 
-from hindsight_core.errors import HindsightError, InvalidInputError
+from hindsight_core.config import KEY_VARIABLE
+from hindsight_core.errors import AccessDeniedError, InvalidInputError
 from hindsight_core.models.records import Memory
 from hindsight_core.models.requests import Scope
 from hindsight_core.models.values import Id, Request, Strings
-
-KEY_VARIABLE = "HINDSIGHT_MEMORY_API_KEY"
-
-
-class AccessDeniedError(HindsightError):
-    """The caller's key doesn't allow this."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from hindsight_core.server.mcp import McpEndpoint
 from hindsight_core.server.routes import (
     about,
     banks,
+    calls,
     directives,
     documents,
     entities,
@@ -31,7 +32,7 @@ from hindsight_core.server.routes import (
 
 # Routes are tried in order, so the busiest come first.
 _GROUPS = (
-    *(recall, retain, reflect, profile, memories, banks, mental_models),
+    *(calls, recall, retain, reflect, profile, memories, banks, mental_models),
     *(directives, documents, entities, operations, export, about),
 )
 _DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}}

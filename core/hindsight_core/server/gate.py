@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hindsight_core.config import limit
-from hindsight_core.errors import InvalidInputError
-from hindsight_core.server.access import AccessDeniedError, Grant, Keys
+from hindsight_core.errors import AccessDeniedError, InvalidInputError
+from hindsight_core.server.access import Grant, Keys
 from hindsight_core.server.statuses import response_to
 
 BANKS = "/v1/default/banks"

@@ -11,8 +11,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from hindsight_core.client import Hindsight
+from hindsight_core.config import KEY_VARIABLE
 from hindsight_core.errors import HindsightError, InvalidInputError, how_to_install
-from hindsight_core.server.access import KEY_VARIABLE, Keys
+from hindsight_core.server.access import Keys
 
 _SECONDS_TO_FINISH = 5
 

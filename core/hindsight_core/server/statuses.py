@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from hindsight_core import errors
+from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.values import mend
-from hindsight_core.server.access import AccessDeniedError
 
 
 class NotOfferedError(errors.InvalidInputError):
@@ -42,9 +42,15 @@ def response_to(error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         return refusal(422, "; ".join(map(_explain, error.errors()[:5])))
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+    # So that our own client can raise the same class.
+    headers = {
+        "Hindsight-Error": next(
+            x.__name__ for x in type(error).__mro__ if x is Exception or hasattr(errors, x.__name__)
+        )
+    }
     if isinstance(error, errors.TryLaterError) and error.seconds:
-        return refusal(status, str(error), {"Retry-After": str(math.ceil(error.seconds))})
-    return refusal(status, str(error))
+        headers["Retry-After"] = str(math.ceil(error.seconds))
+    return refusal(status, str(error), headers)
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:

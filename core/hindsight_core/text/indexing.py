@@ -6,6 +6,7 @@ from hindsight_core.text.terms import terms
 
 # Of a longer context or source, only this much is searched, and copied to each passage.
 LONG_LABEL = 500
+_HEADINGS = 160
 
 
 class Spoken(Protocol):
@@ -15,11 +16,16 @@ class Spoken(Protocol):
     def speaker(self) -> str | None: ...
     @property
     def form(self) -> str: ...
+    @property
+    def context(self) -> str | None: ...
+    @property
+    def source(self) -> str | None: ...
 
 
 def embedding_text(memory: Spoken) -> str:
-    """A passage says "I", so its speaker goes with it. Derived memories name their subject themselves."""
-    return f"{memory.speaker}: {memory.text}" if memory.speaker and memory.form == "passage" else memory.text
+    """A passage says "I", so its speaker goes with it. A file's passage has its headings instead."""
+    label = memory.speaker or (memory.source and memory.context and memory.context[-_HEADINGS:])
+    return f"{label}: {memory.text}" if label and memory.form == "passage" else memory.text
 
 
 def keyword_text(text: str, context: str | None) -> str:

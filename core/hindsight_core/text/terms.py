@@ -8,6 +8,7 @@ from functools import lru_cache
 import Stemmer
 
 from hindsight_core.text.english import BASE_FORMS, STOP_WORDS, word_set
+from hindsight_core.text.languages import STEMMED, language_of, stop_words
 from hindsight_core.text.scripts import HAN, HANGUL, KANA, MARKS, SOUTHEAST_ASIAN, UNSPACED, normalize
 
 _MAX_TERM = 64
@@ -26,6 +27,7 @@ _JOINER = re.compile(r"[-.@/:+&_#]+")
 _SEGMENT = re.compile(r"[/:@]")
 _INITIALS = re.compile(r"[a-z](?:\.[a-z])+")
 _VERSION = re.compile(r"v\d+(?:\.\d+)+")
+_HIRAGANA = re.compile("[\u3041-\u3096]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _NUMBER_AND_WORD = re.compile(r"(\d+)([a-z]+)|([a-z]{2,})(\d+)")
 _CLUSTER = re.compile(
@@ -63,8 +65,8 @@ class _Stemmers(threading.local):
     """A stemmer keeps state between calls, so each thread has its own."""
 
     def __init__(self) -> None:
+        self.by_language = {language: Stemmer.Stemmer(language, 0) for language in STEMMED}
         self.english = Stemmer.Stemmer("english", 0)
-        self.russian = Stemmer.Stemmer("russian", 0)
 
 
 _stemmers = _Stemmers()
@@ -77,9 +79,20 @@ def terms(text: str) -> list[str]:
     ['ana', 'child', 'buy', 'err-4471', 'err', '4471']
     """
     found: list[str] = []
-    for chunk in normalize(text).split():
-        found += _cached_terms(chunk) if len(chunk) <= 32 else _chunk_terms(chunk)
+    language = language_of(text := normalize(text))
+    for chunk in text.split():
+        own = _cached_terms(chunk) if len(chunk) <= 32 else _chunk_terms(chunk)
+        found += _in_language(chunk, own, language) if language in STEMMED else own
     return found
+
+
+def _in_language(chunk: str, own: tuple[str, ...], language: str) -> list[str]:
+    """Nothing for a stop word. Any other keeps its usual terms, as a short query shows no language."""
+    word = _CLITIC.sub("", chunk.lower().strip('.,;:!?¿¡«»"()'))
+    if word in stop_words(language):
+        return []
+    stem = _fold(_stemmers.by_language[language].stemWord(word)) if word.isalpha() and own else ""
+    return [*own, stem] if stem and stem not in own else [*own]
 
 
 def query_terms(text: str) -> list[str]:
@@ -123,7 +136,10 @@ def _cjk_terms(run: str) -> list[str]:
         is_kana = "\u3041" <= char <= "\u30ff"
         if char not in _HAN_STOP and (not is_kana or (len(run) == 1 and char > "\u30a0")):
             found.append(char)
-        if len(pair := run[i : i + 2]) == 2 and pair not in _CJK_STOP:
+        pair = run[i : i + 2]
+        # Beside other characters, hiragana are nearly always particles and endings.
+        is_grammar = _HIRAGANA.search(pair) and not _HIRAGANA.fullmatch(run)
+        if len(pair) == 2 and pair not in _CJK_STOP and not is_grammar:
             found.append(pair)
     return found
 
@@ -180,7 +196,7 @@ def _word_terms(word: str) -> list[str]:
     elif word.isdecimal():
         return ["".join(str(int(digit)) for digit in word)]
     elif "\u0400" <= word[0] <= "\u04ff":
-        return [_stemmers.russian.stemWord(word)]
+        return [_stemmers.by_language["russian"].stemWord(word)]
     elif "\u05d0" <= word[0] <= "\u05ea":
         # A prefix can't be told from a first letter without a dictionary, so every reading is a term.
         prefixes = min(len(word) - len(word.lstrip("והבלמשכ")), 3, max(len(word) - 3, 0))

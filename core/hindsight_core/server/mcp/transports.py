@@ -9,9 +9,9 @@ from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
 from hindsight_core.client import Hindsight
-from hindsight_core.errors import InvalidInputError
+from hindsight_core.errors import AccessDeniedError, InvalidInputError
 from hindsight_core.models.values import check_id
-from hindsight_core.server.access import AccessDeniedError, Grant
+from hindsight_core.server.access import Grant
 from hindsight_core.server.mcp.protocol import Caller, Context, server_for
 
 _PREFIX = "/mcp/"

@@ -8,9 +8,9 @@ from typing import Literal
 
 from fastapi import Request
 
+from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.records import Document, Memory
 from hindsight_core.models.values import TagsMatch, Time
-from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import BankCall, Json, JsonReply, PathId, Reading, Size, Writing
 

@@ -82,7 +82,9 @@ class VectorSpace:
         fresh._embedder = embedder
         fresh._probe()
         column = memories.c
-        texts = select(column.pk, column.text, column.speaker, column.form).order_by(column.pk)
+        texts = select(
+            column.pk, column.text, column.speaker, column.form, column.context, column.source
+        ).order_by(column.pk)
         rewrite = update(memories).where(memories.c.pk == bindparam("which"))
         with self._database.write_alone() as connection:
             total, done, last = connection.scalar(select(func.count()).select_from(memories)) or 0, 0, 0

@@ -15,7 +15,7 @@ from hindsight_core.storage.tables.codec import entry_of
 from hindsight_core.storage.tables.look_ups import BY_THE_USER, LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import ENTRIES, Reader
 from hindsight_core.storage.tables.references import present_among, referred_to
-from hindsight_core.storage.tables.schema import jobs, links, memories
+from hindsight_core.storage.tables.schema import documents, jobs, links, memories
 
 _AT_ONCE = 500
 
@@ -102,6 +102,17 @@ def paused_operations(reader: Reader) -> dict[str, str]:
     paused = select(jobs.c.operation_id, jobs.c.error).where(jobs.c.bank == reader.state.pk)
     paused = paused.where(jobs.c.status.in_(("pending", "running")), jobs.c.error.endswith(UNTIL_MENDED))
     return {row.operation_id: row.error for row in reader.connection.execute(paused.order_by(jobs.c.pk))}
+
+
+def written_since(reader: Reader, moment: datetime) -> int:
+    """How many passages are in documents that were written to since then."""
+    recent = (
+        select(documents.c.id)
+        .filter_by(bank=reader.state.pk)
+        .where(documents.c.updated_at >= to_micros(moment))
+    )
+    passages = select(func.count()).select_from(memories).filter_by(bank=reader.state.pk, form="passage")
+    return reader.connection.scalar(passages.where(memories.c.document_id.in_(recent))) or 0
 
 
 def last_change(reader: Reader) -> int:

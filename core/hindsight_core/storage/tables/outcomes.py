@@ -16,8 +16,9 @@ from hindsight_core.storage.tables.migrations import DIGEST_KEY, read_fact
 from hindsight_core.storage.tables.schema import outcomes
 
 # A call failed; another then worked in its place; the same call worked; someone wrote the lesson; feedback;
-# the user asked in the chat for something to be forgotten, and the model is still to be told.
-Kind = Literal["failed", "fixed", "passed", "noted", "good", "bad", "forgot"]
+# the user asked in the chat for something to be forgotten, and the model is still to be told;
+# an agent's deletion awaits approval.
+Kind = Literal["failed", "fixed", "passed", "noted", "good", "bad", "forgot", "held"]
 Digest = Callable[[object], str]
 
 _VOTES = (

@@ -19,7 +19,7 @@ from hindsight_core.storage.tables.schema import banks, blocks, shown
 _DAY = 86_400
 _KEEP_DAYS = 30
 _SAVE_SECONDS = 5
-COUNTS = ("given", "empty", "full")
+COUNTS = ("given", "empty", "full", "searches")
 
 
 class PromptLog:
@@ -31,15 +31,17 @@ class PromptLog:
         self._shown: dict[str, dict[tuple[str, str], str]] = defaultdict(dict)
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def note(
-        self, bank_id: str, session_id: str | None, held: Iterable[tuple[str, str]], **counts: bool
-    ) -> None:
+    def note(self, bank_id: str, session_id: str | None, held: Iterable[tuple[str, str]]) -> None:
         """`held` has the bank and id of each memory in a block."""
-        with self._lock:
-            self._counts[bank_id].update({"given": 1} | {name: int(count) for name, count in counts.items()})
-            if session_id is not None:
-                session = digest(session_id)
+        if session_id is not None:
+            session = digest(session_id)
+            with self._lock:
                 self._shown[bank_id] |= {(session, memory): holder for holder, memory in held}
+
+    def count(self, bank_id: str, **happened: bool) -> None:
+        """Add one to each of the `COUNTS` that is given as true."""
+        with self._lock:
+            self._counts[bank_id].update(name for name, holds in happened.items() if holds)
 
     def save(self, *, urgent: bool = True) -> None:
         """Where the store can't be written, what was noted is dropped."""
@@ -48,7 +50,7 @@ class PromptLog:
                 return
             held, counts, self._saved_at = self._shown, self._counts, time.monotonic()
             self._shown, self._counts = defaultdict(dict), defaultdict(Counter)
-        for bank_id in counts:
+        for bank_id in counts.keys() | held.keys():
             with suppress(StorageError), self._database.write(bank_id) as connection:
                 _save(connection, bank_id, held[bank_id], counts[bank_id])
 
@@ -92,7 +94,7 @@ def shown_in(connection: Connection, bank: int, session_id: str) -> dict[str, li
 
 
 def blocks_of_late(connection: Connection, bank: int) -> dict[str, int]:
-    """How many blocks the bank gave in the last month, and how many of them were empty or full."""
+    """How many blocks the bank gave in the last month, how many of them were empty or full, and its searches."""
     sums = select(*(func.coalesce(func.sum(blocks.c[name]), 0) for name in COUNTS)).where(
         blocks.c.bank == bank
     )

@@ -194,8 +194,8 @@ shown = _keyed(
 # How many of a bank's memories have expired since its indexes were last rebuilt, and from when.
 expiries = _keyed("expiries", *_required(BigInteger, "count", "since"))
 
-# How many prompt blocks a bank has given, by UTC day.
-blocks = _keyed("blocks", _key("day", Integer), *_required(BigInteger, "given", "empty", "full"))
+# How many prompt blocks and searches a bank has served, by UTC day.
+blocks = _keyed("blocks", _key("day", Integer), *_required(BigInteger, "given", "empty", "full", "searches"))
 
 directives = _numbered(
     "directives",

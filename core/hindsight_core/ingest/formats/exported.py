@@ -1,9 +1,11 @@
-"""What the readers of ChatGPT's and Claude's exports share."""
+"""What the readers of other programs' files share."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
-from hindsight_core.ingest.source import digest
+from hindsight_core.errors import how_to_install
+from hindsight_core.ingest.source import UnreadableError, digest
 
 
 def arguments_of(product: str, key: object, title: object, created: object) -> dict[str, Any]:
@@ -31,3 +33,11 @@ def branch(parents: Mapping[str, object], leaf: str) -> tuple[list[str], object]
 def members(value: object) -> dict[str, Any]:
     """Exports write null for any object that they have nothing to put in."""
     return value if isinstance(value, dict) else {}
+
+
+def library(name: str) -> Any:
+    """A module of the extra `documents`."""
+    try:
+        return import_module(name)
+    except ImportError:
+        raise UnreadableError(f"reading this needs {name}: {how_to_install('documents')}") from None

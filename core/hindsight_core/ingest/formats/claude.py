@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
-from hindsight_core.ingest.exported import arguments_of, branch, members, where
-from hindsight_core.ingest.report import Tally
-from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord, digest
+from hindsight_core.ingest.formats.exported import arguments_of, branch, members, where
+from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord, Source, digest
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
@@ -18,8 +17,9 @@ def fits(value: object) -> TypeGuard[dict[str, Any]]:
     return isinstance(value, dict) and "chat_messages" in value and "uuid" in value
 
 
-def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
+def read(conversation: dict[str, Any], line: int, source: Source) -> Iterator[FileRecord]:
     """The messages on the branch that the user saw, and the text of their attachments."""
+    tally = source.tally
     when = conversation.get("created_at")
     arguments = arguments_of("claude", conversation["uuid"], conversation.get("name"), when)
     listed = conversation["chat_messages"] or []

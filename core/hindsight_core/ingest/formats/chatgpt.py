@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
-from hindsight_core.ingest.exported import arguments_of, branch, members, where
-from hindsight_core.ingest.report import Tally
-from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord
+from hindsight_core.ingest.formats.exported import arguments_of, branch, members, where
+from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord, Source
 
 _UNSAID = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # The app draws citations and cards in place of these markers.
@@ -22,8 +21,9 @@ def fits(value: object) -> TypeGuard[dict[str, Any]]:
     return "current_node" in value or any("message" in members(node) for node in nodes)
 
 
-def read(conversation: dict[str, Any], line: int, tally: Tally) -> Iterator[FileRecord]:
+def read(conversation: dict[str, Any], line: int, source: Source) -> Iterator[FileRecord]:
     """The messages on the branch that the user saw."""
+    tally = source.tally
     when = conversation.get("create_time")
     key = conversation.get("conversation_id") or conversation.get("id")
     arguments = arguments_of("chatgpt", key, conversation.get("title"), when)

@@ -1,0 +1,194 @@
+"""`connect`: the verbs of `Hindsight`, each made from its own signature and sent to a server."""
+
+import asyncio
+import io
+import json
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from inspect import Parameter
+from pathlib import Path
+from typing import Any, NoReturn, Self, TypeVar
+
+from pydantic import BaseModel
+
+from hindsight_core.adapters.remote import wire
+from hindsight_core.adapters.remote.verbs import LOCAL_ARGUMENTS, NOT_OFFERED, NOUNS, VERBS, signature_of
+from hindsight_core.client import Hindsight
+from hindsight_core.config import KEY_VARIABLE
+from hindsight_core.errors import InvalidInputError, StorageError
+from hindsight_core.maintenance.transfer.files import reading, write_records
+from hindsight_core.models.entry import new_id
+from hindsight_core.runtime.pools import Deferred
+
+T = TypeVar("T")
+
+# Around a turn the chat waits, so these get `timeout`. Others may wait for an LLM, or for much embedding.
+_OF_A_TURN = (
+    "chat.before",
+    "chat.after",
+    "chat.latest",
+    "chat.search",
+    "transcripts.get",
+    "transcripts.append",
+)
+_LONGEST_SECONDS = 600
+
+
+def connect(url: str, *, api_key: str | None = None, timeout: float = 10) -> Hindsight:
+    """A client of `hindsight-memory serve`, which every adapter takes as `client`. It loads no model.
+
+    >>> with connect("http://127.0.0.1:8888", api_key="…") as memory:
+    ...     memory.retain("alice", "I moved to Ghent last week")
+
+    Args:
+        api_key: By default `HINDSIGHT_MEMORY_API_KEY`.
+        timeout: The seconds for which a call around a turn waits for the server, and for which any call tries
+            to reach it.
+    """
+    if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_SECONDS:
+        raise InvalidInputError(f"timeout must be more than 0 and at most {_LONGEST_SECONDS} seconds")
+    return Remote(url, os.environ.get(KEY_VARIABLE) if api_key is None else api_key, timeout)
+
+
+class Remote(Hindsight):
+    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
+        from hindsight_core.adapters.remote.link import Link
+
+        self._link, self._timeout = Link(url, api_key), timeout
+        self._deferred = Deferred()
+        parts: dict[str, object] = {"_chat" if noun == "chat" else noun: _Noun(self, noun) for noun in NOUNS}
+        parts |= {name: self._verb(name) for name in (*VERBS, *NOT_OFFERED) if "." not in name}
+        parts |= dict.fromkeys(("_calls", "_upkeep", "_ingest"), _Local(self._deferred))
+        vars(self).update(parts)
+
+    @property
+    def path(self) -> Path | None:
+        return None
+
+    def close(self) -> None:
+        self._deferred.close()
+        self._link.close()
+
+    def __repr__(self) -> str:
+        return f"connect({self._link.url!r})"
+
+    def _verb(self, name: str) -> Callable[..., Any]:
+        if name not in VERBS:
+            return partial(_refuse, name, NOT_OFFERED.get(name, "it needs the store itself"))
+        return partial(self._call, name)
+
+    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        given = _named(name, args, kwargs)
+        if name == "flush" or (name.endswith(("forget", "delete", "feedback")) and "bank_id" in given):
+            self._deferred.wait()
+        if name == "banks.export":
+            place, lines = given.pop("path"), self._send(name, given).splitlines()
+            return write_records(place, map(json.loads, lines), None)
+        if name == "banks.import_":
+            with reading(given.pop("path"), None) as records, io.StringIO() as text:
+                text.writelines(f"{json.dumps(record)}\n" for _, record in records)
+                given["export"] = text.getvalue()
+        answer = wire.result(signature_of(name).return_annotation, self._send(name, given))
+        if isinstance(schema := given.get("response_schema"), type) and issubclass(schema, BaseModel):
+            shaped = answer.structured_output
+            return answer.model_copy(update={"structured_output": shaped and schema.model_validate(shaped)})
+        return answer
+
+    def _send(self, name: str, given: dict[str, Any]) -> Any:
+        repeatable = _given_ids(name, given) and VERBS[name].repeatable
+        body = wire.encoded(given, strict=name != "chat.after")
+        may_reflect = (
+            any(getattr(value, "reflect", False) for value in given.values()) and name == "chat.before"
+        )
+        seconds = self._timeout if name in _OF_A_TURN and not may_reflect else _LONGEST_SECONDS
+        try:
+            return self._link.call(name, body, seconds, min(seconds, self._timeout), repeatable=repeatable)
+        except StorageError as error:
+            if name != "chat.after":
+                raise
+            lost = f"{len(given['messages'])} messages of the conversation {given['session_id']!r} may not be kept"
+            raise StorageError(f"{lost}: {error}") from None
+
+
+class _Noun:
+    def __init__(self, client: Remote, noun: str) -> None:
+        self._client, self._noun = client, noun
+
+    def __getattr__(self, verb: str) -> Callable[..., Any]:
+        if verb.startswith("_") or not hasattr(NOUNS[self._noun], verb):
+            raise AttributeError(verb)
+        return self._client._verb(f"{self._noun}.{verb}")
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+class _Local:
+    """Stands in for the ports that need no server: threads are this process's, and upkeep is the server's."""
+
+    def __init__(self, deferred: Deferred) -> None:
+        self.defer, self.await_deferred = deferred.add, deferred.wait
+
+    async def off_loop(self, call: Callable[[], T], **_: bool) -> T:
+        return await asyncio.to_thread(call)
+
+    def is_erasing(self, *_: object, **__: object) -> bool:
+        return False
+
+    finish_jobs = finish_reading = index = load_embedder = is_erasing
+
+    @contextmanager
+    def read(self, bank_id: str) -> Iterator[Self]:
+        """For ingest.
+
+        Chats and tables need no more than this, as the server skips the ids that it has seen.
+        """
+        yield self
+
+    def seen(self, messages: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+        return set()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        _refuse("keeping notes and documents in step with their files", "run ingest on the server's machine")
+
+
+def _refuse(what: str, why: str, /, *_: object, **__: object) -> NoReturn:
+    raise InvalidInputError(f"{what} doesn't work through a server: {why}")
+
+
+def _named(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    bound, given = signature_of(name).bind(*args, **kwargs), {}
+    for key, value in bound.arguments.items():
+        given |= value if bound.signature.parameters[key].kind is Parameter.VAR_KEYWORD else {key: value}
+    for key in LOCAL_ARGUMENTS:
+        if given.pop(key, None) is not None and key != "progress":
+            _refuse(key, "it is code, or names a model on the server")
+    return given
+
+
+def _given_ids(name: str, given: dict[str, Any]) -> bool:
+    """Gives what is to be written ids, so that it is kept once however often it is sent.
+
+    False if it can't.
+    """
+    if name == "chat.after":
+        given["messages"] = [replace(message, id=message.id or new_id()) for message in given["messages"]]
+    if name == "retain_batch" and not isinstance(given["items"], str | bytes | Mapping):
+        given["items"] = [dict(item) if isinstance(item, Mapping) else item for item in given["items"]]
+    items = [given] if name == "retain" else given["items"] if name == "retain_batch" else []
+    is_safe = True
+    for item in (item for item in items if isinstance(item, dict)):
+        if item.get("update_mode") != "append":
+            item["document_id"] = new_id() if item.get("document_id") is None else item["document_id"]
+        elif isinstance(content := item.get("content"), list | tuple):
+            item["content"] = [
+                {**x, "id": x.get("id") or new_id()} if isinstance(x, Mapping) else x for x in content
+            ]
+        else:
+            is_safe = False
+    return is_safe
