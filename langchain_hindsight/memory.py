@@ -101,7 +101,7 @@ class HindsightMemory(BaseMemory):
         return {self.memory_key: "\n".join(filter(None, [get_buffer_string(messages), block]))}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
-        """Retain the question, the answer and an `AgentExecutor`'s intermediate steps, if it returns those."""
+        """Retain the question, the answer and any intermediate steps of an `AgentExecutor`."""
         turn = [
             RecentMessage("user", question_in(inputs, self.input_key, self.memory_key)),
             RecentMessage("assistant", answer_in(outputs, self.output_key)),

@@ -183,8 +183,8 @@ class Hindsight:
     ) -> RecallResult:
         """The memories that bear on a query, best first, within `limit` and `max_tokens`."""
         request = requests.RecallRequest.of(_given(locals()))
-        bank_ids = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
-        bank_ids = list(dict.fromkeys(map(values.check_id, bank_ids)))
+        named = bank_id if isinstance(bank_id, list | tuple) else [bank_id]
+        bank_ids: list[str] = list(dict.fromkeys(map(values.check_id, named)))
         with telemetry.span("recall", ", ".join(bank_ids), request.query) as noted:
             found = recall(self._runtime.engine, bank_ids, request)
             noted["memories"] = len(found)

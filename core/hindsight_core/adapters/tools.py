@@ -257,7 +257,8 @@ class Toolbox:
         )
 
     def correct(self, bank_id: str, given: CorrectArguments) -> str:
-        return f"Corrected (id {self._client.memories.update(bank_id, self._own(bank_id, given), text=given.text).id})."
+        memory = self._client.memories.update(bank_id, self._own(bank_id, given), text=given.text)
+        return f"Corrected (id {memory.id})."
 
     def feedback(self, bank_id: str, given: FeedbackArguments) -> str:
         self._client._chat.feedback(bank_id, FeedbackRequest.of(dict(given) | self._binding.scope))

@@ -129,7 +129,7 @@ def _remembered(
     asked = _recall_request(request, query, limit=None)
     shared = set(request.shared_banks) - {bank_id}
     weights = weights_for(engine.embedder.name)
-    search = question and Search(asked, question, weights, engine.reranker, now, shared)
+    search = Search(asked, question, weights, engine.reranker, now, shared) if question else None
     lessons = lessons_for(engine, bank_id, request, search, room) if search else []
     lessons_text = lessons_block([*map(lesson_line, lessons)])
     room -= _cost(lessons_text)

@@ -122,7 +122,8 @@ def honour(engine: Engine, bank_id: str, new: Sequence[Entry]) -> None:
 def _act(engine: Engine, bank_id: str, request: Entry, asked: Asked) -> None:
     scope = Scope.of({"tags": request.tags, "tags_match": "all_strict", "agent_id": request.agent_id})
     setting = engine.settings(bank_id).forget_requests
-    found, is_exact = [], asked.is_about_itself
+    found: list[Entry] = []
+    is_exact = asked.is_about_itself
     if asked.topic and setting != "ignore":
         found, is_exact = meant_by(engine, bank_id, asked, scope, request.speaker)
     mode = "archive" if setting == "erase" and not (asked.is_sure and is_exact) else setting

@@ -51,7 +51,7 @@ def archive(reader: BankReader, roots: Collection[Entry]) -> ChangeSet:
 
 
 def _blank_name(reader: Reader, request: ForgetRequest, name: str, changes: ChangeSet) -> None:
-    """Where a record only has the name in its history, metadata or title, the name goes and the record stays."""
+    """A record with the name only in its history, metadata or title stays, without the name."""
     rewrite = throughout(partial(pattern_for(reader.spellings(name) | {name.lower()}).sub, _BLANK))
     left = (
         changes.changed.get(entry.id, entry)

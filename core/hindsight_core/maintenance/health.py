@@ -45,7 +45,7 @@ _NOTICES: dict[FindingKind, str] = {
     "stale_mental_models": "`flush()` with the LLM that wrote them, or `mental_models.refresh`",
     "held_deletions": "an agent asked to erase these: `forget` one to approve, or `memories.restore` it",
     "idle_settings": "these do nothing without an LLM: set HINDSIGHT_MEMORY_LLM or pass llm=, or unset them",
-    "wrong_embedder": f"much of this bank isn't in English, which is all that its embedder reads. {TO_MULTILINGUAL}",
+    "wrong_embedder": f"much of this bank isn't English, which its embedder needs. {TO_MULTILINGUAL}",
 }
 
 
@@ -82,11 +82,11 @@ def _advice(use: dict[str, int]) -> Iterator[str]:
     if use["written"] >= _ENOUGH and not reads:
         yield "It is written and never recalled: check that reading uses the same bank id as writing."
     if reads >= _ENOUGH and not use["written"]:
-        yield "It is recalled, and nothing new is retained: unless it is a handbook, check that turns are kept."
+        yield "It is recalled and never written: unless it is a handbook, check that turns are kept."
     if use["given"] >= _ENOUGH and use["empty"] > 0.9 * use["given"]:
-        yield "Its blocks are nearly always empty: check that tags, agent_id and speaker match what is retained."
+        yield "Its blocks are nearly all empty: check that tags, agent_id and speaker match what is kept."
     if use["given"] >= _ENOUGH and use["full"] > 0.5 * use["given"]:
-        yield "Its blocks are mostly full: `hindsight-memory eval` shows whether a larger max_tokens finds more."
+        yield "Its blocks are mostly full: `hindsight-memory eval` shows whether more max_tokens would help."
 
 
 def _set_up(reader: Reader, has_llm: bool) -> Iterator[tuple[FindingKind, str]]:

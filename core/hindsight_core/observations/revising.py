@@ -127,4 +127,4 @@ class _Nominator:
         same = table.alive[rows] & (table.speaker[rows] == table.speaker[row]) & table.by_user[rows]
         same &= (table.scope[rows] == table.scope[row]) & (rows < row) & (table.said[rows] <= table.said[row])
         just_read = [table.row_of.get(key, 0) for key in self.read]
-        return rows[same & ((table.sentence_count[rows] > 0) | np.isin(rows, just_read))]
+        return np.compress(same & ((table.sentence_count[rows] > 0) | np.isin(rows, just_read)), rows)

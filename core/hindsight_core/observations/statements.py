@@ -149,7 +149,7 @@ class Sources:
         return [*(one for one in made if one is not own), replace(ending, ends=(*ending.ends, revises))]
 
     def _is_anothers(self, passage: Entry, quote: str, *, by_form: bool = False) -> bool:
-        """Whether the words are pasted or made up; or, unless `by_form`, a figure of speech of the speaker's."""
+        """Whether the words are pasted or made up; or, unless `by_form`, a figure of speech."""
         if passage.form != "passage" or passage.role != "user" or passage.source == "correction":
             return False
         if passage.id in self._readings:

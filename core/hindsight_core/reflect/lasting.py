@@ -73,7 +73,7 @@ class OwnSentences:
         known, places = self.table.sentences, self.table.sentences_of(self._sentences.rows)[found]
         vectors = known.vectors(places) if known.has_vectors(places).all() else [None] * len(places)
         return [
-            StandingRequest(*self._cited(at), bool(makes[at]), bool(withdraws[at]), vector)
+            StandingRequest(*self._cited(int(at)), bool(makes[at]), bool(withdraws[at]), vector)
             for at, vector in zip(found, vectors, strict=True)
         ]
 

@@ -79,7 +79,7 @@ def _passage_end(text: str, start: int, max_tokens: int) -> int:
 
 
 def _is_wrapped(text: str, at: int) -> bool:
-    """Whether a line break only wraps a sentence: it goes on in lower case, from a word that can't end one."""
+    """Whether a sentence runs over a line break: in lower case, from a word that can't end one."""
     if not _GOES_ON.match(text, at):
         return False
     line = text[max(0, at - _FULL_LINE) : at].rpartition("\n")[2].rstrip("\r")

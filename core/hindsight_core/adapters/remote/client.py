@@ -109,7 +109,7 @@ class Remote(Hindsight):
         except StorageError as error:
             if name != "chat.after":
                 raise
-            lost = f"{len(given['messages'])} messages of the conversation {given['session_id']!r} may not be kept"
+            lost = f"{len(given['messages'])} messages of conversation {given['session_id']!r} may be lost"
             raise StorageError(f"{lost}: {error}") from None
 
 
@@ -162,7 +162,8 @@ def _refuse(what: str, why: str, /, *_: object, **__: object) -> NoReturn:
 
 
 def _named(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    bound, given = signature_of(name).bind(*args, **kwargs), {}
+    bound = signature_of(name).bind(*args, **kwargs)
+    given: dict[str, Any] = {}
     for key, value in bound.arguments.items():
         given |= value if bound.signature.parameters[key].kind is Parameter.VAR_KEYWORD else {key: value}
     for key in LOCAL_ARGUMENTS:

@@ -51,11 +51,8 @@ def read(entry: dict[str, Any], line: int, source: Source) -> Iterator[FileRecor
             call := source.carried.pop(str(part.get("tool_use_id")), None)
         ):
             # Calls may run side by side, so each is given again just before its result.
-            result = (
-                part["content"][:_RESULT_CHARS]
-                if isinstance(part.get("content"), str)
-                else part.get("content")
-            )
+            result = part.get("content")
+            result = result[:_RESULT_CHARS] if isinstance(result, str) else result
             yield from (record("assistant", [call]), record("user", [part | {"content": result}]))
     texts = (part.get("text") for part in parts if part.get("type") == "text")
     if text := "\n".join(text for text in texts if isinstance(text, str) and not _COMMAND.match(text)):

@@ -2,9 +2,9 @@
 
 from typing import ClassVar, Literal
 
+from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.reflection import MentalModel
 from hindsight_core.models.values import Strings, TagsMatch
-from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes import base
 from hindsight_core.server.routes.base import BankCall, Json, JsonReply, PathId, Reading, Size, Writing
 from hindsight_core.server.routes.operations import FINISHED

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
-from hindsight_core.server.access import AccessDeniedError
 from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Reading, group
 from hindsight_core.server.routes.directives import binds
 from hindsight_core.server.routes.recall import fact, stored

@@ -94,7 +94,7 @@ def shown_in(connection: Connection, bank: int, session_id: str) -> dict[str, li
 
 
 def blocks_of_late(connection: Connection, bank: int) -> dict[str, int]:
-    """How many blocks the bank gave in the last month, how many of them were empty or full, and its searches."""
+    """The bank's searches and blocks in the last month, and how many blocks were empty or full."""
     sums = select(*(func.coalesce(func.sum(blocks.c[name]), 0) for name in COUNTS)).where(
         blocks.c.bank == bank
     )

@@ -136,7 +136,7 @@ class Reader:
         """Each set of tags and agent that a passage of the document has."""
         scopes = select(memories.c.tags, memories.c.agent_id).distinct()
         rows = self._run(scopes.filter_by(bank=_BANK, document_id=document_id, form="passage"))
-        return [(json.loads(tags), agent) for tags, agent in rows]
+        return [(json.loads(row.tags), row.agent_id) for row in rows]
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}

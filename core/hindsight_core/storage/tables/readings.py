@@ -80,8 +80,8 @@ def make_all_due(connection: Connection, *, keep: bool) -> None:
         start(connection)
 
 
-def due(connection: Connection, bank: int, most: int, *, newest: bool) -> Sequence[Row[Any]]:
-    """Passages that are due: `memory`, the `pk` of its row here, and the `size` of any reading that it has."""
+def due(connection: Connection, bank: int, most: int, *, newest: bool) -> Sequence[Row[Any, Any, Any]]:
+    """Passages that are due: `memory`, the `pk` of its row here, and the `size` of any reading of it."""
     return connection.execute(_NEWEST if newest else _OLDEST, {"bank": bank, "most": most}).all()
 
 
