@@ -1,4 +1,4 @@
-"""How well beliefs are repeated and changed with no LLM. See docs/belief-rules.md.
+"""How well beliefs are repeated and changed with no LLM. See docs/networks.md#beliefs.
 
 python benchmarks/beliefs.py [--split held_out] [--rules-only] [--misses]
 python benchmarks/beliefs.py --locomo FOLDER

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from hindsight_core import Hindsight
 from hindsight_core.models import values
-from hindsight_core.models.health import FindingKind
 from tests.promises import public
 
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
@@ -19,8 +18,8 @@ _HEAD = """\
 
 <!-- Generated from signatures and docstrings by: python -m tests.promises.reference -->
 
-Every public Python name is on this page, and keeps working in later releases. All other modules are private.
-The [command](command.md), the [REST API](server.md) and the [MCP tools](mcp.md) have pages of their own.
+These names keep working in later releases, as do frameworks' own methods. All else is private.
+Each name comes with the first sentence of its docstring; `help()` has the rest, with types and examples.
 """
 _NOUNS = """\
 A `list` is complete unless given a `limit`. A `get` raises `NotFoundError` for an unknown id, unless it says
@@ -30,96 +29,90 @@ otherwise."""
 def _signature(name, function, returns=True):
     node = public.source_of(inspect.unwrap(function))
     text = name + public.parameters(function)
-    text += f" -> {ast.unparse(node.returns).removeprefix('builtins.')}" if returns and node.returns else ""
+    result = ast.unparse(node.returns).removeprefix("builtins.") if returns and node.returns else "None"
+    text += "" if result == "None" else f" -> {result}"
     text = "async " * inspect.iscoroutinefunction(function) + text.replace("'", '"')
-    return textwrap.fill(text, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    return textwrap.fill(text, _WIDTH, subsequent_indent="        ", break_on_hyphens=False)
 
 
 def _fenced(text):
     return f"```text\n{text}\n```"
 
 
-def _prose(thing):
-    """A docstring's paragraphs as Markdown."""
-    for paragraph in filter(None, (ast.get_docstring(public.source_of(thing)) or "").split("\n\n")):
-        if paragraph.startswith(">>>"):
-            yield f"```pycon\n{paragraph}\n```"
-        elif paragraph.startswith("Args:"):
-            entries = re.split(r"\n {4}(?! )", paragraph)[1:]
-            pairs = [" ".join(entry.split()).split(": ", 1) for entry in entries]
-            yield "\n".join(f"- `{names.replace(', ', '`, `')}`: {meaning}" for names, meaning in pairs)
-        else:
-            yield paragraph
+def _summary(thing):
+    """The first sentence of its docstring."""
+    paragraph = (ast.get_docstring(public.source_of(thing)) or "").split("\n\n")[0]
+    return (
+        ""
+        if paragraph.startswith("Args:")
+        else re.split(r"(?<=\.) (?=[A-Z`])", " ".join(paragraph.split()))[0]
+    )
 
 
-def _methods(cls):
-    """One listing, in which each docstring stands under its signature."""
-    members = public.methods(cls, inherited=False)
+def _own_methods(cls):
+    """Without properties, and without what a framework's base class defines and documents."""
+    theirs = [base for base in cls.__mro__ if not public.is_ours(base)]
+    return {
+        name: member
+        for name, member in public.methods(cls, inherited=False).items()
+        if not isinstance(member, property)
+        and (name == "__call__" or not name.startswith("_"))
+        and (name == "from_defaults" or not any(name in vars(base) for base in theirs))
+    }
+
+
+def _listing(cls):
+    """Each method's signature, with its summary under it."""
+    members = _own_methods(cls)
     twins = [name for name in members if name[0] == "a" and name[1:] in members]
-    entries = []
-    for name, member in members.items():
-        if name in twins or isinstance(member, property) or (name.startswith("_") and name != "__call__"):
-            continue
-        function = public.function_of(member)
-        doc = ast.get_docstring(public.source_of(inspect.unwrap(function))) or ""
-        lines = [f"  # {line}" for line in doc.splitlines() if line]
-        entries.append("\n".join([_signature(name, function), *lines]))
-    if entries:
-        yield _fenced("\n".join(entries))
+    for name in [name for name in members if name not in twins]:
+        function = public.function_of(members[name])
+        yield _signature(name, function)
+        if summary := _summary(inspect.unwrap(function)):
+            yield f"    {summary}"
     if twins:
-        yield textwrap.fill(f"Async twins: {', '.join(f'`{name}`' for name in twins)}.", _WIDTH)
+        yield textwrap.fill(f"Async: {', '.join(twins)}", _WIDTH, subsequent_indent="        ")
 
 
 def _fields(cls):
-    declared = {} if public.constructor(cls) else public.fields(cls, inherited=False)
-    for name, member in public.methods(cls, inherited=False).items():
-        if isinstance(member, property):
-            declared[name] = ast.unparse(public.source_of(member.fget).returns)
-    listed = [f"`{name}`" for name in public.attributes(cls) if name not in declared]
-    return ", ".join(listed + [f"`{name}: {kind}`" for name, kind in declared.items()]).replace("'", '"')
+    declared = [] if public.constructor(cls) else [*public.fields(cls, inherited=False)]
+    members = public.methods(cls, inherited=False)
+    properties = [name for name, member in members.items() if isinstance(member, property)]
+    return [f"`{name}`" for name in dict.fromkeys([*public.attributes(cls), *declared, *properties])]
 
 
 def _entry(name, thing):
-    yield f"### `{name}`"
     if not inspect.isclass(thing):
-        yield _fenced(_signature(name, thing))
-        yield from _prose(thing)
+        yield from (f"**`{name}`**: {_summary(thing)}", _fenced(_signature(name, thing)))
         return
-    if init := public.constructor(thing):
-        yield _fenced(_signature(name, init, returns=False))
-    yield from _prose(thing)
-    if fields := _fields(thing):
-        yield f"Fields: {fields}."
-    yield from _methods(thing)
+    fields = ", ".join(_fields(thing))
+    yield f"**`{name}`**: {_summary(thing)}" + (f" Fields: {fields}." if fields else "")
+    init = public.constructor(thing)
+    if lines := [*([_signature(name, init, returns=False)] if init else []), *_listing(thing)]:
+        yield _fenced("\n".join(lines))
 
 
 def _records(records):
-    rows = ["| record | what it is | members |", "|---|---|---|"]
     for name, record in records.items():
-        members = [f"those of `{x.__name__}`" for x in record.__bases__ if x in records.values()]
-        members.append(_fields(record))
-        for method, member in public.methods(record, inherited=False).items():
-            if inspect.isfunction(member) and not method.startswith("_"):
-                members.append(f"`{_signature(method, member)}`")
-        cells = [f"`{name}`", " ".join(" ".join(_prose(record)).split()), ", ".join(filter(None, members))]
-        rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-    return "\n".join(rows)
+        members = [f"those of `{base.__name__}`" for base in record.__bases__ if base in records.values()]
+        members += [*_fields(record), *(f"`{method}()`" for method in _own_methods(record))]
+        # A list's docstring says what it holds.
+        kind = f"{_summary(record)} " if issubclass(record, list) else ""
+        yield f"- **`{name}`**: {kind}{', '.join(members)}"
 
 
 def _errors(errors):
-    rows = ["| error | is also | when |", "|---|---|---|"]
     for name, error in errors.items():
-        bases = [x for x in error.__bases__ if x in errors.values() or not public.is_ours(x)]
-        rows.append(f"| `{name}` | {', '.join(f'`{x.__name__}`' for x in bases)} | {error.__doc__} |")
-    return "\n".join(rows)
+        bases = [base for base in error.__bases__ if base in errors.values() or not public.is_ours(base)]
+        yield f"- **`{name}`** ({', '.join(f'`{base.__name__}`' for base in bases)}): {_summary(error)}"
 
 
 def _choices():
-    aliases = {name: x for name, x in vars(values).items() if typing.get_origin(x) is typing.Literal}
-    rows = ["| type | values |", "|---|---|"]
-    for name, alias in sorted((aliases | {"FindingKind": FindingKind}).items()):
-        rows.append(f"| `{name}` | {', '.join(f'`{value}`' for value in typing.get_args(alias))} |")
-    return "\n".join(rows)
+    aliases = {
+        name: alias for name, alias in vars(values).items() if typing.get_origin(alias) is typing.Literal
+    }
+    for name, alias in sorted(aliases.items()):
+        yield f"- {name}: {', '.join(f'`{value}`' for value in typing.get_args(alias))}"
 
 
 def _is_record(thing):
@@ -137,12 +130,12 @@ def _blocks():
     yield "## Nouns"
     yield _NOUNS
     for name, cls in public.nouns().items():
-        yield from (f"### `memory.{name}`", *_prose(cls), *_methods(cls))
+        yield from (f"**`memory.{name}`**: {_summary(cls)}", _fenced("\n".join(_listing(cls))))
     yield "## Records"
     yield "What the calls above return. Each can be imported from `hindsight_core`."
-    yield _records(records)
-    yield from ("### Choices", "These types are plain strings, with no name to import.", _choices())
-    yield from ("## Errors", _errors(errors))
+    yield "\n".join(_records(records))
+    yield from ("### Choices", "These are plain strings.", "\n".join(_choices()))
+    yield from ("## Errors", "\n".join(_errors(errors)))
     yield "## The rest of `hindsight_core`"
     for name in [name for name in core if name not in errors | records]:
         yield from _entry(name, core[name])

@@ -1,1 +1,1 @@
-"""A bank as JSON Lines, out of a store and into one. docs/operations.md describes the format."""
+"""A bank as JSON Lines, out of a store and into one. See docs/export-format.md."""
