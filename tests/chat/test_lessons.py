@@ -49,7 +49,8 @@ def test_one_customers_failure_warns_the_next_with_nothing_of_theirs(quick):
     fail(quick, "rose_hill_7", 1)
     fail(quick, "bo", 2)
 
-    expected = 'exchange failed: "card … of … (…) cannot pay for an exchange". It worked with other payment.'
+    expected = 'exchange failed: "card … of … (…) cannot pay for an exchange".'
+    expected += " It worked with another value for payment."
     assert lessons(quick, tools=["exchange"]) == lessons(quick) == [f"{expected} (2 times)"]
     assert lessons(quick, tools=["search"]) == lessons(quick, tools=[]) == []
     quick.banks.export("team", export := io.BytesIO())

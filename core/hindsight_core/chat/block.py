@@ -161,7 +161,8 @@ def _remembered(
         sheet = fitted_lines(offers, room - first.tokens, request.limit, now)
         text = block_of(sheet.lines[key] for key in sorted(sheet.lines))
 
-    if picks is not None and not first.is_whole:
+    is_twice = any(profile.is_among(*sentence, sheet.sentences) for sentence in first.sentences)
+    if picks is not None and (is_twice or not first.is_whole):
         left = min(room - _cost(text), room // 2) if text else room
         first = picks.fitted(max(left, first.tokens), core_only=question is None, shown=sheet.sentences)
     text = "\n".join(filter(None, [first.profile.to_prompt_string(), lessons_text, text]))

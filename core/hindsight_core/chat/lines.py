@@ -146,6 +146,8 @@ class Editor:
             if (entry.id, (sentence.start, sentence.end)) not in self.taken
             and (
                 sentence.is_quoted
+                # A note was saved on purpose, though it may read as an order.
+                or (entry.speaker is None and not entry.shape & Shape.QUESTION)
                 or sentence.personal > _TELLS
                 or sum(map(sentence.chances.__getitem__, idle)) < K("IDLE", LIKELY)
             )

@@ -52,7 +52,7 @@ def feedback(
     if request.note:
         _note(engine, bank_id, request, given)
     elif request.good is None:
-        engine.write(bank_id, partial(_without_notes, given))
+        engine.write(bank_id, partial(_without_notes, engine, request, given))
     elif not request.good and turns and request.memory_id is None and engine.llm is not None:
         engine.write(bank_id, lambda _: ChangeSet(jobs=[NewJob(ADVISE, new_id(), tuple(turns))]))
     return moved + bool(request.note)
@@ -109,8 +109,12 @@ def with_written(lesson: Entry, given: Outcome, reader: Reader) -> ChangeSet:
     return tallied(reader, [lesson])
 
 
-def _without_notes(given: Outcome, reader: Reader) -> ChangeSet:
-    ids = outcomes.withdraw(
-        reader.connection, reader.state.pk, ["noted"], origin=given.origin, session=given.session
-    )
-    return tallied(reader, reader.entries(ids).values()) if ids else ChangeSet()
+def _without_notes(engine: Engine, request: FeedbackRequest, given: Outcome, reader: Reader) -> ChangeSet:
+    """Takes back the notes that were given on the same thing, as far as the caller may see them."""
+    connection, bank, view = reader.connection, reader.state.pk, reader.view(engine.now(), request)
+    same = {"origin": given.origin, "session": given.session}
+    noted = outcomes.memories_with(connection, bank, ["noted"], **same)
+    found = [one for one in reader.entries(noted).values() if view.shows(one)]
+    for one in found:
+        outcomes.withdraw(connection, bank, ["noted"], memory=one.id, **same)
+    return tallied(reader, found) if found else ChangeSet()

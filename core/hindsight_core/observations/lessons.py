@@ -213,7 +213,7 @@ def _worded(about: Mapping[str, Any], fixes: list[dict[str, Any]]) -> str:
     ways = Counter((tuple(fix["changed"][:_MOST_NAMED]), tuple(fix["after"][:_MOST_NAMED])) for fix in fixes)
     for (changed, after), _ in ways.most_common(1):
         text += (
-            f" It worked with other {', '.join(changed)}."
+            f" It worked with another value for {', '.join(changed)}."
             if changed
             else f" It worked after {', '.join(after)}."
         )

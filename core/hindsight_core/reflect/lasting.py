@@ -25,6 +25,8 @@ _WORTH = np.array([2.0, 1.5, 1.0, 1.0], np.float32)
 _LASTING, _CORE = 0.35, 0.7
 # A standing request needs at least this chance, and more if the sentence may well be something else.
 _REQUEST = 0.3
+# A withdrawal makes a new request as well if the two chances are this close.
+_BOTH = 0.2
 # A plan with no date is taken to be ahead for this long.
 _UNDATED_PLAN = 14 * DAY
 _MOST_REQUESTS = 200
@@ -82,6 +84,8 @@ class OwnSentences:
         table, rows, sentences = self.table, self._rows, self._sentences
         chances = np.array([sentences.chance(label) for label in _ABOUT])
         chances[-1] *= np.where(table.dated[rows], table.end[rows], table.said[rows] + _UNDATED_PLAN) >= now
+        # "Book me a table for Friday" is an errand, and is done with when it is answered.
+        chances[-1] *= 1 - sentences.chance("ask")
         holds = (1 - (1 - chances).prod(axis=0) > _LASTING) & ~np.logical_or(*self._on_replies)
         holds &= table.status[rows] == STATUSES.index("current")
         holds &= sentences.chance("forget", "frame") < LIKELY
@@ -100,7 +104,7 @@ class OwnSentences:
         rule, unrule = self._sentences.chance("rule"), self._sentences.chance("unrule")
         others = self._sentences.chance("ask", "forget", "frame", "other", "chat", "change", "taste", "limit")
         is_either = np.maximum(rule, unrule) > others.clip(_REQUEST, LIKELY)
-        makes, withdraws = (rule >= unrule) | (rule > LIKELY), (unrule > rule) | (unrule > LIKELY)
+        makes, withdraws = rule > unrule - _BOTH, unrule > np.minimum(rule, LIKELY)
         return is_either & makes, is_either & withdraws
 
     def _cited(self, at: int) -> tuple[str, Span]:

@@ -36,6 +36,11 @@ _PAGE = 32
 _MOSTLY = 0.6
 
 
+def is_among(memory_id: str, span: Span, shown: Collection[tuple[str, Span]]) -> bool:
+    """Whether the sentence is within one of the shown spans."""
+    return any(key == memory_id and start <= span[0] and span[1] <= end for key, (start, end) in shown)
+
+
 class Fitted(NamedTuple):
     profile: Profile
     sentences: set[tuple[str, Span]]
@@ -67,7 +72,9 @@ class Picks:
         for pick, entry, (outdated, later) in self._in_order(core_only):
             text, is_request = entry.text[slice(*pick.span)], pick.about == "request"
             words = set(terms(text))
-            is_repeat = (entry.id, pick.span) in shown or any(words and words <= other for other in said)
+            is_repeat = is_among(entry.id, pick.span, shown) or any(
+                words and words <= other for other in said
+            )
             if is_repeat or sum(len(quote) for quote in outdated if quote in text) > _MOSTLY * len(text):
                 continue
             earlier = sheet.lines.get(key := (is_request, entry.id))

@@ -63,6 +63,12 @@ def withdraw(connection: Connection, bank: int, kinds: Collection[Kind], **equal
     return set(connection.scalars(chosen.returning(outcomes.c.memory)))
 
 
+def memories_with(connection: Connection, bank: int, kinds: Collection[Kind], **equal: str) -> set[str]:
+    """The memories that have an outcome of these kinds and values."""
+    chosen = select(outcomes.c.memory).filter_by(bank=bank, **equal).where(outcomes.c.kind.in_(kinds))
+    return set(connection.scalars(chosen))
+
+
 def votes(connection: Connection, bank: int) -> dict[str, int]:
     """By memory, its good feedback less its bad."""
     return {memory: int(total) for memory, total in connection.execute(_VOTES, {"bank": bank})}
