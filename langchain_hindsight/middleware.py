@@ -103,20 +103,25 @@ class HindsightMiddleware(AgentMiddleware[AgentState[Any], Any]):
         """Recall comes first, or the question would find itself."""
         unsaved = as_dicts(position.step, reply_to=turn.id)
         if turn.block is None:
-            turn.block = self._recall(position, request, turn.session_id)
-            unsaved = [*as_dicts(position.asked), *unsaved]
-        self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
+            turn.block = self._begin(
+                position, request, turn.session_id, [*as_dicts(position.asked), *unsaved]
+            )
+        else:
+            self._binding.remember(position.bank_id, unsaved, session_id=turn.session_id)
 
-    def _recall(self, position: Position, request: ModelRequest[Any], session_id: str) -> str:
+    def _begin(
+        self, position: Position, request: ModelRequest[Any], session_id: str, unsaved: list[dict[str, Any]]
+    ) -> str:
         shown = request.messages
         # On a resume in another process, a summary may be all that is left of the question.
         question = [*position.messages[:1], *position.asked][-1:]
         if not question:
             return self._binding.context(position.bank_id, "")
         at = next((at for at, message in enumerate(shown) if message.id == question[0].id), len(shown))
-        return self._binding.context(
+        return self._binding._begin(
             position.bank_id,
             str(question[0].text),
+            unsaved,
             history=as_dicts(shown[:at]),
             session_id=session_id,
             tools=tool_names(request.tools),

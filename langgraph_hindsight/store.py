@@ -55,7 +55,8 @@ class HindsightStore(BaseStore):
         ops = list(ops)
         puts = {(tuple(op.namespace), op.key): _put(op) for op in ops if isinstance(op, PutOp)}
         results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
-        self._items.put_batch(puts.values(), bank_for=self._bank_for)
+        if puts:
+            self._items.put_batch(puts.values(), bank_for=self._bank_for)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:

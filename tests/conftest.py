@@ -1,4 +1,5 @@
 import os
+import zlib
 from pathlib import Path
 
 import pytest
@@ -6,13 +7,45 @@ import pytest
 from hindsight_core import Hindsight
 from hindsight_core.testing import HashEmbedder
 from tests.support import disk
+from tests.support.connected import Servers
 from tests.support.servers import Chroma, Postgres, postgres_programs
+
+# The tests that run through `connect` as well: the adapters' shared suite, and the verbs' behaviour.
+CONNECTED = (
+    *("adapters/test_kept", "adapters/test_shown", "adapters/test_edits", "adapters/test_readers"),
+    *("core/test_retain", "core/test_filters", "core/test_visibility", "core/test_beliefs"),
+    *("reflect/test_reflect", "reflect/test_directives", "reflect/test_mental_models"),
+    *("stream/test_query", "stream/test_summaries", "trust/test_forget", "trust/test_transfer"),
+    *("chat/test_profile", "chat/test_lessons", "langgraph/test_store"),
+)
+# Those of them that need what a server doesn't offer, and what that is.
+NOT_CONNECTED = {}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-connected", action="store_true", help="Not just one in six through connect.")
 
 
 def pytest_generate_tests(metafunc):
-    marked = metafunc.definition.get_closest_marker
-    if marked("both_back_ends") and not marked("embedded_only"):
-        metafunc.parametrize("back_end", ["embedded", "servers"], indirect=True)
+    test, back_ends = metafunc.definition, ["embedded"]
+    if test.get_closest_marker("embedded_only"):
+        return
+    if test.get_closest_marker("both_back_ends"):
+        back_ends.append("servers")
+    is_listed = f"{test.path.parent.name}/{test.path.stem}" in CONNECTED and test.name not in NOT_CONNECTED
+    if is_listed and "open_memory" in metafunc.fixturenames:
+        back_ends.append("connected")
+    if len(back_ends) > 1:
+        metafunc.parametrize("back_end", back_ends, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_left_out(item):
+        is_connected = hasattr(item, "callspec") and item.callspec.params.get("back_end") == "connected"
+        return is_connected and zlib.crc32(item.name.encode()) % 6 != 0
+
+    if not config.getoption("--all-connected"):
+        items[:] = [item for item in items if not is_left_out(item)]
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +100,7 @@ def new_urls(postgres, chroma):
 @pytest.fixture(autouse=True)
 def back_end(request, isolated_environment, folder, monkeypatch):
     """On the servers, a database stands in for each folder, and the environment names that of `folder`."""
-    if getattr(request, "param", "embedded") == "embedded":
+    if getattr(request, "param", "embedded") != "servers":
         return lambda path: {}
     new, template = map(request.getfixturevalue, ("new_urls", "with_tables"))
     monkeypatch.setattr(disk, "STAND_INS", {})
@@ -87,13 +120,25 @@ def folder(tmp_path):
     return tmp_path / "store"
 
 
+@pytest.fixture(scope="session")
+def memory_servers():
+    with Servers() as servers:
+        yield servers
+
+
 @pytest.fixture
-def open_memory(folder, back_end):
+def is_connected(request):
+    return hasattr(request.node, "callspec") and request.node.callspec.params.get("back_end") == "connected"
+
+
+@pytest.fixture
+def open_memory(folder, back_end, is_connected, memory_servers):
     """Opens the test's store, with the default models unless told otherwise, and closes it afterwards."""
     opened = []
 
     def open_(path=folder, **options):
-        opened.append(Hindsight(path, **back_end(path) | options))
+        store = Hindsight(path, **back_end(path) | options)
+        opened.append(memory_servers.client_of(store) if is_connected else store)
         return opened[-1]
 
     yield open_

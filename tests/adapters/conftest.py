@@ -6,6 +6,7 @@ import pytest
 
 from hindsight_core.testing import FixedClock, HashEmbedder
 from tests.adapters.drivers import DRIVERS, Hook
+from tests.support.connected import KEY
 
 
 def pytest_generate_tests(metafunc):
@@ -21,10 +22,17 @@ def clock():
 
 
 @pytest.fixture
-def client(driver, open_memory, clock):
-    if driver is Hook:  # it opens the folder itself, so the embedder must be one that it can load
+def client(driver, open_memory, clock, folder, is_connected, monkeypatch):
+    monkeypatch.setattr(Hook, "folder", folder)
+    if (
+        driver is Hook and not is_connected
+    ):  # it opens the folder itself, so it must be able to load the model
         return open_memory(reranker=None)
-    return open_memory(":memory:", embedder=HashEmbedder(), reranker=None, clock=clock)
+    client = open_memory(":memory:", embedder=HashEmbedder(), reranker=None, clock=clock)
+    if is_connected:
+        monkeypatch.setattr(Hook, "url", client._link.url)
+        monkeypatch.setenv("HINDSIGHT_MEMORY_API_KEY", KEY)
+    return client
 
 
 @pytest.fixture

@@ -217,15 +217,16 @@ class Hook(Driver):
     """In this process; tests/hooks runs the real command."""
 
     sees_tools = takes_options = keeps_history = False
+    folder = url = None
 
     def start(self):
         with mock.patch.object(hooks, "_log_to"):
-            self.hook = hooks._Hook(self.client.path, self.bank_id)
+            self.hook = hooks._Hook(self.folder, self.bank_id, {"url": self.url})
         self.hook.start_delivery = lambda: self.hook._outbox.deliver(self.client)
 
     def say(self, message, answer="Noted.", calls=()):
-        printed = self.send(hook_event_name=hooks.PROMPT, prompt=message)
-        self.send(hook_event_name=hooks.REPLY, last_assistant_message=answer)
+        printed = self.send(hook_event_name="UserPromptSubmit", prompt=message)
+        self.send(hook_event_name="Stop", last_assistant_message=answer)
         return "\n".join([*_strings_in(json.loads(printed or "{}")), message])
 
     def send(self, **event):

@@ -63,7 +63,7 @@ def test_doctor_needs_no_store_model_or_key(run, tmp_path, monkeypatch):
 
 def test_doctor_finds_and_repairs(run, home):
     facts = run("doctor", "--json").json
-    assert (facts["ok"], facts["format_version"], facts["embedder"]["cached"]) == (True, 1, True)
+    assert (facts["ok"], facts["format_version"], facts["embedder"]["cached"]) == (True, 2, True)
     with closing(sqlite3.connect(home / "ledger.sqlite3")) as ledger, ledger:
         ledger.execute("DELETE FROM mentions")
     status, out, _ = run("doctor", "a")

@@ -91,7 +91,7 @@ async def test_tools_say_whether_they_read_or_destroy(url):
     async with connect(f"{url}/mcp") as client:
         tools = (await client.list_tools()).tools
     writers = {x.name for x in tools if not x.annotations.read_only_hint}
-    assert writers == {"retain", "forget", "create_mental_model"}
+    assert writers == {"retain", "forget", "create_mental_model", "correct", "feedback"}
     assert [x.name for x in tools if x.annotations.destructive_hint] == ["forget"]
     assert [x.name for x in tools if "bank_id" not in x.input_schema.get("required", ())] == ["list_banks"]
 
@@ -188,3 +188,30 @@ async def test_what_is_retained_over_mcp_reaches_all_three_frameworks_but_not_bo
             prompt_in_langgraph(memory, user),
         ]
         assert ["Zibbet" in str(x) for x in recalled] == [knows] * 3
+
+
+async def test_an_agent_looks_back_corrects_judges_and_previews_within_its_scope(url, quick):
+    place = {"session_id": "s", "speaker": "Al"}
+    quick.retain("alice", "I'm allergic to SECRET figs", tags=["home"], **place)
+    (own,) = quick.retain("alice", "I'm allergic to peanuts", tags=["work"], **place).memory_ids
+    other = quick.memories.list("alice")[0].id
+    quick.flush()
+    async with connect(f"{url}/mcp/alice", "work") as client:
+        for tool, arguments in [
+            ("profile", {}),
+            *((x, {"memory_id": own}) for x in ("timeline", "preview_forget")),
+        ]:
+            shown = await call(client, tool, **arguments)
+            assert "peanuts" in shown and "SECRET" not in shown
+        for tool, more in [
+            ("timeline", {}),
+            ("preview_forget", {}),
+            ("correct", {"text": "A"}),
+            ("feedback", {"good": True}),
+        ]:
+            await call(client, tool, memory_id=other, fails=True, **more)
+        await call(client, "correct", memory_id=own, text="I'm allergic to walnuts")
+        await call(client, "feedback", good=False, note="Read the label first")
+
+    found = {one.text: one.tags for one in quick.memories.list("alice", status="current")}
+    assert found["I'm allergic to walnuts"] == found["Read the label first"] == ["work"]

@@ -55,8 +55,11 @@ def test_every_route_refuses_a_missing_or_wrong_key(server, routes):
 
 
 def test_every_route_refuses_a_key_for_another_bank(server, routes):
-    """A route either names a bank and refuses, or is listed here and tells nothing of it."""
-    general = re.compile(r"/(docs|openapi.json|version|health/.*|v1/default/banks|inspector/api/banks)")
+    """A route either names a bank and refuses, or is listed here and tells nothing of it.
+
+    test_calls.py walks the verbs under /calls.
+    """
+    general = re.compile(r"/(docs|openapi.json|version|health/.*|v1/default/(banks|calls.*)|inspector/api/banks)")
     for verb, path in routes:
         # The inspector names its bank in the query.
         query = {"bank_id": "team"} if path.startswith("/inspector/") else None

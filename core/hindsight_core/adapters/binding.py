@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
+from hindsight_core.adapters.remote.client import Remote
 from hindsight_core.adapters.tools import Tool, Toolbox
 from hindsight_core.client import Hindsight
-from hindsight_core.errors import InvalidInputError
+from hindsight_core.errors import HindsightError, InvalidInputError
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.messages import Message, MessageReader, field_of
 from hindsight_core.models.requests import BlockRequest, ChatOptions, Scope
@@ -120,16 +121,14 @@ class Binding:
         that the one before can be picked up. An empty message gets only what is in every prompt. `tools`
         names those that the model has, and so the lessons that it gets; with None, the likeliest are shown.
         """
-        asked = self._current(reflect=reflect or self._options.reflect, session_id=session_id)
-        asked["tools"] = [tools] if isinstance(tools, str) else None if tools is None else list(tools)
+        tools = [tools] if isinstance(tools, str) else None if tools is None else list(tools)
         with self.guard("recall"):
-            said = [pair for given in history[-_HISTORY:] for pair in _role_and_text(given)]
-            return self.client._chat.before(
-                check_id(bank_id), BlockRequest.of(asked | {"query": message, "history": said})
-            )
+            request = self._request(message, history, reflect=reflect, session_id=session_id, tools=tools)
+            return self.client._chat.before(check_id(bank_id), request)
         # The standing part needs no model, so it may be there when recall is not.
         with self.guard("read directives and mental models"):
-            return self.client._chat.before(check_id(bank_id), BlockRequest.of(asked | {"query": ""}))
+            request = self._request("", (), reflect=reflect, session_id=session_id, tools=tools)
+            return self.client._chat.before(check_id(bank_id), request)
         return ""
 
     def recall(self, bank_id: str, query: str, **options: Any) -> RecallResult:
@@ -192,6 +191,34 @@ class Binding:
             if self._raises:
                 raise
             log.warning("Memory failed to %s, and the chat goes on without it: %r", doing, error)
+
+    def _begin(
+        self, bank_id: str, message: str, said: Sequence[Mapping[str, Any]], *, session_id: str, **asked: Any
+    ) -> str:
+        """`context`, and then `remember` for what was just `said`, which must have ids."""
+        if isinstance(self.client, Remote):
+            # One request. If it fails, the two calls below find out which half did, and report it.
+            with suppress(HindsightError, ValueError):
+                reader = MessageReader()
+                read = [one for given in said for one in reader.read(given)]
+                request = self._request(message, session_id=session_id, **asked)
+                return self.client._chat.begin(check_id(bank_id), read, session_id, request)
+        block = self.context(bank_id, message, session_id=session_id, **asked)
+        self.remember(bank_id, said, session_id=session_id)
+        return block
+
+    def _request(
+        self,
+        message: str,
+        history: Sequence[Mapping[str, Any]] = (),
+        *,
+        reflect: bool = False,
+        **asked: object,
+    ) -> BlockRequest:
+        said = [pair for given in history[-_HISTORY:] for pair in _role_and_text(given)]
+        return BlockRequest.of(
+            self._current(query=message, history=said, reflect=reflect or self._options.reflect, **asked)
+        )
 
     def _remember(
         self, bank_id: str, messages: Sequence[object], session_id: str, speaker: str | None = None

@@ -41,11 +41,8 @@ def call(
         if (parameter := signature.parameters.get(name)) is not None:
             # An id of 42 is text.
             is_text = parameter.annotation in (str, str | None) or name in ("bank_id", "path", "folder")
-            given[name] = text if is_text else wire.argument(parameter.annotation, given[name])
-    try:
-        signature.bind(**given)
-    except TypeError as error:
-        raise InvalidInputError(f"{verb}: {error}") from None
+            given |= {name: text} if is_text else {}
+    given = wire.arguments(verb, given)
     with Invocation.of(context, path, True).open(create=verb not in VERBS or VERBS[verb].writes) as memory:
         result = method_of(memory, verb)(**given)
         finish(memory, wait=False)

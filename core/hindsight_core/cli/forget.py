@@ -1,13 +1,15 @@
 """`hindsight-memory forget`"""
 
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
 from hindsight_core.cli.invocation import BankArgument, Invocation, JsonOption, PathOption, TagsOption, finish
 from hindsight_core.cli.output import counted, note, print_json, say
-from hindsight_core.errors import InvalidInputError
+from hindsight_core.client import Hindsight
+from hindsight_core.errors import AccessDeniedError, InvalidInputError
 from hindsight_core.models.results import ForgetPreview
 
 _DONE = {"erase": "Erased", "archive": "Archived", "demote": "Demoted"}
@@ -54,7 +56,7 @@ def forget(
                 raise InvalidInputError("nothing was erased")
         count = memory.forget(bank, **chosen)
         finish(memory, wait=False)
-        threads = len(memory.threads.list(bank)) if count and mode == "erase" else 0
+        threads = _threads(memory, bank) if count and mode == "erase" else 0
         lingers = mode == "erase" and memory._upkeep.is_erasing()
     done = f"{_DONE[mode]} {counted(count, 'memory', 'memories')}." if count else "Nothing matched."
     invocation.report({"bank_id": bank, "mode": mode, "forgotten": count}, done)
@@ -65,6 +67,12 @@ def forget(
         note("Erased bytes are still on disk, as another process holds them; run this again once it is idle.")
         raise typer.Exit(1)
     return None
+
+
+def _threads(memory: Hindsight, bank_id: str) -> int:
+    with suppress(AccessDeniedError):  # a key with a scope can't list them
+        return len(memory.threads.list(bank_id))
+    return 0
 
 
 def _show(going: ForgetPreview, most: int) -> None:

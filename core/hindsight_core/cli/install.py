@@ -75,6 +75,10 @@ def install(
         say(f"Bank {setup.bank_id} in {setup.url or setup.store}{added}")
     if setup and setup.url:
         note(f"No key was written. If the server needs one, set {KEY_VARIABLE} where {agent} runs.")
+    if setup and setup.url and bank is None:
+        note("That bank is named after this folder. To share it with another machine, give --bank there.")
+    if setup and edits and agent == "codex":
+        note("Codex skips new hooks until you trust them: type /hooks there.")
     if edits and not dry_run:
         note(f"Restart {agent} to take this up.")
 

@@ -35,10 +35,15 @@ class AgentSetup:
     # environment.
     url: str | None = None
 
-    def server(self, **more: Any) -> Settings:
+    def server(self, agent: str, **more: Any) -> Settings:
         place = ("--url", self.url) if self.url else ("--path", str(self.store))
         program, *arguments = run.command(_CLI, "mcp", *place, "--bank", self.bank_id)
-        return {"command": program, "args": arguments, **more}
+        return {
+            "command": program,
+            "args": arguments,
+            **more,
+            **(DIALECTS[agent].key_by_name if self.url else {}),
+        }
 
     def hook(self, agent: str, moment: str) -> Settings | None:
         dialect = DIALECTS[agent]
@@ -58,7 +63,7 @@ def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
     """The edits that leave the agent with this setup, or with None, with nothing of ours."""
 
     def servers(path: Path, *keys: str, **more: Any) -> FileEdit:
-        entry = setup.server(type="stdio", **more) if setup else None
+        entry = setup.server(agent, type="stdio", **more) if setup else None
         return _json_edit(
             path, lambda settings: _put_server(settings, keys or _copilot_keys(settings), entry)
         )
@@ -75,13 +80,13 @@ def plan(agent: str, project: Path, setup: AgentSetup | None) -> list[FileEdit]:
         edits = [servers(project / ".github" / "mcp.json", tools=["*"])]
     elif agent == "gemini":
         # Its servers and its hooks are in one file.
-        entry = setup.server() if setup else None
+        entry = setup.server(agent) if setup else None
         edits = [
             _json_edit(file, lambda x: _put_hooks(x, agent, setup) + _put_server(x, ["mcpServers"], entry))
         ]
         return [edit for edit in edits if edit.changes]
     else:
-        edits = [_codex_edit(project / ".codex" / "config.toml", setup.server() if setup else None)]
+        edits = [_codex_edit(project / ".codex" / "config.toml", setup.server(agent) if setup else None)]
     edits.insert(0, _json_edit(file, lambda settings: _put_hooks(settings, agent, setup)))
     return [edit for edit in edits if edit.changes]
 
@@ -130,7 +135,8 @@ def _codex_edit(path: Path, entry: Settings | None) -> FileEdit:
             table = ("mcp_servers", _name_among(servers) if entry else next(iter(_ours(servers)), _NAMES[0]))
         if not (changes := _put_server(settings, ["mcp_servers"], entry)):
             return FileEdit(path, before, before, [])
-        text = toml_table.with_values(text, table, entry) if entry else toml_table.without_table(text, table)
+        ours = {key: settings["mcp_servers"][table[1]][key] for key in entry or ()}
+        text = toml_table.with_values(text, table, ours) if entry else toml_table.without_table(text, table)
     except ValueError as error:
         raise refusal(path, error) from None
     if not _means(text, settings):

@@ -1,10 +1,13 @@
 """How each coding agent's hooks are set up, what they are told, and how they may answer."""
 
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from hindsight_core.config import KEY_VARIABLE
 
 # When a hook runs. An agent that takes no context with a prompt takes it when a session starts.
 PROMPT, REPLY, START = "prompt", "reply", "start"
@@ -25,14 +28,14 @@ class Dialect:
     timeout: Mapping[str, int] = field(default_factory=lambda: {"timeout": _SECONDS})
     # On Windows: PowerShell, or Git's bash.
     windows_shell: str = "powershell"
+    # What an MCP server's entry needs for the agent to hand it the key from the environment.
+    key_by_name: Mapping[str, Any] = field(default_factory=dict)
 
     def entry(self, command: Sequence[str]) -> dict[str, Any]:
         """One hook. Even once this Python is gone, the agent must see no failure."""
         lines = {
             "bash": f"{shlex.join(command)} 2>/dev/null || true",
-            "powershell": "& "
-            + " ".join("'" + part.replace("'", "''") + "'" for part in command)
-            + " 2>$null; exit 0",
+            "powershell": f"& {' '.join(map(_for_powershell, command))} 2>$null; exit 0",
         }
         if "timeoutSec" in self.timeout:
             return {
@@ -55,7 +58,13 @@ class Dialect:
         )
 
 
+def _for_powershell(argument: str) -> str:
+    """PowerShell takes the curly single quotes for quotes too."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", argument) + "'"
+
+
 _LIKE_CLAUDE = {PROMPT: "UserPromptSubmit", REPLY: "Stop"}
+_EXPANDED = {"env": {KEY_VARIABLE: f"${{{KEY_VARIABLE}}}"}}
 DIALECTS = {
     "claude-code": Dialect(".claude/settings.local.json", _LIKE_CLAUDE, windows_shell="bash"),
     "cursor": Dialect(
@@ -63,19 +72,22 @@ DIALECTS = {
         {START: "sessionStart", PROMPT: "beforeSubmitPrompt", REPLY: "afterAgentResponse"},
         "additional_context",
         grouped=False,
+        key_by_name={"env": {KEY_VARIABLE: f"${{env:{KEY_VARIABLE}}}"}},
     ),
-    "codex": Dialect(".codex/hooks.json", _LIKE_CLAUDE),
+    "codex": Dialect(".codex/hooks.json", _LIKE_CLAUDE, key_by_name={"env_vars": [KEY_VARIABLE]}),
     "copilot": Dialect(
         ".github/hooks/hindsight-memory.json",
         {START: "sessionStart", PROMPT: "userPromptSubmitted", REPLY: "agentStop"},
         "additionalContext",
         grouped=False,
         timeout={"timeoutSec": _SECONDS},
+        key_by_name=_EXPANDED,
     ),
     "gemini": Dialect(
         ".gemini/settings.json",
         {PROMPT: "BeforeAgent", REPLY: "AfterAgent"},
         timeout={"timeout": 1000 * _SECONDS},
+        key_by_name=_EXPANDED,
     ),
 }
 # Where the agents put these in what a hook is told.

@@ -32,9 +32,12 @@ class FileEdit:
             write_atomically(self.path, self.after.encode("utf-8", "backslashreplace"))
             return
         self.path.unlink()
-        if self.path.parent.name.startswith("."):
-            with suppress(OSError):
-                self.path.parent.rmdir()
+        # An agent's own folder, such as .github/hooks, goes too if that leaves it empty.
+        nearest = self.path.parents[:2]
+        depth = next((at + 1 for at, folder in enumerate(nearest) if folder.name.startswith(".")), 0)
+        with suppress(OSError):
+            for folder in nearest[:depth]:
+                folder.rmdir()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -26,10 +26,14 @@ _MOST_CHARS = 20_000
 
 
 class Outbox:
-    def __init__(self, store: Path) -> None:
-        self.folder = store / "hooks"
+    def __init__(self, store: Path, url: str | None = None, bank_id: str = "") -> None:
+        """Projects share the folder, but not a server or a key, so each bank on a server has its own."""
         store.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder = store / "hooks"
         self.folder.mkdir(0o700, exist_ok=True)
+        if url:
+            self.folder /= sha256(json.dumps([url, bank_id]).encode()).hexdigest()[:16]
+            self.folder.mkdir(0o700, exist_ok=True)
 
     def add(self, bank_id: str, session_id: str, role: str, text: str) -> None:
         # Redacted now, since the file is on disk before the bank's own settings can be read.

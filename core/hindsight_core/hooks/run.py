@@ -61,10 +61,10 @@ class _Hook:
         # Some agents don't say which event it is.
         self._moment = options.get("at")
         self._bank_id = bank_id
-        self._outbox = Outbox(store)
+        self._outbox = Outbox(store, self._url, bank_id)
         self._client: Hindsight | None = None
         self.is_recalling = False
-        _log_to(self._outbox.folder / "log")
+        _log_to(store / "hooks" / "log")
 
     def answer(self, actions: Sequence[str]) -> None:
         event = _read_event()
@@ -72,7 +72,7 @@ class _Hook:
         moment, session_id = self._moment or next(named, ""), _text(event, *SESSION_KEYS)
         retains, block = RETAIN in actions and bool(session_id), ""
         # Other agents' messages and background tasks' results come through this hook too.
-        prompt = _AT_THE_START if moment == START else spoken(_text(event, "prompt"), "user")
+        prompt = spoken(_text(event, "prompt", "initialPrompt"), "user") or _AT_THE_START * (moment == START)
         try:
             if moment == PROMPT and retains:
                 self._outbox.add(self._bank_id, session_id, "user", prompt)

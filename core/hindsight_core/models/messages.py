@@ -43,6 +43,8 @@ class Message:
     # Of a tool's result: the call that it answers, if that was seen, and whether the call failed.
     call: ToolCall | None = None
     failed: bool = False
+    # Plain text that a server's client sent as a message, only so as to give it an id.
+    is_plain: bool = False
     # Digests of its id with its words, by which a repeat is told from an edit. The turn policy sets them.
     keys: tuple[str, ...] = ()
     # Digests under which the first release may have kept it. They are looked up, and never written.
@@ -77,6 +79,7 @@ class MessageReader:
             id=None if given.get("id") in (None, "") else str(given["id"]),
             timestamp=None if given.get("timestamp") is None else parse_time(given["timestamp"]),
             reply_to=given.get("reply_to"),
+            is_plain=given.get("_plain") is True,
         )
         uses = [part for part in parts if part.get("type") == "tool_use"]
         self._calls |= {call.id: call for call in map(call_of, [*_listed(given.get("tool_calls")), *uses])}

@@ -58,6 +58,12 @@ class ChatPort(Resource):
             (result,) = self._runtime.retain(bank_id, [RetainItem.of({"content": kept} | labels | place)])
             lessons.learn(self._engine, bank_id, options.lessons_bank or bank_id, kept, result.memory_ids)
 
+    def begin(self, bank_id: str, messages: Sequence[Message], session_id: str, request: BlockRequest) -> str:
+        """`before`, and then `after` for the user's message. Through a server, that is one request."""
+        text = self.before(bank_id, request)
+        self.after(bank_id, messages, session_id, request)
+        return text
+
     def feedback(
         self, bank_id: str, request: FeedbackRequest, may_write: Callable[[str], bool] = bool
     ) -> int:

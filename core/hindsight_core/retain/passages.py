@@ -54,7 +54,7 @@ def passages_of(item: RetainItem, utterance: Utterance, now: datetime) -> tuple[
         )
         entries.append(analyse(entry, item.entities))
         done = end
-    if entries and utterance.message and utterance.speaker:
+    if entries and utterance.message and not utterance.message.is_plain and utterance.speaker:
         entries[0].lead = f"{utterance.speaker}: {entries[0].lead}"
     return entries, utterance.text[done:]
 

@@ -4,7 +4,7 @@ import asyncio
 import io
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,14 @@ from typing import Any, NoReturn, Self, TypeVar
 from pydantic import BaseModel
 
 from hindsight_core.adapters.remote import wire
-from hindsight_core.adapters.remote.verbs import LOCAL_ARGUMENTS, NOT_OFFERED, NOUNS, VERBS, signature_of
+from hindsight_core.adapters.remote.verbs import (
+    KEEP_A_TURN,
+    LOCAL_ARGUMENTS,
+    NOT_OFFERED,
+    NOUNS,
+    VERBS,
+    signature_of,
+)
 from hindsight_core.client import Hindsight
 from hindsight_core.config import KEY_VARIABLE
 from hindsight_core.errors import InvalidInputError, StorageError
@@ -27,8 +34,8 @@ T = TypeVar("T")
 
 # Around a turn the chat waits, so these get `timeout`. Others may wait for an LLM, or for much embedding.
 _OF_A_TURN = (
+    *KEEP_A_TURN,
     "chat.before",
-    "chat.after",
     "chat.latest",
     "chat.search",
     "transcripts.get",
@@ -46,7 +53,7 @@ def connect(url: str, *, api_key: str | None = None, timeout: float = 10) -> Hin
     Args:
         api_key: By default `HINDSIGHT_MEMORY_API_KEY`.
         timeout: The seconds for which a call around a turn waits for the server, and for which any call tries
-            to reach it.
+            to reach it. A turn makes two such calls, and then goes on without memory.
     """
     if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_SECONDS:
         raise InvalidInputError(f"timeout must be more than 0 and at most {_LONGEST_SECONDS} seconds")
@@ -57,7 +64,7 @@ class Remote(Hindsight):
     def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
         from hindsight_core.adapters.remote.link import Link
 
-        self._link, self._timeout = Link(url, api_key), timeout
+        self._link = Link(url, api_key, timeout)
         self._deferred = Deferred()
         parts: dict[str, object] = {"_chat" if noun == "chat" else noun: _Noun(self, noun) for noun in NOUNS}
         parts |= {name: self._verb(name) for name in (*VERBS, *NOT_OFFERED) if "." not in name}
@@ -98,19 +105,17 @@ class Remote(Hindsight):
         return answer
 
     def _send(self, name: str, given: dict[str, Any]) -> Any:
-        repeatable = _given_ids(name, given) and VERBS[name].repeatable
-        body = wire.encoded(given, strict=name != "chat.after")
-        may_reflect = (
-            any(getattr(value, "reflect", False) for value in given.values()) and name == "chat.before"
-        )
-        seconds = self._timeout if name in _OF_A_TURN and not may_reflect else _LONGEST_SECONDS
+        _give_ids(name, given)
+        body = wire.encoded(given, strict=name not in KEEP_A_TURN)
+        may_reflect = getattr(given.get("request"), "reflect", False)
+        seconds = None if name in _OF_A_TURN and not may_reflect else _LONGEST_SECONDS
         try:
-            return self._link.call(name, body, seconds, min(seconds, self._timeout), repeatable=repeatable)
+            return self._link.call(name, body, seconds, repeatable=VERBS[name].repeatable)
         except StorageError as error:
             if name != "chat.after":
                 raise
             lost = f"{len(given['messages'])} messages of conversation {given['session_id']!r} may be lost"
-            raise StorageError(f"{lost}: {error}") from None
+            raise StorageError(f"{lost} from bank {given['bank_id']!r}: {error}") from None
 
 
 class _Noun:
@@ -172,24 +177,32 @@ def _named(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str
     return given
 
 
-def _given_ids(name: str, given: dict[str, Any]) -> bool:
-    """Gives what is to be written ids, so that it is kept once however often it is sent.
-
-    False if it can't.
-    """
-    if name == "chat.after":
+def _give_ids(name: str, given: dict[str, Any]) -> None:
+    """Gives what is to be written ids, so that it is kept once however often it is sent."""
+    if name in KEEP_A_TURN:
         given["messages"] = [replace(message, id=message.id or new_id()) for message in given["messages"]]
-    if name == "retain_batch" and not isinstance(given["items"], str | bytes | Mapping):
-        given["items"] = [dict(item) if isinstance(item, Mapping) else item for item in given["items"]]
-    items = [given] if name == "retain" else given["items"] if name == "retain_batch" else []
-    is_safe = True
-    for item in (item for item in items if isinstance(item, dict)):
-        if item.get("update_mode") != "append":
-            item["document_id"] = new_id() if item.get("document_id") is None else item["document_id"]
-        elif isinstance(content := item.get("content"), list | tuple):
-            item["content"] = [
-                {**x, "id": x.get("id") or new_id()} if isinstance(x, Mapping) else x for x in content
-            ]
-        else:
-            is_safe = False
-    return is_safe
+    elif name == "retain":
+        given |= _with_ids(given)
+    elif name == "retain_batch" and _is_a_list(given["items"]):
+        given["items"] = [_with_ids(item) if isinstance(item, Mapping) else item for item in given["items"]]
+
+
+def _with_ids(item: Mapping[str, Any]) -> dict[str, Any]:
+    """A whole document is known by its id, and what is appended by its messages' ids."""
+    if item.get("update_mode") != "append":
+        return {**item, "document_id": new_id() if item.get("document_id") is None else item["document_id"]}
+    content = item.get("content")
+    if isinstance(content, str) and content.strip():
+        content = {"content": content, "_plain": True}
+    if isinstance(content, Mapping):
+        content = [content]
+    if isinstance(content, list | tuple):
+        content = [
+            {**one, "id": new_id()} if isinstance(one, Mapping) and one.get("id") in (None, "") else one
+            for one in content
+        ]
+    return {**item, "content": content}
+
+
+def _is_a_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)

@@ -55,7 +55,7 @@ VERBS = {
     **_all("flush banks.list", Verb(False, "anyone")),
     **_all("recall reflect context profile query memories.list mental_models.list", Verb(False, "scope")),
     **_all("chat.before chat.search chat.answer chat.latest", Verb(False, "scope")),
-    **_all("retain retain_batch chat.after", Verb(True, "scope")),
+    **_all("retain retain_batch chat.begin chat.after", Verb(True, "scope")),
     **_all("feedback chat.feedback mental_models.create", Verb(True, "scope", repeatable=False)),
     **_all("memories.get memories.history memories.timeline memories.preview_forget", Verb(False, "memory")),
     **_all("forget chat.forget memories.update memories.restore", Verb(True, "memory")),
@@ -80,6 +80,8 @@ VERBS = {
     **_all("items.get items.search items.namespaces", Verb(False, "store")),
     **_all("items.put items.put_batch items.delete banks.update_defaults", Verb(True, "store")),
 }
+# These keep a turn's messages.
+KEEP_A_TURN = ("chat.begin", "chat.after")
 # What no request may do, and why.
 NOT_OFFERED = {
     **dict.fromkeys(("banks.backup", "graph.export"), "it names a path on the server; run it there"),
@@ -106,5 +108,5 @@ def method_of(client: object, name: str) -> Callable[..., Any]:
 def signature_of(name: str) -> Signature:
     """Without `self`."""
     noun, _, verb = name.rpartition(".")
-    whole = signature(getattr(NOUNS[noun] if noun else Hindsight, verb))
+    whole = signature(getattr(NOUNS[noun] if noun else Hindsight, verb), eval_str=True)
     return whole.replace(parameters=list(whole.parameters.values())[1:])

@@ -13,6 +13,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from hindsight_core.adapters.remote.verbs import signature_of
 from hindsight_core.errors import InvalidInputError
 from hindsight_core.models.messages import Message, ToolCall
 from hindsight_core.models.query import Query, Terms
@@ -48,8 +49,8 @@ def encoded(value: object, *, strict: bool = True) -> bytes:
         raise InvalidInputError(str(error)) from None
 
 
-def argument(annotation: Any, value: Any) -> Any:
-    """For the server. Most arguments are plain data, which the verb checks itself."""
+def _argument(annotation: Any, value: Any) -> Any:
+    """Most arguments are plain data, which the verb checks itself."""
     if isinstance(annotation, type) and issubclass(annotation, Request):
         return annotation.of(value)
     try:
@@ -59,9 +60,41 @@ def argument(annotation: Any, value: Any) -> Any:
             return [*map(_message, value)]
         if timedelta in get_args(annotation) and value is not None:
             return timedelta(seconds=value)
-    except (ValidationError, TypeError, AttributeError, OverflowError) as error:
+        if annotation == float | None:
+            return _adapter(annotation).validate_python(value)
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InvalidInputError(f"an argument has the wrong form: {error}"[:300]) from None
     return value
+
+
+def _puts(items: Any) -> list[dict[str, Any]]:
+    """The argument of `items.put_batch`, whose annotation doesn't say what each dict holds."""
+    needed, known = {"namespace", "key", "value"}, {"namespace", "key", "value", "index", "ttl"}
+    if not isinstance(items, list) or not all(
+        isinstance(item, dict) and needed <= {*item} <= known for item in items
+    ):
+        raise InvalidInputError(
+            "items must be a list of objects with namespace, key and value, and perhaps index and ttl"
+        )
+    return [item | {"ttl": _argument(timedelta | None, item.get("ttl"))} for item in items]
+
+
+def arguments(verb: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON values as the verb takes them."""
+    signature = signature_of(verb)
+    try:
+        signature.bind(**given)
+    except TypeError as error:
+        raise InvalidInputError(f"{verb}: {error}") from None
+    if verb == "items.put_batch":
+        return {"items": _puts(given["items"])}
+    if verb.startswith("chat.") and "session_id" in given:
+        check_id(given["session_id"], "session_id")
+    parameters = signature.parameters
+    return {
+        name: _argument(parameters[name].annotation, value) if name in parameters else value
+        for name, value in given.items()
+    }
 
 
 def result(annotation: Any, value: Any) -> Any:

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 
 from hindsight_core.adapters.remote import wire
 from hindsight_core.adapters.remote.verbs import (
+    KEEP_A_TURN,
     LOCAL_ARGUMENTS,
     NOT_OFFERED,
     PATH,
@@ -21,15 +22,18 @@ from hindsight_core.adapters.remote.verbs import (
 from hindsight_core.client import Hindsight
 from hindsight_core.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from hindsight_core.models.records import Bank, Memory
-from hindsight_core.models.requests import Scope
+from hindsight_core.models.requests import Page, Scope
 from hindsight_core.models.values import check_id
 from hindsight_core.server.access import Grant
 from hindsight_core.server.routes.base import BankCall, Json, JsonReply, group
+from hindsight_core.server.routes.directives import require_own_directives
 from hindsight_core.server.routes.documents import changing
 
 router = group("calls", prefix=PATH)
 
 _SLOW = ("reflect", "summarize", "flush", "retain_batch", "chat.answer", "mental_models.refresh", "banks.")
+_WITH_DIRECTIVES = ("reflect", "context", "chat.before", "chat.begin", "chat.answer")
+_LABELLED = ("retain", "retain_batch", "chat.after", "profile", "mental_models.list", "mental_models.create")
 _CHAT_OPTIONS = ("request", "options")
 
 
@@ -57,7 +61,7 @@ async def call(verb: str, arguments: Json, request: Request) -> Response:
 def _run(request: Request, name: str, given: Json) -> bytes:
     client: Hindsight = request.app.state.client
     grant: Grant = request.state.grant
-    if refused := given.keys() & {*LOCAL_ARGUMENTS, "path"}:
+    if refused := given.keys() & {*LOCAL_ARGUMENTS, "path", "self"}:
         raise InvalidInputError(f"no request may give {min(refused)}, which names code, a model or a path")
     if name == "feedback":
         name, given = "chat.feedback", {"bank_id": given.pop("bank_id", None), "request": given}
@@ -72,15 +76,10 @@ def _run(request: Request, name: str, given: Json) -> bytes:
     given |= (
         {"may_write": lambda bank: grant.sees(bank) and not grant.tags} if name == "chat.feedback" else {}
     )
-    parameters = signature_of(name).parameters
-    try:
-        signature_of(name).bind(**given)
-    except TypeError as error:
-        raise InvalidInputError(f"{name}: {error}") from None
-    typed = {
-        key: wire.argument(parameters[key].annotation, x) if key in parameters else x
-        for key, x in given.items()
-    }
+    typed = wire.arguments(name, given)
+    # A page is cut from what the key sees, or its length would count the rest.
+    is_filtered = name in ("memories.list", "banks.list") and (grant.is_scoped or grant.banks is not None)
+    window = Page.of({key: typed.pop(key) for key in Page.model_fields if is_filtered and key in typed})
     documents = _documents_of(name, given)
     with (
         changing(request, BankCall(client, given["bank_id"], grant), documents)
@@ -92,6 +91,7 @@ def _run(request: Request, name: str, given: Json) -> bytes:
         return wire.encoded(given["path"].getvalue().decode())
     if isinstance(result, list):
         result[:] = [_as_seen(grant, one) for one in result if _may_see(grant, one)]
+        result[:] = result[window.offset :][: window.limit]
     return wire.encoded(result)
 
 
@@ -109,13 +109,28 @@ def _allow(client: Hindsight, grant: Grant, name: str, verb: Verb, given: Json) 
     for bank_id in named if isinstance(named, list) and name == "recall" else [named]:
         grant.require(check_id(bank_id), write=writes, whole_bank=verb.needs == "bank")
     for options in (given[key] for key in _CHAT_OPTIONS if isinstance(given.get(key), dict)):
-        _allow_other_banks(grant, options, writes=name == "chat.after")
+        _allow_other_banks(grant, options, writes=name in KEEP_A_TURN)
     if grant.is_scoped and verb.needs == "memory":
-        memory_id = check_id(given.get("memory_id"), "memory_id, which a key with a scope must give")
+        if given.get("memory_id") is None:
+            raise AccessDeniedError("a key with a scope acts on one memory at a time; give a memory_id")
+        memory_id = check_id(given["memory_id"], "memory_id")
+        if given.get("entity") is not None:
+            raise AccessDeniedError("a name is forgotten in the whole bank; use a key with no scope")
         if not grant.admits(client.memories.get(given["bank_id"], memory_id)):
             raise BankCall(client, given["bank_id"], grant).missing("memory", memory_id)
     elif grant.is_scoped:
         _narrow(grant, name, given)
+        if name == "chat.feedback" and _takes_back_notes(given.get("request", {})):
+            raise AccessDeniedError(
+                "a conversation's notes may be anyone's; take them back with a key that has no scope"
+            )
+        if name in _WITH_DIRECTIVES:
+            for holder in _holders(name, given):
+                require_own_directives(BankCall(client, given["bank_id"], grant), holder["tags"])
+
+
+def _takes_back_notes(request: Json) -> bool:
+    return request.get("good") is None and request.get("session_id") is not None
 
 
 def _allow_other_banks(grant: Grant, options: Json, *, writes: bool) -> None:
@@ -133,22 +148,8 @@ def _narrow(grant: Grant, name: str, given: Json) -> None:
     def scope(of: Json, match: str = "any") -> Json:
         return grant.scope(of.get("tags"), of.get("tags_match") or match, of.get("agent_id"))
 
-    holders = (
-        given.get("items")
-        if name == "retain_batch"
-        else [given[key] for key in _CHAT_OPTIONS if key in given] or [given]
-    )
-    if not isinstance(holders, list) or not all(isinstance(holder, dict) for holder in holders):
-        raise InvalidInputError("items, request and options must hold objects")
-    for holder in holders:
-        if name in (
-            "retain",
-            "retain_batch",
-            "chat.after",
-            "profile",
-            "mental_models.list",
-            "mental_models.create",
-        ):
+    for holder in _holders(name, given):
+        if name in _LABELLED:
             holder |= grant.labels(holder.get("tags"), holder.get("agent_id"))
         elif name == "query":
             terms = holder["query"] if isinstance(holder.get("query"), dict) else {}
@@ -162,8 +163,17 @@ def _narrow(grant: Grant, name: str, given: Json) -> None:
             )
 
 
+def _holders(name: str, given: Json) -> list[Json]:
+    """The objects among the arguments that hold a scope."""
+    nested = [given[key] for key in _CHAT_OPTIONS if key in given]
+    holders = given.get("items") if name == "retain_batch" else nested or [given]
+    if not isinstance(holders, list) or not all(isinstance(holder, dict) for holder in holders):
+        raise InvalidInputError("items, request and options must hold objects")
+    return holders
+
+
 def _documents_of(name: str, given: Json) -> set[str]:
-    if name == "chat.after":
+    if name in KEEP_A_TURN:
         return {f"chat:{given['session_id']}"}
     items = [given] if name == "retain" else given["items"] if name == "retain_batch" else []
     named = (

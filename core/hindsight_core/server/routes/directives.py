@@ -1,5 +1,6 @@
 """Directives. One with a tag binds every call that has it, so only a key to the whole bank writes them."""
 
+from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.reflection import Directive, DirectiveRequest
 from hindsight_core.models.values import Strings, TagsMatch
 from hindsight_core.server.access import Grant
@@ -24,6 +25,14 @@ class DirectiveChange(Body):
 def binds(directive: Directive, grant: Grant) -> bool:
     """Whether the directive applies to calls made with this grant."""
     return not grant.tags or not directive.tags or not set(grant.tags).isdisjoint(directive.tags)
+
+
+def require_own_directives(call: base.BankCall, tags: list[str] | None) -> None:
+    """A further tag narrows the memories, but would bring in that tag's directives."""
+    if call.grant.tags and set(tags or ()) - set(call.grant.tags):
+        in_force = call.client.directives.list(call.bank_id, tags=tags)
+        if not all(binds(directive, call.grant) for directive in in_force):
+            raise AccessDeniedError("these tags bring in directives outside this key's scope; leave them out")
 
 
 @router.get("/directives")

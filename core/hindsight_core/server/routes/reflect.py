@@ -4,10 +4,9 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from hindsight_core.errors import AccessDeniedError
 from hindsight_core.models.reflection import ReflectRequest, ReflectResult
 from hindsight_core.server.routes.base import BankCall, Body, Json, JsonReply, Reading, group
-from hindsight_core.server.routes.directives import binds
+from hindsight_core.server.routes.directives import require_own_directives
 from hindsight_core.server.routes.recall import fact, stored
 
 router = group("memory")
@@ -38,11 +37,7 @@ async def reflect(call: Reading, body: Reflect) -> JsonReply:
 
 def _answer(call: BankCall, body: Reflect) -> Json:
     scope = call.grant.scope(body.tags, body.tags_match, body.agent_id)
-    if call.grant.tags:
-        # A further tag narrows the memories, but would bring in that tag's directives.
-        in_force = call.client.directives.list(call.bank_id, tags=scope["tags"])
-        if not all(binds(directive, call.grant) for directive in in_force):
-            raise AccessDeniedError("these tags bring in directives outside this key's scope; leave them out")
+    require_own_directives(call, scope["tags"])
     result = call.client.reflect(call.bank_id, **(body.given(but=["include"]) | scope))
     usage = {name: getattr(result.usage, name) for name in ("input_tokens", "output_tokens", "total_tokens")}
     return {
