@@ -54,7 +54,7 @@ def ingest(
             report = ingest_files(memory, bank, files, progress=show, **options)
         if not report.files:
             skipped = f" ({_skipped(report)})" if report.skipped else ""
-            raise InvalidInputError(f"there is no text, Markdown, CSV or JSON of messages to read{skipped}")
+            raise InvalidInputError(f"there is no note, document, table or chat to read{skipped}")
         finish(memory, wait=wait)
         if report.memories_added or report.memories_removed:
             note("Indexing")
@@ -83,7 +83,7 @@ def _summarise(report: IngestReport) -> None:
         if file.encoding and not file.encoding.startswith("utf"):
             note(f"{file.file}: read as {file.encoding}; if its accents are wrong, give --encoding")
         if file.ignored_columns:
-            note(f"{file.file}: these columns were not used: {', '.join(file.ignored_columns)}")
+            note(f"{file.file}: these columns or fields were not used: {', '.join(file.ignored_columns)}")
     if len(report.files) > 1:
         say(f"In all: {counted(len(report.files), 'file')}, {_new(report.memories_added)}")
     if report.skipped:

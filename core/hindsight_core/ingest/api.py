@@ -1,6 +1,5 @@
 """`ingest_files`"""
 
-import codecs
 import os
 from collections.abc import Callable, Iterable
 from typing import Literal
@@ -43,6 +42,7 @@ def ingest_files(
         prune: Also erase what came from files that have since been deleted from these folders.
     """
     # The parsers are loaded only by those who ingest.
+    from hindsight_core.ingest.decoding import codec_of
     from hindsight_core.ingest.finding import existing
     from hindsight_core.ingest.pipeline import IngestRun
     from hindsight_core.ingest.store import Store
@@ -57,21 +57,12 @@ def ingest_files(
     # Check the arguments first, so that a bad one isn't reported for every record.
     given = RetainItem.of({"content": "", "speaker": speaker, "timestamp": timestamp, "tags": tags})
     defaults = {name: value for name in ("speaker", "timestamp", "tags") if (value := getattr(given, name))}
+    codec = None if encoding is None else codec_of(encoding)
     store = Store(client, bank_id)
-    run = IngestRun(store, defaults, _codec(encoding), date_order, progress or (lambda *_: None))
+    run = IngestRun(store, defaults, codec, date_order, progress or (lambda *_: None))
     if commits is None:
         report = run.files(found := existing(paths))
         if prune:
-            store.prune(found, report)
+            store.prune(found, run.found, report)
         return report
     return run.commits(existing(paths), None if commits == "all" else commits)
-
-
-def _codec(encoding: str | None) -> str | None:
-    if encoding is None:
-        return None
-    try:
-        "a".encode(encoding)
-        return codecs.lookup(encoding).name
-    except (LookupError, TypeError, ValueError):
-        raise InvalidInputError(f"--encoding {encoding} is not known; try cp1252, gbk or utf-16") from None

@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Callable
 from typing import IO
 
+from hindsight_core.errors import InvalidInputError
+
 # Stands in decoded text for bytes that could not be decoded, so that only their record is lost.
 UNDECODABLE, MARK_ERRORS = "\udcff", "hindsight_memory.mark"
 BAD_BYTES = "this has bytes that don't fit the file's encoding; mend them, or give the right --encoding"
@@ -15,6 +17,15 @@ _HEAD, _SAMPLE = 8192, 1 << 16
 class BinaryError(ValueError):
     def __init__(self) -> None:
         super().__init__("this is a binary file; save it as text, CSV or JSON")
+
+
+def codec_of(encoding: str) -> str:
+    """Python's name for a text encoding."""
+    try:
+        "a".encode(encoding)
+        return codecs.lookup(encoding).name
+    except (LookupError, TypeError, ValueError):
+        raise InvalidInputError(f"--encoding {encoding} is not known; try cp1252, gbk or utf-16") from None
 
 
 def encoding_of(open_: Callable[[], IO[bytes]], given: str | None = None) -> str:

@@ -41,7 +41,7 @@ _MOST_NESTED, _MOST_MEMBERS = 3, 200_000
 _BESIDE_CONVERSATIONS = re.compile(
     r"(users?|user_settings|message_feedback|model_comparisons|shared_conversations|export_manifest"
     r"|projects|memories|shopping|sora|group_chats|channels|groups|dms|mpims|integration_logs|canvases|lists"
-    r"|file_conversations|huddle_transcripts|org_users)\.json|chat\.html"
+    r"|file_conversations|huddle_transcripts|org_users|content_flags|canvas)\.json|chat\.html"
 )
 # Leaves room, within the limit on an id, for a conversation's suffix.
 _LONGEST_PATH = 400
@@ -99,7 +99,9 @@ class Finder:
             self._problem(path, f"it can't be read: {error.strerror or error}")
         except InvalidInputError as error:
             self._problem(path, str(error))
-        except (zipfile.BadZipFile, zlib.error):
+        except NotImplementedError:
+            self._problem(path, "this zip file is packed in a way that can't be read; unpack it first")
+        except (zipfile.BadZipFile, zlib.error, EOFError):
             self._problem(path, "this zip file is damaged or incomplete; download it again")
 
     def _folder(self, folder: Path) -> Iterator[File]:

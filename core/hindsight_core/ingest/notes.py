@@ -19,6 +19,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*(?:#.*\n\s*)*[\w -]+:(?:.*\n)+?)(
 _FIELD = re.compile(r"(?mi)^([\w -]+?)[ \t]*:(.*(?:\n[ \t-].*)*)")
 _TABLE = re.compile(r"(?m)^(.*\|.*)\n(?=.*\|)[ \t|:]*-[-\t |:]*$")
 _WIKI_LINK = re.compile(r"(?<!!)\[\[(?:[^][|#\n]*/)?([^][|#/\n]{1,120})[^][\n]{0,200}\]\]")
+_OF_NAMES = ("people", "person", "attendees", "participants", "author", "authors", "aliases")
 _MOST_NAMES = 32
 _RULE = re.compile(r"[-*_=\s]+")
 
@@ -44,6 +45,7 @@ def read(source: Source, date_order: str | None, *, markdown: bool, name: str = 
         return Note([Paragraph(body) for body in _paragraphs(text.split("\n"), 0, text.count("\n") + 1, ())])
     note, title = Note([]), name if " " in name or name.istitle() else ""
     if front := _FRONT_MATTER.match(text):
+        people = list[str]()
         for found in _FIELD.finditer(text, *front.span(1)):
             key, value = found[1].lower(), _value(found[2])
             if key == "title":
@@ -55,7 +57,12 @@ def read(source: Source, date_order: str | None, *, markdown: bool, name: str = 
                     note.date = read_time(value, date_order)
                 except ValueError as error:
                     raise UnreadableError(str(error), text.count("\n", 0, found.start()) + 1) from None
-        text, note.entities = text[front.end() :], linked_in(front[1])
+            elif key in _OF_NAMES and "[[" not in found[2]:
+                people += _tags(value)
+            elif value and key != "created" and "[[" not in found[2]:
+                source.tally.file.ignored_columns.append(found[1])
+        names = dict.fromkeys([*linked_in(front[1]), *(name[:120] for name in people)])
+        text, note.entities = text[front.end() :], tuple(names)[:_MOST_NAMES]
         title = " > ".join(filter(None, [title, ", ".join(note.entities)]))
     note.paragraphs = list(sections(text, title))
     return note
@@ -112,9 +119,8 @@ def sections(text: str, title: str) -> Iterator[Paragraph]:
                 body, context_of([*(name for _, name in path), header[1].strip() if header else ""])
             )
         if not bodies and path[-1][0] >= level and path[-1][1]:
-            yield Paragraph(
-                path[-1][1], context_of(name for _, name in path[:-1])
-            )  # a heading over nothing is all that was said
+            # A heading over nothing is all that was said.
+            yield Paragraph(path[-1][1], context_of(name for _, name in path[:-1]))
         path, start = [*(above for above in path if above[0] < level), (level, name)], ends
 
 

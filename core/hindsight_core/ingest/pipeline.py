@@ -1,10 +1,12 @@
 """Ingest: find the files, and for each one decode, choose a reader, check its records and store them."""
 
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
@@ -37,12 +39,15 @@ class IngestRun:
     date_order: str | None
     progress: Callable[[int, int], object]
     report: IngestReport = field(default_factory=IngestReport)
+    # The ids of the files that were there to be read.
+    found: set[str] = field(default_factory=set)
     _done: int = 0
     _total: int = 0
 
     def files(self, paths: list[Path]) -> IngestReport:
         with ExitStack() as held:
             files = Finder(self.report, held, self.store).files(paths)
+            self.found = {file.document_id for file in files}
             self._total = sum(file.size for file in files)
             for file in files:
                 self._file(file)
@@ -92,7 +97,7 @@ class IngestRun:
                 raise UnreadableError(str(error)) from None
 
         if document := formats.DOCUMENTS.get(file.format or ""):
-            with open_() as opened:
+            with _on_disk(open_) as opened:
                 return revise(lambda: document.read(opened, tally, self.encoding))
         source = Source(file.document_id, open_, encoding_of(open_, self.encoding), tally, beside=file.beside)
         tally.file.encoding = source.encoding
@@ -112,6 +117,16 @@ class IngestRun:
 
     def _tick(self, within: int) -> None:
         self.progress(self._done + within, self._total)
+
+
+@contextmanager
+def _on_disk(open_: Callable[[], IO[bytes]]) -> Iterator[IO[bytes]]:
+    """A document's reader seeks back and forth, which in an archive would unpack it again each time."""
+    with open_() as file, tempfile.TemporaryFile() if isinstance(file, zipfile.ZipExtFile) else file as copy:
+        if copy is not file:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+        yield copy
 
 
 def _reader_for(format_: str | None, source: Source) -> Reader | None:

@@ -16,7 +16,7 @@ _CHUNK = 1 << 18
 _LEFT_OVER = re.compile(r"(?m)^\ufeff+|\x1a\Z")
 _LINE_END = re.compile(r"\r+\n|\r")
 
-KNOWN, NO_TEXT = "records seen before", "records with no text"
+KNOWN, NO_TEXT, IMAGES = "records seen before", "records with no text", "images in documents"
 OTHER_BRANCH, NOT_SHOWN = "messages on abandoned branches", "system, hidden and tool messages"
 
 
@@ -58,10 +58,14 @@ class Source:
                 yield unicodedata.normalize("NFC", chunk)
 
     def lines(self) -> Iterator[str]:
-        rest = ""
+        rest, start = "", 0
         for chunk in self.chunks():
             *whole, rest = (rest + chunk).split("\n")
-            yield from (f"{line}\n" for line in whole)
+            end = self.bytes_read
+            for done, line in enumerate(whole, 1):
+                self.bytes_read = start + (end - start) * done // len(whole)
+                yield f"{line}\n"
+            start = end
         if rest:
             yield rest
 

@@ -1,7 +1,8 @@
 """Writes to the bank in batches, so that memory is bounded and an interrupted run keeps what it has done."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,13 +67,11 @@ class Store:
         if changes.marks:
             tally.file.memories_removed = port.mark(self.bank_id, name, changes.marks, changes.outdated)
 
-    def prune(self, folders: Iterable[Path], report: IngestReport) -> None:
-        """Erase the documents of files that were in these folders and are gone."""
-        within = tuple(os.path.join(folder.resolve(), "") for folder in folders if folder.is_dir())
+    def prune(self, paths: Iterable[Path], found: Collection[str], report: IngestReport) -> None:
+        """Erase the documents of files that were in these folders or archives and are gone."""
+        within = tuple(os.path.join(path.resolve(), "") for path in paths)
         for document in self.client.documents.list(self.bank_id):
-            # A member of an archive has the archive among its parents.
-            path = Path(document.id)
-            if document.id.startswith(within) and not any(x.is_file() for x in (path, *path.parents)):
+            if document.id.startswith(within) and document.id not in found and _is_gone(Path(document.id)):
                 self.client._ingest.drop(self.bank_id, document.id)
                 report.files.append(FileReport(document.id, memories_removed=len(document.memory_ids)))
 
@@ -88,3 +87,18 @@ class Store:
         for result in stored:
             tally.file.memories_added += len(result.memory_ids)
             tally.redacted(result.redacted)
+
+
+def _is_gone(path: Path) -> bool:
+    """False where it can't be told, as in a folder that may not be read or in a damaged archive."""
+    try:
+        # A member of an archive has the archive among its parents.
+        packed = next((parent for parent in path.parents if parent.is_file()), None)
+        if packed is None:
+            path.stat()
+            return False
+        member = path.relative_to(packed)
+        with zipfile.ZipFile(packed) as archive:
+            return {member, *member.parents}.isdisjoint(map(Path, archive.namelist()))
+    except (OSError, zipfile.BadZipFile) as error:
+        return isinstance(error, FileNotFoundError)

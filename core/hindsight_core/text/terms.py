@@ -23,6 +23,7 @@ _TOKEN = re.compile(
 )
 _THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3}){1,8}(?!\d)")
 _CLITIC = re.compile(r"(?:'(?:s|m|d|re|ve|ll))+$|^(?:l|d|j|qu)'(?=[aeiouh])")
+_PRONOUN_JOINER = re.compile("['-]")
 _JOINER = re.compile(r"[-.@/:+&_#]+")
 _SEGMENT = re.compile(r"[/:@]")
 _INITIALS = re.compile(r"[a-z](?:\.[a-z])+")
@@ -88,11 +89,12 @@ def terms(text: str) -> list[str]:
 
 def _in_language(chunk: str, own: tuple[str, ...], language: str) -> list[str]:
     """Nothing for a stop word. Any other keeps its usual terms, as a short query shows no language."""
-    word = _CLITIC.sub("", chunk.lower().strip('.,;:!?¿¡«»"()'))
-    if word in stop_words(language):
-        return []
-    stem = _fold(_stemmers.by_language[language].stemWord(word)) if word.isalpha() and own else ""
-    return [*own, stem] if stem and stem not in own else [*own]
+    # An apostrophe or a hyphen may join a pronoun to its verb: "s'appelle", "habites-tu", "chamo-me".
+    parts = _PRONOUN_JOINER.split(chunk.lower().strip('.,;:!?¿¡«»„“”"()'))
+    words = [word for word in parts if word not in stop_words(language)]
+    stemmer = _stemmers.by_language[language]
+    stems = (_fold(stemmer.stemWord(word))[:_MAX_TERM] for word in words if word.isalpha() and own)
+    return [*own, *(stem for stem in stems if stem and stem not in own)] if words else []
 
 
 def query_terms(text: str) -> list[str]:

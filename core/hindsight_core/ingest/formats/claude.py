@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
-from hindsight_core.ingest.formats.exported import arguments_of, branch, members, where
+from hindsight_core.ingest.formats.exported import arguments_of, branch, listed, members, where
 from hindsight_core.ingest.source import NOT_SHOWN, OTHER_BRANCH, FileRecord, Source, digest
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
@@ -22,13 +22,13 @@ def read(conversation: dict[str, Any], line: int, source: Source) -> Iterator[Fi
     tally = source.tally
     when = conversation.get("created_at")
     arguments = arguments_of("claude", conversation["uuid"], conversation.get("name"), when)
-    listed = conversation["chat_messages"] or []
-    if not isinstance(listed, list):
+    written = conversation["chat_messages"] or []
+    if not isinstance(written, list):
         tally.problem(line, f"{where(arguments)}, chat_messages is not a list")
         return
     messages = {
         str(members(message).get("uuid") or f"at {position}"): members(message)
-        for position, message in enumerate(listed)
+        for position, message in enumerate(written)
         if message is not None
     }
     path = _path(messages, conversation.get("current_leaf_message_uuid"))
@@ -65,7 +65,7 @@ def _path(messages: dict[str, dict[str, Any]], leaf: object) -> list[str]:
 
 def _text(message: dict[str, Any]) -> str:
     """The text of the message's blocks. Its `text` field includes thinking, so it is only a fallback."""
-    blocks = [members(block) for block in _listed(message.get("content"))]
+    blocks = [members(block) for block in listed(message.get("content"))]
     texts = [block.get("text") for block in blocks if block.get("type") in ("text", "voice_note")]
     if not blocks or (message["sender"] != "assistant" and not any(texts)):
         texts = [message.get("text") or message.get("content")]
@@ -74,10 +74,6 @@ def _text(message: dict[str, Any]) -> str:
 
 
 def _attachments(message: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for attachment in map(members, _listed(message.get("attachments"))):
+    for attachment in map(members, listed(message.get("attachments"))):
         if isinstance(text := attachment.get("extracted_content"), str):
             yield str(attachment.get("file_name") or ""), text
-
-
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

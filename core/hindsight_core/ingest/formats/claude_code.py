@@ -10,25 +10,26 @@ from hindsight_core.ingest.source import NOT_SHOWN, FileRecord, Source
 _OWN_KEYS = ("parentUuid", "leafUuid", "isSidechain", "isSnapshotUpdate")
 # A subagent's prompt, a summary of the conversation and a command's output all come in the user's role.
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+_ROLES = ("user", "assistant", "human", "ai")
 _COMMAND = re.compile(r"\s*(?:<(?:command-|local-command-|bash-|ide_|user-memory-)|\[Request interrupted)")
-_RESULT_CHARS = 2000
 
 
 def fits(value: object) -> TypeGuard[dict[str, Any]]:
     if not isinstance(value, dict) or not isinstance(value.get("type"), str):
         return False
-    has_no_words = not value.keys() & {"text", "message"} and value["type"] not in (
-        "user",
-        "assistant",
-        "human",
-        "ai",
-    )
+    if value["type"] == "summary" and "summary" in value:
+        return True
+    has_no_words = not value.keys() & {"text", "message"} and value["type"] not in _ROLES
     is_message = "uuid" in value and "role" in members(value.get("message"))
     is_kept = value["type"] == "queue-operation" or (has_no_words and "content" not in value)
     return any(key in value for key in _OWN_KEYS) or ("sessionId" in value and (is_message or is_kept))
 
 
 def read(entry: dict[str, Any], line: int, source: Source) -> Iterator[FileRecord]:
+    queued = members(entry.get("attachment"))
+    if queued.get("type") == "queued_command" and queued.get("commandMode") in (None, "prompt"):
+        # What the user types while a tool runs is kept as an attachment.
+        entry = entry | {"type": "user", "message": {"content": queued.get("prompt")}}
     if entry["type"] not in ("user", "assistant") or any(map(entry.get, _NOT_TYPED)):
         source.tally.skip(NOT_SHOWN)
         return
@@ -51,9 +52,7 @@ def read(entry: dict[str, Any], line: int, source: Source) -> Iterator[FileRecor
             call := source.carried.pop(str(part.get("tool_use_id")), None)
         ):
             # Calls may run side by side, so each is given again just before its result.
-            result = part.get("content")
-            result = result[:_RESULT_CHARS] if isinstance(result, str) else result
-            yield from (record("assistant", [call]), record("user", [part | {"content": result}]))
+            yield from (record("assistant", [call]), record("user", [part]))
     texts = (part.get("text") for part in parts if part.get("type") == "text")
     if text := "\n".join(text for text in texts if isinstance(text, str) and not _COMMAND.match(text)):
         yield record(entry["type"], text)

@@ -35,6 +35,10 @@ def members(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def library(name: str) -> Any:
     """A module of the extra `documents`."""
     try:
