@@ -88,6 +88,7 @@ def test_reindex_cures_the_mismatch_that_names_it(run, folder):
 def test_the_demo_finds_its_answers_and_leaves_the_users_store_alone(run, tmp_path, monkeypatch):
     monkeypatch.setenv("HINDSIGHT_MEMORY_LLM", "nobody/nothing")
     shown = run("demo", "--json").json
+    assert "Peanuts" in shown["block"].partition("</hindsight_profile>")[0]
     for recalled, answer in zip(shown["recalls"], ["Peanuts", "race", "Aquarium"], strict=True):
         assert any(answer in result["text"] for result in recalled["results"])
     assert [x["event"] for x in shown["belief_history"]] == ["formed", "strengthened", "superseded", "formed"]

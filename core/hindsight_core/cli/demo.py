@@ -69,7 +69,8 @@ def demo(context: typer.Context, path: PathOption = None, as_json: JsonOption = 
         print_json({"block": block, "recalls": recalls, "belief_history": steps, "mental_model": model})
         return
     say()
-    say(("Unasked: ", "bold green"), (_UNASKED, "bold"), ("  (what an agent's prompt gets)", "dim"))
+    say(("Unasked: ", "bold green"), (_UNASKED, "bold"), ("  (no word of peanuts)", "dim"))
+    say(("  Her assistant's prompt gets:", "dim"))
     for line in block.splitlines():
         say(f"  {line}")
     for (title, query, catch), results in zip(_QUESTIONS, found, strict=True):
