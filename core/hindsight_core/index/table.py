@@ -149,7 +149,7 @@ class BankTable:
         self.mentions: list[list[int]] = [[]]  # rows, by entity code
         self.conversations = Codes("")
         # Tags and labels as JSON, and the agent to whom it is private.
-        self.scopes = Codes[tuple[str, str, str | None]](("[]", "[]", None))
+        self.scopes: Codes[tuple[str, str, str | None]] = Codes(("[]", "[]", None))
         self.metadatas = Codes("{}")
         self._last_of: dict[int, int] = {}
         self._linked: set[tuple[int, Edge, int]] = set()
@@ -159,6 +159,14 @@ class BankTable:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the columns, which are views of the buffers."""
+        return {name: value for name, value in vars(self).items() if name not in self._buffers}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._resize(len(self))
 
     def entity_code(self, key: str) -> int:
         """The entity that a name key stands for, or 0."""

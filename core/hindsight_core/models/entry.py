@@ -26,6 +26,8 @@ AGENT_NOTE = "agent_note"
 # Among a fact's `topics`, this and a label say what kind of sentence an LLM took its quote for.
 ABOUT_PREFIX = "about-"
 EVIDENCE = ("supports", "restates")
+# A belief with more links than this is added to where it can be, and not written anew.
+MANY_LINKS = 16
 
 
 # Seeded by the system. Asking the system for every id would hand the interpreter to another thread each time.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import EVIDENCE, Entry, new_id
 from hindsight_core.observations.beliefs import belief_of
+from hindsight_core.observations.extending import extended
 from hindsight_core.observations.replay import NEIGHBOURS, Ending, Streak, replay
 from hindsight_core.observations.statements import Key, Sources, Statement, has_verdict
 from hindsight_core.ports import BankReader
@@ -19,16 +20,26 @@ def consolidate(
     sources = Sources(reader)
     fresh = _fresh_statements(sources, source_ids)
     beliefs = _near_beliefs(reader, fresh, source_ids, shaken)
-    sources.load({link.other for belief in beliefs.values() for link in belief.links})
-    members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
-    statements = {statement.key: statement for group in (fresh, *members.values()) for statement in group}
-    verdicts, ended = _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
-    streaks = replay(statements.values(), verdicts, ended)
-    changes = _differences(reader, streaks, beliefs, members)
+    if not shaken and (short_cut := extended(beliefs.values(), fresh, source_ids, sources)):
+        longer, begun = short_cut
+        changes = _differences(reader, begun, {}, {})
+        changes.changed |= {belief.id: belief for belief in longer}
+    else:
+        changes = _replayed(reader, beliefs, fresh, sources)
     after = {**changes.added, **changes.changed}
     touched = changes.removed | after.keys()
     standings = (_standings(beliefs.get(key)) ^ _standings(after.get(key)) for key in touched)
     return changes, {source for differing in standings for source, _ in differing}
+
+
+def _replayed(
+    reader: BankReader, beliefs: dict[str, Entry], fresh: list[Statement], sources: Sources
+) -> ChangeSet:
+    sources.load({link.other for belief in beliefs.values() for link in belief.links})
+    members = {belief.id: _members(belief, sources) for belief in beliefs.values()}
+    statements = {statement.key: statement for group in (fresh, *members.values()) for statement in group}
+    verdicts, ended = _verdicts(statements, sources), _ended_outside(reader, beliefs, members)
+    return _differences(reader, replay(statements.values(), verdicts, ended), beliefs, members)
 
 
 def _standings(belief: Entry | None) -> set[tuple[str, object]]:

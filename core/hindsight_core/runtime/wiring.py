@@ -86,7 +86,7 @@ def wire(setup: Setup) -> tuple[Engine, Worker]:
     try:
         space = VectorSpace(database, given, lambda name: resolve_embedder(name or DEFAULT_EMBEDDER))
         ledger, queue = Ledger(database, space, now, aftermath), JobQueue(database)
-        indexes = Indexes(ledger, space, _chroma(setup.location, ledger))
+        indexes = Indexes(ledger, space, _chroma(setup.location, ledger), setup.location.folder)
     except BaseException:
         database.close()
         raise
@@ -187,7 +187,7 @@ def _lanes(engine: Engine) -> list[Lane]:
         REVIEW: guard.handler(refresher.run_review, Batching(size=200, seconds=2)),
     }
     # On one thread, or several would write the same summary.
-    summarizing = {SUMMARIZE: guard.handler(partial(summaries.run, engine), Batching(size=1, seconds=1))}
+    summarizing = {SUMMARIZE: guard.handler(partial(summaries.run, engine, {}), Batching(size=1, seconds=1))}
     if engine.llm is None:
         return [Lane(local | summarizing)]
     remote = {

@@ -12,7 +12,7 @@ from hindsight_core.models.changes import REVIEW, ChangeSet
 from hindsight_core.models.times import to_micros
 from hindsight_core.storage.database import Database
 from hindsight_core.storage.search.vector_space import VectorSpace
-from hindsight_core.storage.tables import jobs, outcomes
+from hindsight_core.storage.tables import jobs, outcomes, saved_tables
 from hindsight_core.storage.tables.codec import in_batches
 from hindsight_core.storage.tables.commit import commit, renew_epoch
 from hindsight_core.storage.tables.entities import drop_unmentioned_merges
@@ -106,5 +106,6 @@ class Ledger:
                 for table in OF_A_BANK:
                     connection.execute(delete(table).where(table.c.bank == state.pk))
                 connection.execute(delete(banks).where(banks.c.pk == state.pk))
+                saved_tables.drop(connection, state.epoch)
                 jobs.enqueue_scrub(connection, state.epoch)
         return state

@@ -14,7 +14,7 @@ from hindsight_core.models.times import to_micros
 from hindsight_core.storage.tables import catalog
 from hindsight_core.storage.tables.jobs import JobClaim
 from hindsight_core.storage.tables.mental_models import queue_once
-from hindsight_core.storage.tables.reader import Reader, settings_of
+from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader, settings_of
 from hindsight_core.stream.select import matching
 from hindsight_core.stream.summary import summary_of
 
@@ -38,19 +38,26 @@ def summarize(engine: Engine, bank_id: str, request: SummarizeRequest) -> Entry:
     raise StorageError("the memories kept changing while they were summarized; try again")
 
 
-def run(engine: Engine, claim: JobClaim) -> None:
-    """A job with ids replaces a summary that has lost an original; one without follows the schedule."""
+def run(engine: Engine, checked: dict[str, BankState], claim: JobClaim) -> None:
+    """A job with ids replaces a summary that has lost an original; one without follows the schedule.
+
+    `checked` has each bank as it was when its schedule was last followed, so that only changes are looked at.
+    """
     with engine.ledger.read(claim.bank_id) as reader:
+        state, before = reader.state, checked.get(claim.bank_id, NO_BANK)
+        since = before.seq if (before.epoch, before.settings) == (state.epoch, state.settings) else 0
         view = reader.view(engine.now())
         left = [
             entry for entry in reader.entries(claim.ids).values() if view.shows(entry, under_summary=True)
         ]
         left.sort(key=lambda entry: (entry.mentioned_at, entry.arrival))
         archive = reader.settings.summarize_archive and not claim.ids
-        groups = _by_scope(left) if claim.ids else due(reader, engine)
+        groups = _by_scope(left) if claim.ids else due(reader, engine, since)
     for group in groups:
         _store(engine, claim.bank_id, group, archive, claim)
     engine.queue.finish(claim)
+    if not claim.ids:
+        checked[claim.bank_id] = state
 
 
 def queue_timed(engine: Engine) -> None:
@@ -68,13 +75,13 @@ def queue_timed(engine: Engine) -> None:
             queue_once(reader, SUMMARIZE)
 
 
-def due(reader: Reader, engine: Engine) -> list[list[Entry]]:
+def due(reader: Reader, engine: Engine, since: int = 0) -> list[list[Entry]]:
     """The groups of passages that the bank's schedule says to summarize now."""
     every, hours, now = reader.settings.summarize_every, reader.settings.summarize_hours, engine.now()
     if not (every or hours):
         return []
     said_by = now - timedelta(hours=hours) if hours else None
-    waiting = list(filter(reader.view(now).shows, catalog.unsummarised(reader, every, said_by)))
+    waiting = list(filter(reader.view(now).shows, catalog.unsummarised(reader, every, said_by, since)))
     size, groups = every or _MOST_IN_A_TIMED_SUMMARY, []
     for scope in _by_scope(sorted(waiting, key=lambda entry: entry.mentioned_at)):
         for group in (scope[start : start + size] for start in range(0, len(scope), size)):

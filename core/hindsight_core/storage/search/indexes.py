@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from hindsight_core.errors import StorageError
 from hindsight_core.storage.database import UnavailableError
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.search.open_bank import OpenBank
+from hindsight_core.storage.search.table_files import TableFiles
 from hindsight_core.storage.search.vector_index import VectorIndexes
 from hindsight_core.storage.search.vector_space import VectorSpace
 from hindsight_core.storage.tables.reader import NO_BANK
@@ -22,7 +24,10 @@ _EDGES_A_LOAD = 400
 
 
 class Indexes:
-    def __init__(self, ledger: Ledger, space: VectorSpace, chroma: VectorIndexes) -> None:
+    def __init__(
+        self, ledger: Ledger, space: VectorSpace, chroma: VectorIndexes, folder: Path | None
+    ) -> None:
+        self._files = TableFiles(ledger, folder) if folder else None
         self.chroma = chroma
         self._ledger = ledger
         self._space = space
@@ -33,7 +38,7 @@ class Indexes:
     def open(self, bank_id: str) -> Iterator[OpenBank]:
         """The bank's indexes, holding every commit that any process had made before the call."""
         with self._listing:
-            bank = self._banks.pop(bank_id, None) or OpenBank(self.chroma, self._room_for_graph)
+            bank = self._banks.pop(bank_id, None) or OpenBank(self.chroma, self._room_for_graph, self._files)
             self._banks[bank_id] = bank
         with bank.turn:
             bank.used_at = time.monotonic()
@@ -59,6 +64,8 @@ class Indexes:
                     self._catch_up(bank_id, bank)
                     if urgent or not bank.graph or len(bank.table.edges) - bank.graph.mark >= _EDGES_A_LOAD:
                         bank.load_graph()
+            if idle:
+                bank.save()
         return self.chroma.tend(urgent=urgent)
 
     def discard_outdated(self, epochs: Collection[str]) -> None:
@@ -66,6 +73,8 @@ class Indexes:
         errors = []
         for epoch in dict.fromkeys(epochs):
             try:
+                if self._files:
+                    self._files.discard(epoch)
                 self.chroma.discard_outdated(epoch)
             except StorageError as error:
                 errors.append(error)
@@ -82,7 +91,8 @@ class Indexes:
                 bank.close_graph()
 
     def close(self) -> None:
-        for bank_id, _ in self._listed():
+        for bank_id, bank in self._listed():
+            bank.save()
             self.drop(bank_id)
         self.chroma.close()
 

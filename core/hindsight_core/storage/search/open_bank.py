@@ -7,10 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hindsight_core.errors import StorageError
 from hindsight_core.index.table import FORMS, BankTable, IndexRow
 from hindsight_core.models.revisions import revisions_from
 from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.search.kuzu import KuzuGraph
+from hindsight_core.storage.search.table_files import Loaded, TableFiles, dump
 from hindsight_core.storage.search.vector_index import VectorIndexes
 from hindsight_core.storage.tables import outcomes, readings
 from hindsight_core.storage.tables.entities import aliases_of
@@ -21,6 +23,10 @@ log = logging.getLogger("hindsight_memory")
 # Below this share of the bank, a filter would throw away most of what Chroma finds.
 _NARROW = 0.25
 _RETRY_SECONDS = 60
+# Rows of the ledger. So many take a new process a few tenths of a second.
+_WORTH_SAVING = 4000
+# No recall waits for more edges than this to be loaded: it scans them, and upkeep loads them.
+_EDGES_AT_ONCE = 20_000
 _KUZU_FAULTS = (RuntimeError, OSError, MemoryError, ImportError)
 
 
@@ -29,25 +35,34 @@ class OpenBank:
 
     _warned = False
 
-    def __init__(self, chroma: VectorIndexes, room_for_graph: Callable[[], bool]) -> None:
+    def __init__(
+        self, chroma: VectorIndexes, room_for_graph: Callable[[], bool], files: TableFiles | None
+    ) -> None:
         self.turn = threading.RLock()
         self.table = BankTable()
         self.state = NO_BANK
         self.graph: KuzuGraph | None = None
         self.used_at = time.monotonic()
+        # The commit at which the table was built from the ledger, and the rows read since it was last saved.
+        self._built_at = self._unsaved = 0
+        self._files = files
         self._chroma = chroma
         self._room_for_graph = room_for_graph
         self._graph_retry_at = float("-inf")
 
     def catch_up(self, reader: Reader) -> None:
         """Bring the table up to the reader's commit, rebuilding it if it can't be updated."""
-        mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
         mark, self.state = self.state, NO_BANK  # so that a failure half way leads to a fresh start
         aliases = aliases_of(reader).main_key
+        if mark is NO_BANK and self._files and (loaded := self._files.load(reader)):
+            self.close_graph()
+            self.table, self._built_at, seq = loaded
+            mark, self._unsaved = reader.state._replace(seq=seq), 0
+        mostly_dead = len(self.table) > 1000 + 2 * len(self.table.row_of)
         outdated = reader.state.epoch != mark.epoch or aliases != self.table.aliases or mostly_dead
         if outdated or not self._follow(reader, mark.seq):
             self.close_graph()
-            self.table = BankTable(aliases)
+            self.table, self._built_at, self._unsaved = BankTable(aliases), reader.state.seq, 0
             self._follow(reader, 0)
         if reader.state is not NO_BANK:
             self.table.votes = outcomes.votes(reader.connection, reader.state.pk)
@@ -63,6 +78,21 @@ class OpenBank:
                 table.read(row.memory, row.sentences, row.vectors)
                 table.kin.revise(row.memory, revisions_from(row.revises))
             table.sentences.mark = rows[-1].pk
+            self._unsaved += len(rows)
+
+    def save(self) -> None:
+        """Save the table for the next process, if that spares it enough work. Don't hold `turn`."""
+        state, built_at = self.state, self._built_at
+        if not self._files or state is NO_BANK or self._unsaved < max(_WORTH_SAVING, len(self.table) // 20):
+            return
+        self._unsaved = 0
+        try:
+            with self._files.saving(state, built_at) as file, self.turn:
+                if (self.state.epoch, self._built_at) != (state.epoch, built_at):
+                    raise StorageError("the table was built anew meanwhile")
+                dump(Loaded(self.table, built_at, self.state.seq), file)
+        except (StorageError, OSError) as error:
+            log.debug("A bank's table was not saved: %r", error)
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
         table = self.table
@@ -91,7 +121,7 @@ class OpenBank:
         return Hits(rows, {"chroma": served, "scan": len(rows) - served})
 
     def edges_from(self, nodes: Rows) -> Hits:
-        if self.graph is None and self._room_for_graph():
+        if self.graph is None and len(self.table.edges) <= _EDGES_AT_ONCE and self._room_for_graph():
             self.load_graph()
         found = np.zeros((0, 3), np.intp)
         if self.graph and len(nodes):
@@ -140,6 +170,7 @@ class OpenBank:
             if not self.table.can_take(rows):
                 return False
             self.table.take(rows)
+            self._unsaved += len(rows)
             linking += [row for row in rows if row.links != "[]" or row.superseded_by]
         self.table.link(linking)
         return True

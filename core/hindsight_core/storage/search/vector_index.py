@@ -63,7 +63,8 @@ def batch_after(mark: Mark, reader: Reader) -> Batch:
         ids=[row.id for row in rows],
         vectors=[np.frombuffer(row.vector, "<f4") for row in rows],
         removed=reader.removed_since(mark.seq) if mark.arrival else [],
-        arrival=rows[-1].pk if rows else mark.arrival,
+        # The last batch also passes the beliefs that follow it, so that the next needn't read them again.
+        arrival=rows[-1].pk if len(rows) == BATCH else max(mark.arrival, reader.last_arrival()),
         seq=reader.state.seq,
         is_last=len(rows) < BATCH,
     )

@@ -14,10 +14,10 @@ from hindsight_core.models.requests import Listing, Page
 from hindsight_core.models.times import from_micros, to_micros
 from hindsight_core.models.visibility import SHOWN_STATUSES, View
 from hindsight_core.storage.tables import usage
-from hindsight_core.storage.tables.codec import sought
+from hindsight_core.storage.tables.codec import in_batches, sought
 from hindsight_core.storage.tables.entities import entities_of
 from hindsight_core.storage.tables.reader import STATES, BankState, Reader, lasting, settings_of
-from hindsight_core.storage.tables.schema import UNSUMMARISED, banks, documents, jobs, memories
+from hindsight_core.storage.tables.schema import TAGS_KEY, UNSUMMARISED, banks, documents, jobs, memories
 
 # The status of an operation is the first of these that any of its jobs has.
 _OPERATION_STATUSES = ("running", "pending", "failed", "cancelled", "completed")
@@ -122,6 +122,12 @@ def list_operations(reader: Reader, page: Page, only: str | None = None) -> list
     return [_operation(reader.bank_id, rows) for rows in reversed(grouped.values())]
 
 
+def unfinished_kinds(reader: Reader, operation_id: str) -> set[str]:
+    """The kinds of the operation's jobs that have not completed."""
+    its = (jobs.c.bank == reader.state.pk, jobs.c.operation_id == sought(operation_id))
+    return set(reader.connection.scalars(select(jobs.c.kind).where(*its, jobs.c.status != "completed")))
+
+
 def _operation(bank_id: str, rows: list[Row[Any]]) -> Operation:
     return Operation(
         id=rows[0].operation_id,
@@ -143,13 +149,28 @@ def oldest_unsummarised(connection: Connection) -> list[tuple[BankState, int]]:
     return [(BankState(*state), oldest) for *state, oldest in connection.execute(timed) if oldest is not None]
 
 
-def unsummarised(reader: Reader, count: int | None, said_by: datetime | None) -> list[Entry]:
-    """The passages of each set of tags that has `count` of them, or one that was said by then."""
-    waiting = (memories.c.bank == reader.state.pk, UNSUMMARISED, _IS_SHOWN)
-    enough = [func.count() >= count] if count else []
-    enough += [func.min(memories.c.mentioned_at) <= to_micros(said_by)] if said_by else []
-    ripe = select(memories.c.tags).where(*waiting).group_by(memories.c.tags).having(or_(*enough))
-    return reader.entries_where(*waiting, memories.c.tags.in_(ripe.correlate(None)))  # type: ignore[arg-type]
+def unsummarised(reader: Reader, count: int | None, said_by: datetime | None, since: int = 0) -> list[Entry]:
+    """The passages of each set of tags that has one that was said by then, or has `count` of them.
+
+    Only the sets that were written to after the commit `since` are counted.
+    """
+    ours = memories.c.bank == reader.state.pk
+    waiting = (ours, UNSUMMARISED, _IS_SHOWN)
+    keys = select(TAGS_KEY).correlate(None)
+    ripe: set[str] = set()
+    if count:
+        changed = [TAGS_KEY.in_(keys.where(ours, memories.c.seq > since))] if since else []
+        full = keys.where(*waiting, *changed).group_by(TAGS_KEY).having(func.count() >= count)
+        ripe.update(reader.connection.scalars(full))
+    if said_by:
+        ripe.update(
+            reader.connection.scalars(keys.where(*waiting, memories.c.mentioned_at <= to_micros(said_by)))
+        )
+    ids = select(memories.c.id).where(*waiting)
+    found = [
+        key for batch in in_batches(ripe) for key in reader.connection.scalars(ids.where(TAGS_KEY.in_(batch)))
+    ]
+    return sorted(reader.entries(found).values(), key=lambda entry: entry.arrival)
 
 
 def expired(connection: Connection, now: datetime) -> dict[str, list[str]]:

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Column, Connection, Table, bindparam, delete, insert, select, update
 
-from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem
-from hindsight_core.models.entry import Entry, new_id
+from hindsight_core.models.changes import ChangeSet, DocumentHead, NewItem, NewJob
+from hindsight_core.models.entry import MANY_LINKS, ROOTS, Entry, new_id
 from hindsight_core.models.settings import BankSettings
-from hindsight_core.storage.tables import expiries, jobs, outcomes, readings, schema
+from hindsight_core.storage.tables import expiries, jobs, outcomes, readings, saved_tables, schema
 from hindsight_core.storage.tables.codec import digest, in_batches, namespace_key, row_of, to_json
 from hindsight_core.storage.tables.look_ups import LOOK_UPS, look_up_rows
 from hindsight_core.storage.tables.reader import NO_BANK, BankState, Reader
@@ -30,6 +31,8 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> None:
     state = before._replace(seq=before.seq + 1, erasures=before.erasures + changes.erases)
     connection.execute(_ADVANCE, {"bank": state.pk, "seq": state.seq, "erasures": state.erasures})
     reader.state = state
+    if changes.erases or changes.scrubs or _has_roots(reader, changes.removed):
+        _void_saved_table(connection, state)
     writer = _Writer(reader, now)
     writer.memories(changes)
     writer.documents(changes)
@@ -40,6 +43,21 @@ def commit(reader: Reader, changes: ChangeSet, now: int) -> None:
         expiries.settle(connection, state.pk)
     if changes.erases or changes.scrubs:
         jobs.enqueue_scrub(connection, state.epoch)
+
+
+def _has_roots(reader: Reader, ids: Collection[str]) -> bool:
+    """Whether any of the memories has words of its own, as against those of its sources."""
+    forms = select(memories.c.form).filter_by(bank=reader.state.pk)
+    found = (
+        reader.connection.scalars(forms.where(memories.c.id.in_(batch))).all() for batch in in_batches(ids)
+    )
+    return any(form in ROOTS for batch in found for form in batch)
+
+
+def _void_saved_table(connection: Connection, state: BankState) -> None:
+    if saved_tables.read(connection, state.epoch).checksum:
+        jobs.enqueue(connection, None, [NewJob(jobs.SCRUB, new_id(), (state.epoch,))])
+    saved_tables.write(connection, state.epoch, saved_tables.Saved(erased_at=state.seq))
 
 
 def ensure_bank(reader: Reader, now: int) -> BankState:
@@ -61,6 +79,7 @@ def _settings_columns(settings: BankSettings) -> dict[str, Any]:
 def renew_epoch(connection: Connection, epoch: str) -> None:
     """Make every process drop its indexes of a bank."""
     connection.execute(update(banks).where(banks.c.epoch == epoch).values(epoch=new_id()))
+    saved_tables.drop(connection, epoch)
     jobs.enqueue_scrub(connection, epoch)
 
 
@@ -77,13 +96,14 @@ class _Writer:
         outcomes.drop_with(self._reader.connection, self._bank, self._reader.bank_id, gone)
         self._insert(removals, (stamp | {"id": memory_id} for memory_id in changes.removed))
         self._insert(memories, (row_of(entry) | stamp for entry in changes.added.values()))
+        grown = self._grown(changes.changed)
         rows = [row_of(entry) | stamp | {"which": entry.id} for entry in changes.changed.values()]
         self._change(memories, (row for row in rows if "vector" in row))
         self._change(memories, (row for row in rows if "vector" not in row))
         outdated = changes.removed | changes.changed.keys()
         for table in LOOK_UPS:
-            self._delete(table.c.memory, outdated)
-        self._look_ups([*changes.added.values(), *changes.changed.values()])
+            self._delete(table.c.memory, outdated - grown.keys() if table is schema.links else outdated)
+        self._look_ups([*changes.added.values(), *(changes.changed | grown).values()])
         written = (
             *changes.added.values(),
             *(entry for entry in changes.changed.values() if entry.vector is not None),
@@ -136,6 +156,17 @@ class _Writer:
             "metadata": to_json(head.metadata),
             "updated_at": self._now,
         }
+
+    def _grown(self, changed: dict[str, Entry]) -> dict[str, Entry]:
+        """The entries with many links that have lost none, each with only the links that it has gained."""
+        grown = {}
+        many = [key for key, entry in changed.items() if len(entry.links) > MANY_LINKS]
+        for key, before in self._reader.entries(many).items():
+            after, had = changed[key], {link[:2] for link in before.links}
+            if after.superseded_by == before.superseded_by and had <= {link[:2] for link in after.links}:
+                gained = tuple(link for link in after.links if link[:2] not in had)
+                grown[key] = replace(after, links=gained, superseded_by=None)
+        return grown
 
     def _look_ups(self, entries: list[Entry]) -> None:
         rows = [pair for entry in entries for pair in look_up_rows(entry)]

@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, case, delete, func,
 from hindsight_core.models.changes import MEND, NewJob, jobs_for
 from hindsight_core.models.entry import new_id
 from hindsight_core.storage.database import Database
-from hindsight_core.storage.tables.schema import banks, jobs, memories
+from hindsight_core.storage.tables.schema import OFTEN_SAID, banks, jobs, memories
 
 SCRUB, COMPACT = "scrub", "compact"
 # These finish an erasure, and belong to no operation that a user could retry.
@@ -96,12 +96,12 @@ def enqueue_mending(connection: Connection, bank: int) -> None:
 
 
 def most_proofs_of_late(connection: Connection, bank: int | None) -> int:
-    """Consolidation replays every proof of a belief that it adds to.
+    """Consolidation replays every proof of a belief, unless what it adds is the latest.
 
     With batches at least that large, a sentence repeated n times costs about 2n, not n squared.
     """
     seq = select(banks.c.seq).where(banks.c.pk == bank).scalar_subquery()
-    recent = (memories.c.bank == bank, memories.c.seq > seq - 4)
+    recent = (memories.c.bank == bank, memories.c.seq > seq - 4, OFTEN_SAID)
     return connection.scalar(select(func.max(memories.c.proof_count)).where(*recent)) or 0
 
 

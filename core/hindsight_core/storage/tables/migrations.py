@@ -4,20 +4,23 @@ import secrets
 from collections.abc import Callable
 
 from sqlalchemy import Connection, delete, insert, inspect, select
+from sqlalchemy.schema import DropIndex
 
 from hindsight_core.errors import StorageError
 from hindsight_core.storage.tables import jobs, readings
-from hindsight_core.storage.tables.schema import BY_NEED_OF_SUMMARY, banks, facts_of_store, tables
+from hindsight_core.storage.tables.schema import INDEXES_OF_FORMAT_2, banks, facts_of_store, tables
 
 DIGEST_KEY = "digest_key"
-# Format 2 only adds tables and an index, so a store of format 1 that can't be written can still be read.
+# Format 2 only adds tables and indexes, so a store of format 1 that can't be written can still be read.
 NEW_TABLES = tuple(tables.tables[name] for name in ("readings", "outcomes", "shown", "blocks", "expiries"))
 
 
 def _to_format_2(connection: Connection) -> None:
     for table in NEW_TABLES:
         table.create(connection)
-    BY_NEED_OF_SUMMARY.create(connection, checkfirst=True)
+    for index in INDEXES_OF_FORMAT_2:
+        connection.execute(DropIndex(index, if_exists=True))
+        index.create(connection)
     readings.start(connection)
     for bank in connection.scalars(select(banks.c.pk)).all():
         jobs.enqueue_mending(connection, bank)

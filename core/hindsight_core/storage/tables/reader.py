@@ -51,6 +51,14 @@ _BY_ID = ENTRIES.where(memories.c.id.in_(_VALUES))
 # "+ 0" keeps SQLite from walking the whole bank in order of arrival to spare itself a sort.
 ARRIVAL = memories.c.pk + 0
 _BY_DOCUMENT = ENTRIES.where(memories.c.document_id.in_(_VALUES)).order_by(ARRIVAL)
+# One look-up for each scope, where DISTINCT would read the whole document.
+_NEXT_SCOPE = (
+    select(memories.c.tags, memories.c.agent_id, schema.SCOPE_KEY.label("scope"))
+    .where(memories.c.bank == _BANK, memories.c.document_id == bindparam("document"))
+    .where(memories.c.form == "passage", bindparam("last") < schema.SCOPE_KEY)
+    .order_by(schema.SCOPE_KEY)
+    .limit(1)
+)
 _HEADS = select(documents).where(documents.c.bank == _BANK, documents.c.id.in_(_VALUES))
 _SEEN = select(schema.seen.c.message).filter_by(bank=_BANK, document=bindparam("document"))
 _SEEN = _SEEN.where(schema.seen.c.message.in_(_VALUES))
@@ -70,6 +78,7 @@ _FOR_INDEX = select(*(memories.c[name] for name in IndexRow.__annotations__)).wh
 # Fetched a part at a time, as psycopg would otherwise hold the whole bank once more, in hex.
 _ALL_FOR_INDEX = _FOR_INDEX.order_by(memories.c.pk).execution_options(yield_per=2000)
 _CHANGED_FOR_INDEX = _FOR_INDEX.where(memories.c.seq > bindparam("seq")).order_by(ARRIVAL)
+_LAST_ARRIVAL = select(func.max(memories.c.pk)).where(memories.c.bank == _BANK)
 _REMOVED = select(removals.c.id).where(removals.c.bank == _BANK, removals.c.seq > bindparam("seq"))
 
 
@@ -134,9 +143,11 @@ class Reader:
 
     def scopes_in(self, document_id: str) -> list[tuple[list[str], str | None]]:
         """Each set of tags and agent that a passage of the document has."""
-        scopes = select(memories.c.tags, memories.c.agent_id).distinct()
-        rows = self._run(scopes.filter_by(bank=_BANK, document_id=document_id, form="passage"))
-        return [(json.loads(row.tags), row.agent_id) for row in rows]
+        scopes, last = [], ""
+        while rows := self._run(_NEXT_SCOPE, document=document_id, last=last):
+            scopes.append((json.loads(rows[0].tags), rows[0].agent_id))
+            last = rows[0].scope
+        return scopes
 
     def items_among(self, document_ids: Collection[str]) -> set[str]:
         return {row.document_id for row in self._among(_ITEMS, document_ids)}
@@ -190,6 +201,10 @@ class Reader:
 
     def removed_since(self, seq: int) -> list[str]:
         return [row.id for row in self._run(_REMOVED, seq=seq)]
+
+    def last_arrival(self) -> int:
+        """The number of the bank's last row, or 0."""
+        return int(self._run(_LAST_ARRIVAL)[0][0] or 0)
 
     def vectors_after(self, arrival: int, count: int) -> Sequence[Row[Any]]:
         """The next `count` vectors after this row. Those of beliefs are copies, and are left out."""

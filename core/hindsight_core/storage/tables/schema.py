@@ -3,7 +3,23 @@
 import re
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Dialect, Index, Integer, MetaData, Table, text, types
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    FunctionElement,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    func,
+    literal_column,
+    text,
+    types,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff\uffff]")
 _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
@@ -28,6 +44,19 @@ class AnyText(types.TypeDecorator[str]):
         if value is None or "\uffff" not in value:
             return value
         return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+
+
+class Indexable(FunctionElement[str]):
+    """A text as the key of an index. PostgreSQL's can't hold a long value, so there it is a digest."""
+
+    type = Text
+    inherit_cache = True
+
+
+@compiles(Indexable)
+def _indexable(element: Indexable, compiler: SQLCompiler, **options: Any) -> str:
+    function = "md5" if compiler.dialect.name == "postgresql" else ""
+    return f"{function}({compiler.process(element.clauses, **options)})"
 
 
 def _numbered(name: str, *parts: Any, **options: Any) -> Table:
@@ -104,7 +133,6 @@ memories = _numbered(
     Index("memories_by_id", "bank", "id", unique=True),
     Index("memories_by_arrival", "bank", "pk"),
     Index("memories_by_change", "bank", "seq"),
-    Index("memories_by_document", "bank", "document_id"),
     Index("memories_by_session", "bank", "session_id", "mentioned_at"),
     Index("memories_by_time", "bank", "mentioned_at"),
     _where_set("memories_by_expiry", "expires_at"),
@@ -112,12 +140,23 @@ memories = _numbered(
 )
 
 UNSUMMARISED = text("form = 'passage' AND NOT summarised")
-BY_NEED_OF_SUMMARY = Index(
-    "memories_unsummarised",
-    memories.c.bank,
-    memories.c.mentioned_at,
-    sqlite_where=UNSUMMARISED,
-    postgresql_where=UNSUMMARISED,
+_IF_UNSUMMARISED: dict[str, Any] = {"sqlite_where": UNSUMMARISED, "postgresql_where": UNSUMMARISED}
+TAGS_KEY = Indexable(memories.c.tags)
+SCOPE_KEY = Indexable(memories.c.tags.concat(func.coalesce(memories.c.agent_id, literal_column("''"))))
+OFTEN_SAID = text("proof_count > 16")
+INDEXES_OF_FORMAT_2 = (
+    Index(
+        "memories_often_said",
+        memories.c.bank,
+        memories.c.seq,
+        memories.c.proof_count,
+        sqlite_where=OFTEN_SAID,
+        postgresql_where=OFTEN_SAID,
+    ),
+    Index("memories_by_document", memories.c.bank, memories.c.document_id, memories.c.mentioned_at),
+    Index("memories_by_scope", memories.c.bank, memories.c.document_id, SCOPE_KEY),
+    Index("memories_unsummarised", memories.c.bank, memories.c.mentioned_at, **_IF_UNSUMMARISED),
+    Index("memories_unsummarised_by_tags", memories.c.bank, TAGS_KEY, **_IF_UNSUMMARISED),
 )
 
 # With `memories.seq`, this is the log from which indexes catch up.
