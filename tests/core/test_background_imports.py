@@ -1,5 +1,12 @@
 """Libraries that the host is likely to use are whole before any thread of ours could import them."""
 
+import ast
+import inspect
+import subprocess
+import sys
+from importlib import import_module
+
+import hindsight_core
 from tests.support.processes import run_python
 
 WATCHED = """
@@ -29,3 +36,17 @@ assert not in_background, in_background
 
 def test_httpx_and_the_openai_sdk_are_imported_by_the_thread_that_opens_the_store(folder):
     run_python(WATCHED, folder)
+
+
+def test_the_embedder_can_be_imported_without_the_rest():
+    code = "import sys, hindsight_core.providers.local; print('sqlalchemy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_each_public_name_is_the_one_that_a_type_checker_sees():
+    nodes = ast.walk(ast.parse(inspect.getsource(hindsight_core)))
+    homes = {
+        name.name: node.module for node in nodes if isinstance(node, ast.ImportFrom) for name in node.names
+    }
+    for name in hindsight_core.__all__:
+        assert getattr(hindsight_core, name) is getattr(import_module(homes[name]), name)
