@@ -2,22 +2,19 @@
 
 python benchmarks/scale.py LOCOMO_FOLDER WORK_FOLDER
 
-Stores are built once in WORK_FOLDER, and each measure runs in a process of its own. Embedding 100,000 texts
-would take minutes, so a filler memory joins halves of two LoCoMo turns and takes the mean of their real
-vectors. Queries and the timed writes use the real embedder. Memory figures need Linux's /proc.
+Stores are built once in WORK_FOLDER, and each measure runs in a process of its own. filler.py says how
+they are filled. Queries and the timed writes use the real embedder. Memory figures need Linux's /proc.
 """
 
 import argparse
 import json
 import os
-import random
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import timedelta
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -25,46 +22,21 @@ from typing import Any
 
 import numpy as np
 from corpora import locomo
+from filler import Filler
 from measures import table
 
 from hindsight_core import Hindsight
-from hindsight_core.providers.local import DEFAULT_EMBEDDER, LocalEmbedder
+from hindsight_core.providers.local import LocalEmbedder
 
 SIZES = (1_000, 10_000, 100_000)
 BANKS = 1_000
 _COLD = """
 import sys
 from hindsight_core import Hindsight
-memory = Hindsight(sys.argv[1], embedder="intfloat/e5-small-v2")
+memory = Hindsight(sys.argv[1])
 assert memory.recall("b", "What did they do last weekend?", limit=10, budget=sys.argv[2])
 print(flush=True)
 """
-
-
-class Filler(LocalEmbedder):
-    """The default embedder, but for the filler texts that it has made itself."""
-
-    def __init__(self, turns: list[dict[str, Any]] | None = None) -> None:
-        super().__init__()
-        self._turns, self._made = turns or [], {}
-        self._vectors = super().embed_passages([f"{x['speaker']}: {x['content']}" for x in self._turns])
-
-    def items(self, count: int, seed: int) -> Iterator[dict[str, Any]]:
-        chance = random.Random(seed)
-        for number in range(count):
-            pair = [chance.randrange(len(self._turns)) for _ in range(2)]
-            one, two = (self._turns[at]["content"].split() for at in pair)
-            text, speaker = (
-                " ".join(one[: len(one) // 2 + 1] + two[len(two) // 2 :]),
-                self._turns[pair[0]]["speaker"],
-            )
-            self._made[f"{speaker}: {text}"] = self._vectors[pair].sum(axis=0)
-            at = self._turns[0]["timestamp"] + timedelta(minutes=10 * number)
-            yield {"content": text, "speaker": speaker, "timestamp": at, "session_id": str(number // 20)}
-
-    def embed_passages(self, texts: Sequence[str]) -> Any:
-        embed = super().embed_passages
-        return np.array([self._made.pop(x) if x in self._made else embed([x])[0] for x in texts])
 
 
 def build(work: Path, turns: list[dict[str, Any]], conversation: list[dict[str, Any]]) -> None:
@@ -76,22 +48,9 @@ def build(work: Path, turns: list[dict[str, Any]], conversation: list[dict[str, 
         memory.flush()
     plans = {str(size): {"b": size} for size in SIZES} | {"banks": {f"u{n}": 50 for n in range(BANKS)}}
     for name, sizes in plans.items():
-        with Hindsight(work / name, embedder=filler) as memory:
-            built = {bank.id for bank in memory.banks.list()}
-            for seed, (bank_id, size) in enumerate(sizes.items()):
-                if bank_id in built and memory.banks.stats(bank_id).documents >= size:
-                    continue
-                items = filler.items(size, seed)
-                while batch := [item for _, item in zip(range(2000), items, strict=False)]:
-                    memory.retain_batch(bank_id, batch)
-            memory.flush()
+        filler.fill(work / name, sizes)
         print("built", name, file=sys.stderr)
     (work / "built").touch()
-
-
-def reopen(store: Path) -> Hindsight:
-    """The store accepts the default embedder by its vectors, although `Filler` wrote it."""
-    return Hindsight(store, embedder=DEFAULT_EMBEDDER)
 
 
 def timed(call: Callable[..., object], *arguments: object, **keywords: object) -> float:
@@ -119,7 +78,9 @@ def latency(work: Path, questions: list[str], turns: list[dict[str, Any]]) -> No
     """The sizes take turns, so that all meet the same load."""
     times: dict[int, list[list[float]]] = {size: [] for size in SIZES}
     with ExitStack() as stack:
-        stores = {size: warmed(stack.enter_context(reopen(work / str(size))), questions[0]) for size in SIZES}
+        stores = {
+            size: warmed(stack.enter_context(Hindsight(work / str(size))), questions[0]) for size in SIZES
+        }
         for question, turn in zip(questions[:60], turns, strict=False):
             for size, memory in stores.items():
                 settled = timed(memory.recall, "b", question, limit=10, budget="low")
@@ -138,7 +99,7 @@ def latency(work: Path, questions: list[str], turns: list[dict[str, Any]]) -> No
 
 
 def footprint(store: Path, questions: list[str]) -> dict[str, Any]:
-    with reopen(store) as memory:
+    with Hindsight(store) as memory:
         warmed(memory, questions[0])
         for question in questions[:20]:
             memory.recall("b", question)
@@ -146,7 +107,7 @@ def footprint(store: Path, questions: list[str]) -> dict[str, Any]:
 
 
 def visit(store: Path, questions: list[str]) -> dict[str, Any]:
-    with reopen(store) as memory:
+    with Hindsight(store) as memory:
         figures, times = {}, []
         for number in range(BANKS):
             times.append(
@@ -168,7 +129,7 @@ def cold(store: Path, budget: str) -> float:
 
 def threads(store: Path, questions: list[str]) -> None:
     rows = []
-    with reopen(store) as memory:
+    with Hindsight(store) as memory:
         warmed(memory, questions[0])
         for budget, asked in (("low", questions * 2), ("mid", questions[:40])):
             rates = []
