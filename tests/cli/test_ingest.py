@@ -74,3 +74,21 @@ def test_flags_fill_in_what_the_file_leaves_out(ingest):
             x.text: (x.speaker, str(x.mentioned_at.date()), sorted(x.tags)) for x in memory.memories.list("a")
         }
     assert found == {"a": ("Al", "2020-01-02", ["y"]), "b": ("Bo", "2024-04-03", ["x", "y"])}
+
+
+def test_an_older_encoding_is_named_and_prune_is_counted(run):
+    (note := Path("notes/a.txt")).parent.mkdir()
+    note.write_bytes("Mieszkam w Łodzi i pracuję w księgarni. Mój pies wabi się Żuczek.".encode("cp1250"))
+    assert "read as cp1250" in run("ingest", "a", "notes").err
+    note.unlink()
+    assert "1 outdated removed" in run("ingest", "a", "notes", "--prune").out
+    assert stored() == []
+
+
+def test_doctor_names_the_command_that_suits_the_embedder_to_a_bank(ingest, run):
+    write("chat.jsonl", "Ich wohne seit Mai in Bremen.", "Meine Tochter ist sieben.")
+    ingest("chat.jsonl")
+    command = "reindex --embedder multilingual"
+    assert command in " ".join(run("doctor").out.split())
+    assert run(*command.split()).status == 0
+    assert command not in " ".join(run("doctor").out.split())

@@ -24,8 +24,14 @@ class Spoken(Protocol):
 
 def embedding_text(memory: Spoken) -> str:
     """A passage says "I", so its speaker goes with it. A file's passage has its headings instead."""
-    label = memory.speaker or (memory.source and memory.context and memory.context[-_HEADINGS:])
-    return f"{label}: {memory.text}" if label and memory.form == "passage" else memory.text
+    if memory.form != "passage":
+        return memory.text
+    if memory.speaker:
+        return f"{memory.speaker}: {memory.text}"
+    # Put first, the headings would make all of a document's passages look alike.
+    return (
+        f"{memory.text} ({memory.context[-_HEADINGS:]})" if memory.source and memory.context else memory.text
+    )
 
 
 def keyword_text(text: str, context: str | None) -> str:

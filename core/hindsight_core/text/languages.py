@@ -49,8 +49,9 @@ def language_of(text: str) -> str | None:
     if telling.isdisjoint(words):
         return None
     language = max(STEMMED, key=lambda one: sum(word in _listed(one) for word in words))
-    own = sum(word in _listed(language) and len(word) > 1 for word in words)
     against = sum(word not in _listed(language) for word in english)
+    # A word that English has too, such as "in" or "no", counts only if nothing else speaks for English.
+    own = sum(word in (telling if against else _listed(language)) and len(word) > 1 for word in words)
     # One such word may be a name or a slip, unless an accent goes with it or none of the others is English.
     is_unlike_english = _ACCENT.search(head) or (len(words) > 2 and not any(map(is_common, words)))
     return language if own + bool(is_unlike_english) >= max(2, 2 * against + 1) else None
