@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.fault_cases import disks, limits, processes
+from benchmarks.fault_cases import disks, kills, limits, processes
 from benchmarks.fault_cases.children import in_child
 
 SCENARIOS = {
-    "kills": (processes.kills, 200),
+    "kills": (kills.kills, 200),
     "crowd": (processes.crowd, 60),
     "prefork": (processes.prefork, 60),
     "creation": (processes.creation, 10),

@@ -4,7 +4,6 @@ import asyncio
 import random
 import signal
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -20,94 +19,7 @@ from benchmarks.fault_cases.children import (
     served,
     sql,
 )
-from hindsight_core.storage.search.chroma import ChromaIndex
-from hindsight_core.storage.sqlite.database import SqliteDatabase
 from hindsight_core.storage.tables import jobs
-
-PHASES = ("chroma", "compaction")
-DOCUMENTS = 30
-
-
-def _steps(seed):
-    """What a victim does, in order: a document and its new text, or None to erase it."""
-    rng = random.Random(seed)
-    for step in range(5000):
-        text = f"I like tea. My locker is {seed * 5000 + step}."
-        yield f"d{rng.randrange(DOCUMENTS)}", None if rng.random() < 0.15 else text
-
-
-def _victim(folder, seed, acknowledged, inside):
-    def watched(method, phase):
-        def call(*arguments):
-            inside[phase] = 1
-            try:
-                return method(*arguments)
-            finally:
-                inside[phase] = 0
-
-        return call
-
-    ChromaIndex.apply, SqliteDatabase.vacuum = (
-        watched(ChromaIndex.apply, 0),
-        watched(SqliteDatabase.vacuum, 1),
-    )
-    jobs.LEASE_SECONDS = 0.3  # so that the next victim takes over this one's jobs
-    memory = open_quick(folder)
-
-    def hurry():
-        for _ in range(5000):
-            memory.flush(0.05)
-
-    ThreadPoolExecutor(1).submit(hurry)
-    for document, text in _steps(seed):
-        if text is None:
-            memory.documents.delete("b", document)
-        else:
-            memory.retain("b", text, document_id=document, speaker="Ana")
-        acknowledged.value += 1
-        time.sleep(0.005 if acknowledged.value % 8 else 0.1)
-
-
-def _documents(folder):
-    with open_quick(folder) as memory:
-        found = {x.id: x.text for x in memory.documents.list("b")}
-        assert bool(memory.recall("b", "locker")) == bool(found)
-    assert sql(folder, "PRAGMA integrity_check") == [("ok",)]
-    return found
-
-
-def kills(folder, count):
-    """Half of the kills come at a random time; the rest then wait for a Chroma write or a compaction."""
-    rng, expected, figures = random.Random(5), {}, Counter()
-    for seed in range(count):
-        acknowledged, inside = FORK.RawValue("i"), FORK.RawArray("i", 2)
-        victim = FORK.Process(target=_victim, args=(folder, seed, acknowledged, inside))
-        victim.start()
-        time.sleep(rng.uniform(0, 0.5))
-        if seed % 2:
-            give_up = time.monotonic() + 3
-            while not inside[seed // 2 % 2] and time.monotonic() < give_up:
-                time.sleep(0.0005)
-            time.sleep(rng.uniform(0, 0.004))
-        victim.kill()
-        victim.join()
-        assert victim.exitcode == -signal.SIGKILL
-        figures.update({f"in_{phase}": flag for phase, flag in zip(PHASES, inside, strict=True)})
-        figures["acknowledged"] += acknowledged.value
-        steps = _steps(seed)
-        expected |= dict(next(steps) for _ in range(acknowledged.value))
-        allowed = [{k: v for k, v in x.items() if v} for x in (expected, expected | dict([next(steps)]))]
-        expected = in_child(_documents, folder)
-        assert expected in allowed, f"kill {seed} lost a write"
-    with open_quick(folder) as memory:
-        memory.recall("b", "locker")  # only a bank in use is indexed
-        assert not memory.flush(HANG_SECONDS)
-        assert served(memory, "b", "locker") >= {"chroma"}
-        [tea] = [x for x in memory.memories.list("b", types=["observation"]) if "tea" in x.text]
-        assert tea.proof_count == len(expected)
-    assert sql(folder, "SELECT kind, error FROM jobs WHERE status = 'failed'") == []
-    return dict(figures)
-
 
 BANKS = ("one", "two")
 

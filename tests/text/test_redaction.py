@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,11 +55,66 @@ def test_a_secret_goes_and_the_words_around_it_stay(around, secret, label):
         "See https://example.org:8080/a@b and task-management-for-small-teams.",
         "I use sk-learn-compatible-estimators.",
         "password = os.environ['PW']; api_key=${OPENAI_API_KEY}; max_tokens=4096",
+        "open ports: 4000 4080 5000 5005",
+        "PWD=/home/ida",
+        "The password is 12 characters long",
+        "my password manager is KeePassXC",
+        "I sent the password to ida@example.org",
+        "password = models.CharField(max_length=128)",
+        '"password": "Enter your password"',
+        "boarding pass: LH1234",
+        f"public_key: {RANDOM}",
         "Write to ida@example.org or ring +32 470 12 34 56.",
     ],
 )
 def test_ordinary_text_is_untouched(text):
     assert Redactor().text(text) == text
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "**Password:** {}",
+        "'password' => '{}',",
+        'password := "{}"',
+        "mysqldump --password {} shop",
+        "DB_PASS={}",
+        "I changed my password to {}",
+        "Passwort: {}",
+        "Пароль от почты: {}",
+        "curl -u deploy:{} https://example.org",
+        "- name: DB_PASSWORD\n  value: {}",
+        '{{\\"password\\": \\"{}\\"}}',
+        "Password:\n{}",
+        'auth=("ida", "{}")',
+        "my login is ida@example.org / {}",
+        "{} is my password",
+        "| user | password |\n|---|---|\n| ida | {} |",
+    ],
+)
+def test_a_password_goes_however_it_is_written(around):
+    assert Redactor().text(around.format("Marm0t!river")) == around.format("[REDACTED:password]")
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("SECRET_KEY = '{}'", "django-insecure-7f$k(2@x!9m^q#w)e+r=t5y&u*i8o_p"),
+        ('{{"command": "cd app\\n{}"}}', f"ghp_{RANDOM}"),
+        ("here is the key:\n\n{}", RANDOM),
+        ("the passphrase is {}.", "violet anchor mango thunder"),
+        ("the pin for my card is {}", "4821"),
+    ],
+)
+def test_no_part_of_a_secret_is_left(around, secret):
+    assert re.sub(r"\[REDACTED:\w+\]", "", Redactor().text(around.format(secret))) == around.format("")
+
+
+def test_no_barcode_or_order_number_is_taken_for_a_card():
+    """One of each ten has a card's check digit."""
+    for last in range(10):
+        for text in (f"400638133393{last}", f"EAN 400638133393{last}", f"Order 251225123456789{last}"):
+            assert Redactor().text(text) == text
 
 
 @pytest.mark.parametrize(

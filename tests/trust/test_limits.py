@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hindsight_core import InvalidInputError
 from hindsight_core.observations.statements import Sources
 from hindsight_core.providers.llm.replies import read_json
 from hindsight_core.text.chunks import split_passages
 from hindsight_core.text.claims import read_claims
 from hindsight_core.text.dates import find_times
 from hindsight_core.text.redaction import Redactor
+from tests.support.exports import exported
 from tests.support.scenarios import scenario
 
 pytestmark = pytest.mark.both_back_ends
@@ -39,6 +41,14 @@ def test_a_repeated_claim_is_replayed_a_few_times_not_once_a_batch(quick, monkey
     assert not quick.flush()
     assert [x.proof_count for x in quick.memories.list("b", types=["observation"])] == [2000]
     assert len(reads) < 4 * 2000
+
+
+def test_a_long_context_is_stored_once_and_long_metadata_on_a_long_text_is_refused(quick):
+    text, label = "The ferry left the harbour at noon. " * 8500, "minutes " * 37_500
+    assert len(quick.retain("b", text, context=label, source=label).memory_ids) > 300
+    assert exported(quick, "b").count(b"minutes ") < 4 * 37_500
+    with pytest.raises(InvalidInputError, match="metadata"):
+        quick.retain("b", text, metadata={"note": label[:60_000]})
 
 
 def _reply(text):

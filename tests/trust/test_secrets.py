@@ -1,9 +1,12 @@
+import json
 import stat
 
 import pytest
 
+from hindsight_core import Binding
 from hindsight_core.testing import HashEmbedder, ScriptedLLM
 from tests.support.disk import files_holding
+from tests.support.exports import exported
 
 pytestmark = pytest.mark.both_back_ends
 
@@ -62,3 +65,56 @@ def test_the_folder_is_private_to_its_owner(open_memory, folder, exists):
     memory.retain("b", "A private matter")
     memory.flush()
     assert [x.name for x in (folder, *folder.iterdir()) if stat.S_IMODE(x.stat().st_mode) & 0o077] == []
+
+
+def test_a_tools_call_is_searched_before_it_is_escaped_and_its_result_before_it_is_cut(quick, folder):
+    lines = "\n".join(["Zx81Qm4TbV7kLp2" * 4] * 60)
+    result = "ok " * 400 + "-----BEGIN " + f"PRIVATE KEY-----\n{lines}\n-----END PRIVATE KEY-----\ndone"
+    call = {"id": "c", "function": {"name": "shell", "arguments": json.dumps({"run": f"cd app\n{KEY}"})}}
+    turn = [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": result},
+    ]
+    Binding(quick, on_error="raise").remember("b", turn, session_id="s")
+    assert "cd app" in quick.documents.get("b", "chat:s").text
+    assert files_holding(folder, "Qm4TbV7kLp2") == []
+
+
+def test_a_secret_in_a_directive_or_a_mental_models_question_is_redacted(quick, folder):
+    rule = quick.directives.create("b", "deploy", f"Deploy with {KEY}")
+    model = quick.mental_models.create("b", "Keys", f"Who uses {KEY}?")
+    assert (rule.content, model.source_query) == (
+        "Deploy with [REDACTED:api_key]",
+        "Who uses [REDACTED:api_key]?",
+    )
+    quick.directives.update("b", rule.id, content=f"Build with {KEY}")
+    quick.mental_models.update("b", model.id, source_query=f"Who made {KEY}?")
+    quick.flush()
+    assert files_holding(folder, KEY[3:]) == []
+
+
+def test_a_bank_is_cleaned_of_the_secrets_that_it_holds(quick, folder):
+    quick.banks.create("b", redact_secrets=False)
+    quick.retain(
+        "b", f"My staging key is {KEY}", document_id="d", context=KEY, metadata={"password": "swordfish"}
+    )
+    [corrected] = quick.retain("b", f"I use {KEY}").memory_ids
+    quick.memories.update("b", corrected, text="I use a vault")
+    pem = "-----BEGIN " + "PRIVATE KEY-----\n" + f"{'Qm4TbV7kLp2' * 6}\n" * 40 + "-----END PRIVATE KEY-----"
+    quick.retain("b", f"The server's key:\n{pem}\nKeep it safe.", document_id="long")
+    quick.directives.create("b", "deploy", f"Deploy with {KEY}")
+    quick.items.put(("b",), "k", {"note": f"Try {KEY}"})
+    quick.transcripts.append("b", "s", [{"content": KEY, "password": "swordfish"}])
+    quick.flush()
+    quick.mental_models.create("b", "Keys", "What is my staging key?")
+    quick.summarize("b")
+    assert files_holding(folder, KEY[3:])
+
+    assert quick.banks.redact("b").keys() == {"api_key", "secret", "private_key"}
+    assert not quick.flush()
+    assert b"Qm4TbV7kLp2" not in exported(quick, "b")
+    assert files_holding(folder, "Qm4TbV7kLp2", "swordfish") == []
+    assert quick.documents.get("b", "d").text == "My staging key is [REDACTED:api_key]"
+    assert quick.documents.get("b", "long").text.endswith("Keep it safe.")
+    assert "My staging key is [REDACTED:api_key]" in [x.text for x in quick.recall("b", "staging key")]
+    assert quick.banks.redact("b") == {}

@@ -1,147 +1,90 @@
 """Forgetting because the user asks for it in the chat."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from hindsight_core.engine import Engine
 from hindsight_core.forget import pipeline
-from hindsight_core.forget.choose import about
+from hindsight_core.forget.meant import meant_by, opens_a_message, with_its_turn
+from hindsight_core.forget.wording import Wish, has_command, is_request, wish_in
 from hindsight_core.heads.model import SENTENCE, head
 from hindsight_core.heads.sentences import read_message
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import Entry
-from hindsight_core.models.requests import RecallRequest, Scope
+from hindsight_core.models.requests import RetainItem, Scope
 from hindsight_core.models.times import to_micros
-from hindsight_core.recall.pipeline import Search
-from hindsight_core.recall.query import embedded, parse
-from hindsight_core.recall.weights import weights_for
+from hindsight_core.retain.run import retain
 from hindsight_core.storage.tables import outcomes
 from hindsight_core.storage.tables.reader import Reader
-from hindsight_core.text.names import find_names
-from hindsight_core.text.terms import terms
 
 _FORGET = SENTENCE.index("forget")
-# From these chances a sentence is read closely, is acted on, and may erase for good.
-_POSSIBLE, _ASKS, _SURE = 0.1, 0.55, 0.85
-# The words of the asking itself, which say nothing of what is to go.
-_OF_ASKING = frozenset(
-    terms(
-        "forget forgetting remember remembering delete erase remove wipe scrub clear drop purge "
-        "save store keep record "
-        "memory memories note notes know said say told tell telling mention mentioned shared ever everything "
-        "anything stuff thing things bit part info information detail details please pls plz just "
-        "earlier yesterday "
-        "last previous message chat conversation want like rather oh ok okay actually also btw dont "
-        "never u ur "
-        "abt thx thanks sorry whole get rid longer need off anymore bring pretend heard gave asked"
-    )
-)
-_THIS_MESSAGE = re.compile(
-    r"(?i)\b(?:this|following|next bit)\b[^:]{0,30}(?::|,? but |[-–—,] )|\boff the record\b"
-)
-_CANDIDATES, _REPLY_PASSAGES = 200, 12
-# With no word in common, the best match needs this score.
-_CLOSE = 0.2
+# From these chances a sentence is read closely, and may erase for good.
+_POSSIBLE, _SURE = 0.1, 0.85
+# A longer message is nearly all pasted, and only this much of each end is read.
+_END_CHARS = 4000
 
 
-@dataclass(frozen=True)
-class Asked:
-    """A request to forget. With no `topic`, it is about its own message, or else the one before."""
-
-    topic: str
-    is_about_itself: bool
+class Asked(NamedTuple):
+    wish: Wish
     is_sure: bool
 
 
 def request_in(engine: Engine, message: str) -> Asked | None:
     """Only the speaker's own sentences can ask."""
+    if len(message) > 2 * _END_CHARS:
+        message = f"{message[:_END_CHARS]} {message[-_END_CHARS:]}"
     ((records, _),) = read_message([("", message)], head("sentence"), None)
-    if not (records["chances"][:, _FORGET] > 255 * _POSSIBLE).any():
+    sentences = [message[record["start"] : record["end"]] for record in records]
+    if not ((records["chances"][:, _FORGET] > 255 * _POSSIBLE).any() or any(map(has_command, sentences))):
         return None
     fitted = head("sentence", engine.embedder.name)
     embed = None if fitted.by_dimension is None else engine.embedder.embed_passages
     ((records, _),) = read_message([("", message)], fitted, embed)
-    chances = records["chances"][:, _FORGET] * ~records["quoted"] / 255
-    if chances.max() < _ASKS:
-        return None
-    record = records[chances.argmax()]
-    sentence = message[record["start"] : record["end"]]
-    is_whole = len(records) == 1
-    topic = (
-        ""
-        if _THIS_MESSAGE.search(sentence)
-        else " ".join(x for x in sentence.split() if set(terms(x)) - _OF_ASKING)
-    )
-    tells_more = len(set(terms(message)) - _OF_ASKING) > 1 or (not is_whole and "this" in sentence.lower())
-    return Asked(topic, not topic and tells_more, bool(chances.max() > _SURE))
-
-
-def meant_by(
-    engine: Engine, bank_id: str, asked: Asked, scope: Scope, speaker: str | None
-) -> tuple[list[Entry], bool]:
-    """What this speaker and the assistant said on the topic, and whether it has all of the topic's words."""
-    now, words = engine.now(), set(terms(asked.topic)) - _OF_ASKING
-    fields = {name: getattr(scope, name) for name in Scope.model_fields}
-    request = RecallRequest.of(fields | {"query": asked.topic, "types": ["world", "experience"]})
-    question = embedded(parse(f"What did I say about my {asked.topic}?", now), engine.embedder)
-    search = Search(request, question, weights_for(engine.embedder.name), engine.reranker, now, ())
-    found = [
-        one
-        for one in islice(search.among([engine.bank(bank_id)]), _CANDIDATES)
-        if one.entry.form == "passage"
-        and (one.entry.role == "assistant" or one.entry.speaker in (speaker or "user", "user", None))
-        and head("sentence").read(one.entry.text)["forget"] < _ASKS
-    ]
-    shares = [len(words.intersection(terms(one.entry.text))) / len(words) for one in found]
-    best = max(shares, default=0)
-    names = find_names(f"about {asked.topic}")
-    is_named = about({part.lower() for name in names for part in name.split()})
-    only_a_name = bool(names) and words <= set(terms(" ".join(names)))
-    chosen = [
-        one.entry
-        for one, share in zip(found, shares, strict=True)
-        if share == best >= 0.5 or (only_a_name and is_named(one.entry))
-    ]
-    own = [one for one in found if one.entry.role == "user"][:1]
-    if not any(entry.role == "user" for entry in chosen) and not only_a_name:
-        return chosen + [one.entry for one in own if one.score >= _CLOSE], False
-    return chosen, best == 1
+    asked = []
+    for at, record in enumerate(records):
+        start, end, chance = record["start"], record["end"], float(record["chances"][_FORGET]) / 255
+        parts = message[:start], message[start:end], message[end:]
+        if (at == 0 or not record["quoted"]) and is_request(*parts, chance):
+            wish = wish_in(*parts)
+            # The "Don't remember this:" that opens a long text may be taken for a part of it.
+            if wish.reach == "itself" or not record["quoted"]:
+                asked.append(Asked(wish, chance > _SURE))
+    topics = tuple(topic for one in asked for topic in one.wish.topics)
+    if topics:
+        named = [one for one in asked if one.wish.topics]
+        return Asked(Wish("topic", topics, news=named[-1].wish.news), all(one.is_sure for one in named))
+    return asked[0] if asked else None
 
 
 def honour(engine: Engine, bank_id: str, new: Sequence[Entry]) -> None:
     """Act on any request among the passages that a turn has just added."""
-    for passage in (
-        one for one in new if one.role == one.trust == "user" and one.speaker and one.status == "current"
-    ):
-        if (asked := request_in(engine, passage.text)) is not None:
-            _act(engine, bank_id, passage, asked)
+    for first, *rest in _messages(new):
+        if first.role == first.trust == "user" and first.speaker and first.status == "current":
+            asked = request_in(engine, first.text + "".join(more.lead + more.text for more in rest))
+            if asked is not None:
+                _act(engine, bank_id, [first, *rest], asked)
 
 
-def _act(engine: Engine, bank_id: str, request: Entry, asked: Asked) -> None:
+def _messages(passages: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+    starts = [at for at, passage in enumerate(passages) if at == 0 or opens_a_message(passage)]
+    return (passages[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+
+
+def _act(engine: Engine, bank_id: str, message: list[Entry], asked: Asked) -> None:
+    request, wish = message[0], asked.wish
     scope = Scope.of({"tags": request.tags, "tags_match": "all_strict", "agent_id": request.agent_id})
-    setting = engine.settings(bank_id).forget_requests
-    found: list[Entry] = []
-    is_exact = asked.is_about_itself
-    if asked.topic and setting != "ignore":
-        found, is_exact = meant_by(engine, bank_id, asked, scope, request.speaker)
-    mode = "archive" if setting == "erase" and not (asked.is_sure and is_exact) else setting
+    with engine.ledger.read(bank_id) as reader:
+        setting, view = reader.settings.forget_requests, reader.view(engine.now(), scope)
+    meant = [] if setting == "ignore" else meant_by(engine, bank_id, wish, request, view)
+    is_certain = asked.is_sure and all(is_certain for _, is_certain in meant)
+    mode = "archive" if setting == "erase" and not is_certain else setting
 
     def plan(reader: Reader) -> ChangeSet:
-        view, meant = reader.view(engine.now(), scope), [*reader.entries([one.id for one in found]).values()]
-        if not (asked.topic or asked.is_about_itself):
-            before = reader.turns_beside(request, _REPLY_PASSAGES, later=False)
-            meant += [turn for turn in before if turn.speaker == request.speaker][:1]
-        meant = [one for one in meant if one.arrival < request.arrival]
-        asking = [*reader.entries([request.id]).values()]
-        going = {
-            one.id: one
-            for turn in (*meant, *asking)
-            for one in _with_its_reply(reader, turn)
-            if view.shows(one)
-        }
-        count = len(meant) + asked.is_about_itself
+        earlier = reader.entries([entry.id for entry, _ in meant]).values()
+        asking = reader.entries([passage.id for passage in message]).values()
+        turns = (one for passage in (*earlier, *asking) for one in with_its_turn(reader, passage))
+        going = {one.id: one for one in turns if view.shows(one, under_summary=True)}
+        count = sum(entry.id in going for entry in earlier) + (wish.reach not in ("topic", "last"))
         session = outcomes.digester(reader.connection)(request.session_id)
         done = {"mode": mode, "count": count, "tags": request.tags}
         notice = outcomes.Outcome("", "forgot", to_micros(view.now), "", session=session, detail=done)
@@ -151,9 +94,7 @@ def _act(engine: Engine, bank_id: str, request: Entry, asked: Asked) -> None:
         return (pipeline.erase if mode == "erase" else pipeline.archive)(reader, going.values())
 
     engine.write(bank_id, plan)
-
-
-def _with_its_reply(reader: Reader, passage: Entry) -> list[Entry]:
-    """A reply often repeats what it answers."""
-    following = reader.turns_beside(passage, _REPLY_PASSAGES, later=True) if passage.role == "user" else []
-    return [passage, *takewhile(lambda turn: turn.role == "assistant", following)]
+    if wish.news and mode != "ignore":
+        same = ("speaker", "role", "session_id", "tags", "agent_id", "visibility", "expires_at")
+        item = {name: getattr(request, name) for name in same} | {"timestamp": request.mentioned_at}
+        retain(engine, bank_id, [RetainItem.of(item | {"content": wish.news})])

@@ -58,10 +58,12 @@ def _blank_name(reader: Reader, request: ForgetRequest, name: str, changes: Chan
         for entry in within(reader, request)
         if entry.id not in changes.removed
     )
-    for _, after in rewritten(left, rewrite):
-        changes.change(after)
-        changes.revisit.add(after.id)
-        changes.notes[BLANKED + "memories"] += 1
+    for entry in left:
+        after = rewritten(entry, rewrite)
+        if after != entry:
+            changes.change(after)
+            changes.revisit.add(after.id)
+            changes.notes[BLANKED + "memories"] += 1
     if request.model_fields_set <= {"entity", "mode"}:
         changes.notes.update(BLANKED + table for table in texts.rewrite_beside_memories(reader, rewrite))
     changes.documents = {

@@ -1,7 +1,8 @@
 """Taking a name or a secret out of every field of a bank that holds words, and keeping the rest."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,11 @@ from hindsight_core.storage.tables import texts
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.text.indexing import embedding_text
 from hindsight_core.text.redaction import Redactor
+from hindsight_core.text.secrets import MARK
 
 _FIELDS = (*texts.PLAIN["memories"], *texts.IN_JSON["memories"])
+_KEY_BEGUN = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:[^-]|-(?!----))*+\Z")
+_REST_OF_KEY = re.compile(r"[\w+/=\s\\]*+-----END [A-Z ]{0,40}-----|(?:\s*+[\w+/=\\]{16,}+)++(?:\s+\S+\Z)?")
 
 
 def throughout(change: Callable[[str], str]) -> texts.Rewrite:
@@ -30,15 +34,28 @@ def throughout(change: Callable[[str], str]) -> texts.Rewrite:
     return rewrite
 
 
-def rewritten(entries: Iterable[Entry], rewrite: texts.Rewrite) -> list[tuple[Entry, Entry]]:
-    """Those that change, before and after."""
-    pairs = []
-    for entry in entries:
-        fields = {name: rewrite(getattr(entry, name)) for name in _FIELDS if name != "links"}
-        links = tuple(Link(link.kind, link.other, rewrite(link.quote)) for link in entry.links)
-        if (after := replace(entry, **fields, links=links)) != entry:
-            pairs.append((entry, after))
-    return pairs
+def rewritten(entry: Entry, rewrite: texts.Rewrite) -> Entry:
+    """The memory with each field that holds words put through `rewrite`."""
+    fields = {name: rewrite(getattr(entry, name)) for name in _FIELDS if name != "links"}
+    links = tuple(Link(link.kind, link.other, rewrite(link.quote)) for link in entry.links)
+    return replace(entry, **fields, links=links)
+
+
+def _redacted(entries: Iterable[Entry], redactor: Redactor) -> Iterator[tuple[Entry, Entry]]:
+    """Those that change, before and after. A private key may run on through several passages."""
+    within_a_key: dict[str | None, bool] = {}
+    for before in entries:
+        entry = before
+        if before.form == "passage":
+            rest = _REST_OF_KEY.match(before.text) if within_a_key.get(before.document_id) else None
+            goes_on = rest is not None and rest.end() == len(before.text) and not rest[0].endswith("-----")
+            within_a_key[before.document_id] = goes_on or bool(_KEY_BEGUN.search(before.text))
+            if rest:
+                redactor.counts["private_key"] += 1
+                entry = replace(before, text=f"{MARK}private_key]{before.text[rest.end() :]}")
+        after = rewritten(entry, redactor.value)
+        if after != before:
+            yield before, after
 
 
 def redact_bank(engine: Engine, bank_id: str) -> dict[str, int]:
@@ -50,7 +67,7 @@ def redact_bank(engine: Engine, bank_id: str) -> dict[str, int]:
         changes = ChangeSet(scrubs=bool(texts.rewrite_beside_memories(reader, redactor.value)))
         # A belief is made again from its sources.
         own = (entry for entry in reader.everything() if entry.form != "belief" or entry.status == "archived")
-        for before, after in rewritten(own, redactor.value):
+        for before, after in _redacted(own, redactor):
             names = [name for name in after.names if name in before.names and name in after.text]
             if (after.text, after.context) != (before.text, before.context):
                 after = analyse(replace(after, revision=after.revision + 1), names)

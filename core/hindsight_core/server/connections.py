@@ -7,41 +7,56 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from hindsight_core.config import limit
 
-# Beyond so many such connections the oldest is closed, so that they can't use up the process's files.
-_MOST_UNFINISHED = 512
+# Longer than clients keep an idle connection, so that none sends on one that is closing.
+IDLE_SECONDS = 75
+# Beyond so many connections with no request under way, the oldest is closed, so that they can't use up the
+# process's files.
+_MOST_WAITING = 512
 
 
 def protocol() -> type[asyncio.Protocol]:
     """A class for one server."""
-    seconds, unfinished = limit("REQUEST_SECONDS").value, dict[Any, asyncio.TimerHandle]()
+    seconds, waiting = limit("REQUEST_SECONDS").value, dict[Any, asyncio.TimerHandle]()
 
     class Impatient(H11Protocol):
+        _is_idle = False
+
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
-            self._watch()
+            self._close_in(seconds)
 
         def data_received(self, data: bytes) -> None:
-            before = self.cycle
+            if self._is_idle:
+                self._close_in(seconds)
             super().data_received(data)
-            if self.cycle is not before:
+
+        def handle_events(self) -> None:
+            super().handle_events()
+            if self.cycle is not None and not self.cycle.response_complete:
                 self._leave_be()
-            elif self.cycle is None or self.cycle.response_complete:
-                self._watch()
+
+        def on_response_complete(self) -> None:
+            # A refusal is sent before the body has come, and the rest of that may never come.
+            is_idle = not self.cycle.more_body and not self.conn.trailing_data[0]
+            self._close_in(IDLE_SECONDS if is_idle else seconds)
+            self._is_idle = is_idle
+            super().on_response_complete()  # type: ignore[no-untyped-call,unused-ignore]
 
         def connection_lost(self, exc: Exception | None) -> None:
             self._leave_be()
             super().connection_lost(exc)
 
-        def _watch(self) -> None:
-            if self not in unfinished:
-                unfinished[self] = self.loop.call_later(seconds, self.transport.close)
-            if len(unfinished) > _MOST_UNFINISHED:
-                oldest = next(iter(unfinished))
-                unfinished.pop(oldest).cancel()
+        def _close_in(self, delay: float) -> None:
+            self._leave_be()
+            waiting[self] = self.loop.call_later(delay, self.transport.close)
+            if len(waiting) > _MOST_WAITING:
+                oldest = next(iter(waiting))
+                waiting.pop(oldest).cancel()
                 oldest.transport.close()
 
         def _leave_be(self) -> None:
-            if timer := unfinished.pop(self, None):
+            self._is_idle = False
+            if timer := waiting.pop(self, None):
                 timer.cancel()
 
     return Impatient

@@ -51,7 +51,7 @@ def serve(
     import uvicorn
 
     from hindsight_core.server.app import create_app
-    from hindsight_core.server.connections import protocol
+    from hindsight_core.server.connections import IDLE_SECONDS, protocol
 
     keys = Keys.load(api_key, keys_file)
     further = [allowed_hosts] if isinstance(allowed_hosts, str) else list(allowed_hosts)
@@ -65,8 +65,7 @@ def serve(
             lifespan="on",
             ws="none",
             http=protocol(),
-            # Longer than clients keep an idle connection, so that none sends on one that is closing.
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
         server = uvicorn.Server(config)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from hindsight_core.text.english import is_common
+from hindsight_core.text import secret_values as looks
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,17 @@ class Rule:
     confirm_in_place: Callable[[re.Match[str]], bool] = bool
 
     @cached_property
-    def _compiled(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
-        return re.compile(self.hint), re.compile(self.pattern, re.ASCII)
+    def _hint(self) -> re.Pattern[str]:
+        return re.compile(self.hint)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.ASCII)
 
     def apply(self, text: str, lowered: str, counts: Counter[str]) -> str:
-        hint, pattern = self._compiled
+        if not self._hint.search(lowered):
+            return text
+        pattern = self._pattern
 
         def replace(found: re.Match[str]) -> str:
             group = "it" if "it" in pattern.groupindex else 0
@@ -38,134 +44,164 @@ class Rule:
             before, after = text[found.start() : found.start(group)], text[found.end(group) : found.end()]
             return f"{before}{MARK}{self.label}]{after}"
 
-        return pattern.sub(replace, text) if hint.search(lowered) else text
+        return pattern.sub(replace, text)
 
 
 MARK = "[REDACTED:"
 
 
-def _digits(text: str) -> str:
-    return "".join(filter(str.isdigit, text))
+# JSON writes a line break as two characters, the second of which is a letter.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
+_VENDOR_KEYS = (
+    r"sk-[\w-]{16,400}|[sr]k_(?:live|test)_\w{10,200}|whsec_\w{16,200}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    r"|AIza[\w-]{30,60}"
+    r"|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}|gl(?:pat|rt|dt)-[\w-]{16,100}"
+    r"|xox[abeprs]-[\w-]{10,200}"
+    r"|xapp-\d-[\w-]{10,200}|(?:hf|gsk|npm|r8|ntn|secret|sbp|lin_api|shp(?:at|ss|ca))_[A-Za-z0-9]{28,100}"
+    r"|(?:xai|pplx|tvly|xkeysib|sq0atp|sq0csp|GOCSPX)-[\w-]{22,200}|(?:hvs|dp\.[sp]t)\.[\w.-]{24,200}"
+    r"|dapi[0-9a-f]{32}"
+    r"|lsv2_\w{20,100}|pypi-[\w-]{40,400}|SG\.[\w-]{16,40}\.[\w-]{16,80}|ya29\.[\w-]{20,2000}"
+    r"|do[opr]_v1_\w{40,80}"
+    r"|dckr_pat_[\w-]{20,80}|ATATT[\w=-]{30,400}|key-[0-9a-f]{32}|\d{8,10}:AA[\w-]{30,40}"
+    r"|AGE-SECRET-KEY-1\w{50,70}"
+)
+_KEY_NAMES = (
+    r"(?:api|access|secret|private|account|signing|encryption|master|licen[cs]e|app|auth|subscription"
+    r"|client)[ _-]?key(?:[_-]base)?|secret|token|credentials?|(?<=[_-])key|(?<![a-z])auth"
+    r"|(?:api|zugangs)-?schlüssel|cl[ée] (?:d'?)?api|c[lh]i?ave (?:de |da )?api|ключ|токен|密钥|令牌"
+    r"|トークン|APIキー"
+)
+_PASSWORD_NAMES = (
+    r"pass(?:word|wd|[ _]?phrase|code|wort|ord)|pas?sw[or]{1,2}d|kennwort|contrase[nñ]a|(?<![a-z])"
+    r"(?:senha|clave)"
+    r"|mot de passe|palavra-passe|wachtwoord|has[łl]o|heslo|lösenord|adgangskode|salasana|jelszó"
+    r"|[Şş]ifre[mn]?"
+    r"|parola(?=:)|kata sandi|mật khẩu|[Пп]ароль|パスワード|密码|密碼|口令|비밀번호|पासवर्ड|كلمة "
+    r"(?:المرور|السر)"
+    r"|(?<![a-z])(?:pwd?|pword|psk|mdp)(?![a-z])|(?:(?<=[_.-])|store|key|db)pass(?![a-z])"
+)
+_HAS_PASSWORD = (
+    "pas|pw|psk|mdp|kennw|contrase|senha|clave|wachtw|h[ae]s[łl]o|lösen|adgang|salas|jelsz|şifre|parola|sandi"
+    "|khẩu|парол|パス|密|口令|비밀|पास|كلمة"
+)
+_HAS_KEY = "key|secret|token|credential|auth|schlüssel|api|ключ|токен|密钥|令牌|トークン"
+_PASSWORD, _KEY = f"(?i:{_PASSWORD_NAMES})", f"(?i:{_KEY_NAMES})"
+SECRET_NAME = re.compile(
+    rf"(?:(?<![_-])(?!auth$)(?:{_KEY_NAMES})|[_-](?:secret|token|auth|(?:api|access|secret|private)[_-]?key)"
+    rf"|{_PASSWORD_NAMES}|authorization)$",
+    re.IGNORECASE,
+)
+
+# What closes a name in code and Markdown, and then what gives it a value.
+_CLOSED = r"""(?: \([\w ]{1,20}\))?(?:\\?["'`\]]|\*{1,2}|__){0,3}[ \t]{0,12}"""
+_EQUALS = rf"{_CLOSED}(?::=|=>|(?:: ?&?\w{{1,9}} ?| string )?=(?!=))[ \t]{{0,8}}"
+_COLON = rf"{_CLOSED}(?:[:：|]|->|→|[-–—] )(?:\*{{1,2}}|__)?[ \t]{{0,12}}"
+_NEXT_LINE = rf"{_CLOSED}(?: is)?:?\**[ \t]{{0,4}}(?:\r?\n[ \t]{{0,12}}){{1,2}}(?:```\w{{0,9}}\n)?"
+# A name and its value as two fields, or as two arguments.
+_PAIRED = r"""(?:["']?,?\s{1,24}["']?(?i:value)["']? ?[:=] ?|["'], ?(?=["'][^"'\n]{3,200}["']\)))"""
+# "… for the wifi", in several languages. Without such a word, as in "password manager", it is another thing.
+_OF = (
+    r"(?: (?:(?i:for|4|to|on|of|at|in|i|we|they|s?he|you|that|here|there|now|für|vom|zum|de[l]?|d[oau]"
+    r"|para|pour"
+    r"|per|della|voor|van|till|от|для|к) (?:[^\s,;!?]{0,39}[^\s,;.!?] ){0,6}?)?)"
+)
+_IS = (
+    rf"(?:'s|{_OF}(?i:is|was|(?:will|should) be|ist|lautet|es|est|c'est|é|è|är|er|je|jest|adalah|là|это|هي"
+    r"|[-–—=]))(?: (?i:now|still|just|actually|literally|jetzt|ahora|agora))?(?:[:,]|\.\.\.)? "
+    rf"|{_OF}[^\s:]{{1,40}} ?: | ?(?:[改设][成为]了?|[是为は는]) ?[:：「]? ?"
+)
+_SET_TO = (
+    rf"{_OF}(?:(?:is|was|has been|got) (?:re)?(?:set|changed) |(?:re)?set |changed )?(?:back )?(?:to|as"
+    rf"|auf|a|en|para) "
+)
+_QUOTED = (
+    r"""[bru]?\\?(?P<quote>["'`“‘„«])(?P<it>(?:(?!(?P=quote))[^\\\n”’“»]){3,200})(?:\\?(?P=quote)|[”’“»])"""
+)
+_LETTERS = "À-ɏЀ-ӿ£€§"
+_BARE = (
+    rf"(?:\*\*)?(?P<it>(?![*\"'`])[!#-&(-\[\]-_a-~{_LETTERS}]{{0,199}}[!#-&(+/-9=?-Z^_a-z~{_LETTERS}-]"
+    r"(?:\*(?!\*))?)"
+)
+_AT_END = r"(?=\**[ \t]*(?:[\r\n,;)|]|[.!](?!\w)|\\n|\Z| (?:btw|lol|if|but|and|so)\b))"
+_TOOLS = r"(?:mysql\w*|mariadb|sshpass|login|mongo\w*|redis-cli|sqlcmd|htpasswd|zip|7z)\b[^\n]{0,200}? "
+_LONG = r"(?<![\w+/.@-])(?P<it>[\w+/-]{20,400}+(?:\.[\w-]{6,400}+){0,3}={0,2})(?![\w@(]|\.\w)"
+
+# Words that say what a nearby string is. The nearest one decides.
+_DONE = r"\[REDACTED:\w+\]"
+_NUMBER_LABEL = re.compile(
+    r"(?i)(?P<other>\b(?:(?:gift|loyalty|library|sim|member\w*) card|order|ports?|ean|upc|gtin|isbn|imei"
+    r"|barcode|sku|track\w*|invoice|serial|ref\w*|id|ticket|parcel|account|timestamp|product|item|years?|code"
+    r"|meter|policy)\b)|(?P<secret>card|\b(?:visa|amex|cc|cv[vc]|exp\w*|credit|debit|pan|charge|pay with)\b"
+    r"|karte|cart[ae]|tarjeta|cartão|карт|卡|カード|(?<![\d/])[01]\d/[23]\d(?![\d/]))"
+)
+_KEY_LABEL = re.compile(
+    rf"(?i)(?P<other>{_DONE}|(?:pub(?:lic|lishable)?|cache|partition|sort|primary|foreign|idempotency|s3"
+    rf"|object"
+    r"|row|routing|host|site|issue|project|gpg|pgp|dedup\w*|page|next|continuation|ssh)[ _-]?(?:key|token)s?"
+    r"|(?:key|token|secret)[ _-]?(?:id|name)|(?-i:[a-z]I[dD]\b)|(?<![a-z])(?:[ug]?u?id|sha\d*|md5"
+    r"|hash\w*|commit"
+    r"|checksum|digest|fingerprint|address|contract|etag|trace|request|ssh-\w+|version|revision|build|order"
+    r"|arn|nonce|cursor|integrity|https?|name|model|branch|file)(?![a-z]))"
+    rf"|(?P<secret>(?<![a-z])(?:keys?|creds|jwt|hmac)(?![a-z])|(?:{_KEY_NAMES}|{_PASSWORD_NAMES})(?![a-z]))"
+)
+_PASSWORD_LABEL = re.compile(
+    rf"(?i)(?P<other>{_DONE}|\b(?:user ?name|ssid|id|ticket|code|hash\w*|regex|model|https?|commit"
+    rf"|request)\b)"
+    rf"|(?P<secret>{_PASSWORD_NAMES}|\b(?:pass|creds|credentials?|auth|ssh|ldap\w*|wi-?fi|net user|"
+    rf"(?:log|sign)\w{{0,4}} ?-?in"
+    r"(?:to)?|zugangsdaten)\b|securestring)"
+)
 
 
-def _is_card(text: str) -> bool:
-    """An issuer's prefix at that issuer's length, and the Luhn check digit."""
-    digits = _digits(text)
-    issued = (
-        r"4\d{15}|4\d{12}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[068]\d{12}|(?:35|60|64|65)\d{14}|62\d{14,17}"
-    )
-    doubled = (sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
-    return bool(re.fullmatch(issued, digits)) and sum(doubled) % 10 == 0
-
-
-def _is_iban(text: str) -> bool:
-    plain = text.replace(" ", "")
-    return int("".join(str(int(char, 36)) for char in plain[4:] + plain[:4])) % 97 == 1
-
-
-def _looks_random(text: str) -> bool:
-    mixes_digits = bool(re.search(r"\d", text) and re.search("[A-Za-z]", text))
-    return mixes_digits or len(re.findall("[a-z][A-Z]", text)) > 3
-
-
-def _is_value(text: str) -> bool:
-    """Not a placeholder, a variable, a path or code that fetches the real thing."""
-    return not _NO_VALUE.match(text)
-
-
-def _is_password(text: str) -> bool:
-    """In prose, "my password is weak" and "the password is 12 characters long" give none away."""
-    is_word = re.fullmatch(r"[^\W\d_]+(?:[-'’/][^\W\d_]+){0,2}", text) and not re.search("[a-z][A-Z]", text)
-    is_measure = re.fullmatch(
-        r"\d{1,3}(?:[-–]\d+|\+|%|-[a-z]+)?|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d+|\W*", text
-    )
-    return (
-        _is_value(text) and not is_word and not is_measure and len(text) > 3 and not _SCHEME.fullmatch(text)
-    )
-
-
-def _is_unusual(text: str) -> bool:
-    """After "password:" a single word may be one too, unless it is an everyday word."""
-    is_rare = text.isascii() and text.isalpha() and len(text) > 5 and not is_common(text.lower())
-    return _is_password(text) or (
-        is_rare and _is_value(text) and not text.endswith(("ed", "ing", "al", "ory", "id"))
-    )
-
-
-def _is_key(text: str) -> bool:
-    is_name = re.fullmatch(r"[A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+|[a-z]+(?:[-_./][a-z]+\d?|[-_]v?\d{1,4})+", text)
-    return len(text) >= 12 and _looks_random(text) and _is_value(text) and not is_name
+def _label_near(found: re.Match[str], labels: re.Pattern[str], reach: int) -> str | None:
+    """The kind of the last label within reach before the value, or else of the first soon after it."""
+    start, end = found.span("it")
+    before = [*labels.finditer(found.string, max(0, start - reach), start)]
+    nearest = before[-1] if before else labels.search(found.string, end, end + reach // 2)
+    return nearest.lastgroup if nearest else None
 
 
 def _is_said_to_be_a_card(found: re.Match[str]) -> bool:
     """A tenth of all numbers have the check digit, so the nearest words must not call it something else."""
-    text = found.string
-    before, after = text[max(0, found.start() - 60) : found.start()], text[found.end() : found.end() + 30]
-    if labels := list(_NUMBER_LABEL.finditer(before)):
-        return labels[-1].lastgroup == "card"
-    following = _NUMBER_LABEL.search(after)
-    stands_alone = not (before.rpartition("\n")[2] + after.partition("\n")[0]).strip()
-    is_as_printed = not found[0].isdigit() or (stands_alone and len(found[0]) > 14)
-    return following.lastgroup == "card" if following else is_as_printed
+    if label := _label_near(found, _NUMBER_LABEL, 60):
+        return label == "secret"
+    text, (start, end) = found.string, found.span()
+    stands_alone = not (text[max(0, start - 2) : start] + text[end : end + 2]).strip()
+    return not found[0].isdigit() or (stands_alone and len(found[0]) > 14)
 
 
-_NO_VALUE = re.compile(
-    r"(?i)[<{%]|\$(?:[{(]|[a-z_]+\Z)|\[\w+\]?\Z|[*x•.#_-]+\Z|(?:os|process|self|this|config|settings|env|req|request"
-    r"|args|var|secrets)\.[a-z_]|[\w.:>-]+[(\[](?:[\"')]|\w*\)?\Z)|(?:~|\.{0,2})/[\w./-]*\Z|[a-z]:\\|https?://"
-    r"|(?:none|null|nil|true|false|str|string|text|required|optional|secretstr|varchar)\W*\Z|your[-_ ]"
-    r"|(?:\w+_)?(?:password|passwd|pwd|secret|token|api_?key)(?:_[a-z]+)?\Z"
-)
-_SCHEME = re.compile(r"(?i)(?:sha|md|aes|argon|pbkdf|base|utf|wpa|rsa|oauth)-?\d+\w{0,2}|2fa|1password")
-_NUMBER_LABEL = re.compile(
-    r"(?i)(?P<other>\b(?:(?:gift|loyalty|library|sim|member\w*) card|order|ports?|ean|upc|gtin|isbn"
-    r"|imei|barcode|sku"
-    r"|track\w*|invoice|serial|ref\w*|id|ticket|parcel|account|timestamp|product|item|years?|code|meter|policy)\b)"
-    r"|(?P<card>card|\b(?:visa|amex|cc|cv[vc]|exp\w*|credit|debit|pan|charge|pay with)\b|karte|carte"
-    r"|tarjeta|cartão"
-    r"|карт|卡|カード)"
-)
-# JSON writes a line break as two characters, the second of which is a letter.
-_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
-_VENDOR_KEYS = (
-    r"sk-[\w-]{16,400}|[sr]k_(?:live|test)_\w{10,200}|whsec_\w{16,200}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,60}"
-    r"|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}|gl(?:pat|rt|dt)-[\w-]{16,100}|xox[abeprs]-[\w-]{10,200}"
-    r"|xapp-\d-[\w-]{10,200}|(?:hf|gsk|npm|r8|ntn|secret|sbp|lin_api|shp(?:at|ss|ca))_[A-Za-z0-9]{28,100}"
-    r"|(?:xai|pplx|tvly|xkeysib|sq0atp|sq0csp|GOCSPX)-[\w-]{22,200}|(?:hvs|dp\.[sp]t)\.[\w.-]{24,200}|dapi[0-9a-f]{32}"
-    r"|lsv2_\w{20,100}|pypi-[\w-]{40,400}|SG\.[\w-]{16,40}\.[\w-]{16,80}|ya29\.[\w-]{20,2000}|do[opr]_v1_\w{40,80}"
-    r"|dckr_pat_[\w-]{20,80}|ATATT[\w=-]{30,400}|key-[0-9a-f]{32}|\d{8,10}:AA[\w-]{30,40}|AGE-SECRET-KEY-1\w{50,70}"
-)
-_KEY_NAMES = (
-    r"(?:api|access|secret|private|account|signing|encryption|master|licen[cs]e|app|auth"
-    r"|client)[ _-]?key(?:[_-]base)?"
-    r"|secret|token|credentials?|(?<=_)key|_auth|(?:api|zugangs)-?schlüssel|cl[ée] (?:d'?)?api"
-    r"|c[lh]ave (?:de |da )?api"
-    r"|ключ|токен|密钥|令牌|トークン|APIキー"
-)
-_PASSWORD_NAMES = (
-    r"pass(?:word|wd|phrase|code|wort)|kennwort|contrase[nñ]a|(?<![a-z])senha|mot de passe|wachtwoord"
-    r"|hasło|lösenord"
-    r"|пароль|パスワード|密码|密碼|口令|비밀번호|(?<![a-z])(?:pwd|pw|psk|mdp)(?![a-z])|(?<=[_.-])pass(?![a-z])"
-)
-_HAS_PASSWORD = "pass|pw|psk|mdp|kennw|contrase|senha|wachtw|hasło|lösen|парол|パス|密|口令|비밀"
-_HAS_KEY = "key|secret|token|credential|_auth|schlüssel|api|ключ|токен|密钥|令牌|トークン"
-# What closes a name in code and Markdown, and then what gives it a value.
-_CLOSED = r"""(?:\\?["'`\]]|\*{1,2}|__){0,3}[ \t]{0,12}"""
-_EQUALS = rf"{_CLOSED}(?::=|=>|(?:: ?\w{{1,9}} ?)?=(?!=))[ \t]{{0,8}}"
-_COLON = rf"{_CLOSED}(?:[:：|]|->|[-–—] )(?:\*{{1,2}}|__)?[ \t]{{0,12}}"
-# "… for the wifi is", "… to", and the same in other languages.
-_IS = (
-    r"(?:'s| (?:(?:[^\s,;.!?]{1,24} ){0,6}?(?i:is|was|be|to|as|ist|lautet|es|est|c'est|é|это|[-–—]"
-    r"|\S{1,24}[:=])))"
-    r"(?: (?i:now|still|just|jetzt|ahora|agora|set to))?:? |[是为は는] ?[:：「]?"
-)
-_QUOTED = r"""\\?(?P<quote>["'`“])(?P<it>(?:(?!(?P=quote))[^\\\n”]){3,200})(?:\\?(?P=quote)|”)"""
-_BARE = r"""(?:\*\*)?(?P<it>(?![*"'`])[!#-&(-\[\]-_a-~]{0,199}[!#-&(+/-9=?-Z^_a-z~-])"""
-SECRET_NAME = re.compile(
-    rf"(?:(?<!_)(?:{_KEY_NAMES})|[_-](?:secret|token)|{_PASSWORD_NAMES}|authorization)$", re.I
-)
-_TOOLS = r"(?:mysql\w*|mariadb|sshpass|docker login|mongo\w*|redis-cli|sqlcmd|htpasswd)\b[^\n]{0,200}? "
+def _is_no_other_key(found: re.Match[str]) -> bool:
+    """Not the key of a cache or a table, nor a public one."""
+    labels = _KEY_LABEL.finditer(found.string, max(0, found.start() - 16), found.start("it"))
+    is_other = any(
+        label.lastgroup == "other" and label.start() < found.start() < label.end() for label in labels
+    )
+    return not is_other and not re.fullmatch(r"0x[0-9a-fA-F]{40}|pk_\w+", found["it"])
 
-SECRETS = (
+
+def _is_no_variable(found: re.Match[str]) -> bool:
+    """`password = user_input` is code, where `PASSWORD=blue_whale` is a setting."""
+    label = found.string[found.start() : found.start("it")]
+    is_name = re.fullmatch(r"[a-z]+(?:[_.][a-z]+|[A-Z][a-z]+)+\d?|[A-Z]+(?:_[A-Z]+)+", found["it"])
+    return not (is_name and ("= " in label or not label.isupper()) and label.rstrip()[-1] in "=:")
+
+
+def _is_being_set(found: re.Match[str]) -> bool:
+    """ "I changed the password to X", and not "I sent the password to X"."""
+    words = found.string[max(0, found.start() - 40) : found.start("it") + 1]
+    return bool(re.search(r"(?i)chang|set|updat|switch|rotat|cambi|änder|mudei|has[łl]o", words))
+
+
+def _either(label: str, hint: str, before: str, is_secret: Callable[[str], bool]) -> tuple[Rule, Rule]:
+    """For a value in quotation marks, and for one without."""
+    place = _is_no_other_key if label == "api_key" else _is_no_variable
+    return (
+        Rule(label, hint, before + _QUOTED, lambda it: " " not in it and is_secret(it), _is_no_other_key),
+        Rule(label, hint, before + _BARE, is_secret, place),
+    )
+
+
+_BY_SHAPE = (
     Rule(
         "private_key",
         "private key",
@@ -173,105 +209,187 @@ SECRETS = (
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{0,40}-----"
         r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++)",
     ),
-    Rule("password", "://", r"://[^\s:/@]{0,100}:(?P<it>[^\s/]{1,200})@(?=[\w\[])", _is_value),
+    Rule("password", "://", r"://[^\s:/@]{0,100}:(?P<it>[^\s/]{1,200})@(?=[\w\[])", looks.is_value),
+    Rule("token", "://", r"://(?P<it>[\w-]{20,200})@(?=\w)", looks.is_key),
     Rule(
         "api_key",
         r"[_.:-]\w|akia|asia|aiza|dapi|atatt",
         rf"{_START}(?:{_VENDOR_KEYS})",
-        lambda key: not re.fullmatch(r"sk-[a-z]+(-[a-z]+)+|.*(.)\2{9}.*", key) or _looks_random(key),
-    ),
-    Rule("token", "eyj", rf"{_START}eyJ[\w-]{{8,2000}}\.[\w-]{{8,8000}}\.[\w-]{{0,2000}}"),
-    Rule(
-        "token", "hooks", r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<it>[\w/-]{20,200})"
+        lambda key: not re.fullmatch(r"sk(-[a-z]+)+(-\d{1,4})?|.{0,16}([^\d])\3{9,}|.*[xX]{10}.*", key),
     ),
     Rule(
         "token",
-        "bearer|basic|token",
-        r"(?i:bearer|basic|authorization: token) (?P<it>[\w.+/=~-]{12,4000})",
-        _is_key,
+        "eyj",
+        rf"{_START}(?:sk\.eyJ[\w-]{{20,2000}}\.[\w-]{{16,200}}"
+        rf"|eyJ[\w-]{{8,2000}}\.[\w-]{{8,8000}}\.[\w-]{{0,2000}})",
     ),
     Rule(
         "token",
-        "sig|key|session|sid",
-        r"(?i:[?&](?:sig|signature|key)|\b(?:session(?:id)?|sid))=(?P<it>[\w%.+/=-]{20,400})",
-        _is_key,
-    ),
-    Rule(
-        "api_key",
-        _HAS_KEY,
-        rf"(?i:{_KEY_NAMES})(?:{_EQUALS}|{_COLON}|{_IS}| ){_QUOTED}",
-        lambda key: " " not in key and _is_key(key),
-    ),
-    Rule("api_key", _HAS_KEY, rf"(?i:{_KEY_NAMES})(?:{_EQUALS}|{_COLON}|{_IS}| |>){_BARE}", _is_key),
-    Rule("password", "secret", rf"(?i:secret(?:_key)?){_EQUALS}{_QUOTED}", _is_password),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:{_PASSWORD_NAMES})(?:{_EQUALS}|{_COLON}|(?: is:?|['\"],) ){_QUOTED}",
-        _is_value,
-    ),
-    Rule(
-        "password",
-        "pass|identified",
-        rf"(?:PASSWORD|(?i:identified by|--password|with password)) {_QUOTED}",
-        _is_value,
-    ),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:{_PASSWORD_NAMES})(?:{_IS}| |\(){_QUOTED}",
-        lambda it: " " not in it and _is_unusual(it),
-    ),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:(?:{_PASSWORD_NAMES})=|--pass(?:word)? (?!-)|requirepass ){_BARE}",
-        _is_value,
-    ),
-    Rule("password", "<", rf"(?i:<\w*(?:{_PASSWORD_NAMES})>)(?P<it>[^<\n]{{3,200}})</", _is_value),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:{_PASSWORD_NAMES})(?:{_EQUALS}|{_COLON}){_BARE}(?![ \t]+[a-z])",
-        _is_unusual,
-    ),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:{_PASSWORD_NAMES}|\bpass(?=[:=]| is ))(?:{_EQUALS}|{_COLON}|{_IS}){_BARE}",
-        _is_password,
-    ),
-    Rule(
-        "password",
-        _HAS_PASSWORD,
-        rf"(?i:{_PASSWORD_NAMES}) {_BARE}",
-        lambda it: len(it) > 6 and _is_password(it) and _looks_random(it),
-    ),
-    Rule(
-        "password",
-        "pin",
-        r"\b(?:PIN|(?i:(?:my|card|bank|sim) pin))(?: code| number)?(?: is(?: now)?|:| =) (?P<it>\d{4,8})\b",
-    ),
-    Rule(
-        "password",
-        "curl|http|wget",
-        r"""(?:curl|wget|http)\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[\w.@-]{0,64}:(?P<it>[^\s"']{3,200})""",
-        _is_value,
-    ),
-    Rule(
-        "password",
-        " -[pa]",
-        rf"""{_TOOLS}-[paP] ?["']?(?P<it>[^\s"']{{4,200}})""",
-        lambda it: _is_unusual(it) and not it.isdigit(),
+        "hooks",
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<it>[\w/-]{20,200})",
+        looks.is_key,
     ),
     Rule(
         "card_number",
         r"\d{4}",
-        r"(?<![\w.-])(?:\d{13,19}|\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w-]|\.\d)",
-        _is_card,
+        r"(?<![\w.-])(?P<it>\d{13,19}|\d{4}([ -])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))(?![\w-]|\.\d)",
+        looks.is_card,
         _is_said_to_be_a_card,
     ),
 )
+
+_KEYS = (
+    Rule(
+        "token",
+        "bearer|basic|token",
+        r"(?i:bearer|basic|authorization: token) (?P<it>[\w.+/=~-]{12,4000})",
+        looks.is_key,
+    ),
+    Rule(
+        "token",
+        "sig|key|sess|sid|token",
+        r"(?i:[?&](?:sig|[\w-]{0,12}(?:signature|api_?key|access_token)|key)|\b(?:\w{0,9}sess(?:ion)?"
+        r"(?:_?id)?|sid))"
+        r"=(?P<it>[\w%.+/=-]{16,400})",
+        looks.is_key,
+    ),
+    *_either("api_key", _HAS_KEY, rf"{_KEY}(?:{_PAIRED}|{_EQUALS}|{_COLON}|{_IS}| |>)", looks.is_key),
+    Rule("password", "secret", rf"(?i:secret(?:_?key)?){_EQUALS}{_QUOTED}", looks.is_unusual),
+    Rule("password", "secret|token|key", rf"(?:SECRET(?:_KEY)?|_TOKEN|API_KEY)={_BARE}", looks.is_unusual),
+    Rule(
+        "password", "secret", rf"(?i:secret(?:[_ ]?key)?)(?:{_EQUALS}|{_COLON}|{_IS}){_BARE}", looks.is_strong
+    ),
+)
+
+_PASSWORDS = (
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"{_PASSWORD}(?:{_PAIRED}|{_EQUALS}|{_COLON}){_QUOTED}",
+        lambda it: looks.is_literal(it) and not re.fullmatch(_PASSWORD, it),
+    ),
+    Rule("password", _HAS_PASSWORD, rf"{_PASSWORD}(?:{_IS}){_QUOTED}", looks.is_no_verdict),
+    Rule("password", _HAS_PASSWORD, rf"{_PASSWORD}{_SET_TO}{_QUOTED}", looks.is_literal, _is_being_set),
+    Rule(
+        "password",
+        "pass|identified|auth|login|securestring",
+        r"(?:PASSWORD |(?i:identified by |--password |with password |-SecureString (?:-String )?)"
+        rf"""|(?:auth ?= ?|Auth|\.login)\(["'][^"'\n]{{1,80}}["'], ?){_QUOTED}""",
+        looks.is_literal,
+    ),
+    Rule("password", "<", rf"(?i:<\w{{0,40}}{_PASSWORD}>)(?P<it>[^<\n]{{3,200}})</", looks.is_literal),
+    Rule(
+        "password",
+        "pass|phrase|mnemonic|seed",
+        rf"(?i:pass(?:word|[ _]?phrase)|(?:seed|recovery|secret) (?:phrase|words)|mnemonic|seed(?=:))"
+        rf"(?:{_EQUALS}|{_COLON}|{_IS}|{_NEXT_LINE})[\"']?(?P<it>[a-z]{{3,12}}(?: [a-z]{{3,12}}){{3,23}})"
+        rf"(?:[\"']|{_AT_END})",
+        looks.is_phrase,
+    ),
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"(?:{_PASSWORD}=|requirepass |-pass(?:in|out)? pass:){_BARE}",
+        looks.is_value,
+        _is_no_variable,
+    ),
+    Rule("password", "pass", rf"(?i: --?[a-z-]{{0,20}}pass(?:word|phrase)?) (?!-){_BARE}", looks.is_unusual),
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"{_PASSWORD}[ (]{_QUOTED}",
+        lambda it: " " not in it and looks.is_unusual(it),
+    ),
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"{_PASSWORD}(?:{_PAIRED}|{_EQUALS}|{_COLON}|{_OF}(?:is|lautet) (?=\w{{8}})){_BARE}{_AT_END}",
+        looks.is_unusual,
+        _is_no_variable,
+    ),
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"{_PASSWORD}(?:{_EQUALS}|{_COLON}|{_IS}){_BARE}",
+        looks.is_password,
+        _is_no_variable,
+    ),
+    Rule("password", _HAS_PASSWORD, rf"{_PASSWORD}{_SET_TO}{_BARE}", looks.is_password, _is_being_set),
+    Rule(
+        "password",
+        _HAS_PASSWORD,
+        rf"{_PASSWORD}(?:,? |{_NEXT_LINE}(?=[^\s:=]+(?:[\r\n]|\Z))){_BARE}",
+        looks.is_mixed,
+        _is_no_variable,
+    ),
+    *_either("password", "pass", rf"\b(?i:pass)(?:{_EQUALS}|{_COLON}| is | )", looks.is_mixed),
+    Rule(
+        "password",
+        "pass|pw",
+        rf"(?<!\S)[\"'`]?{_BARE}[\"'`]? (?:is|as|for) (?:my|the|our|your|a) "
+        rf"(?:[\w-]{{1,20}} ){{0,2}}{_PASSWORD}(?:{_AT_END}| (?:for|on|to|every))",
+        looks.is_mixed,
+    ),
+    Rule(
+        "password",
+        "log|cred",
+        rf"(?i:log ?in|cred(?:ential)?s)\b[^\n/]{{0,40}}? [\w.@+-]{{2,64}}(?: / |/|:(?!/)){_BARE}",
+        looks.is_mixed,
+    ),
+    Rule(
+        "password",
+        "curl|http|wget",
+        r"""(?:curl|wget|http)\b(?:[^\n]|\\\n){0,300}? (?:-u|--user|--auth"""
+        r"""|-a)[ =]?["']?[\w.@-]{0,64}:(?P<it>[^\s"']{3,200})""",
+        looks.is_value,
+    ),
+    Rule(
+        "password",
+        " -[pa]",
+        rf"""{_TOOLS}-[paP](?: ?["']| (?=\S{{0,200}}[\d!@#])|)(?P<it>[^\s"']{{4,200}})""",
+        lambda it: looks.is_unusual(it) and not it.isdigit(),
+    ),
+    Rule(
+        "password",
+        "pin",
+        rf"(?:\bPIN|(?i:\b(?:my|the|card|bank|sim|atm|phone) pin\b|\bpin(?=:)))(?! code is \d{{6}})"
+        rf"(?: code| number)?"
+        rf"(?:{_IS}|{_COLON}| to | )(?P<it>\d{{4,8}})\b",
+    ),
+    Rule(
+        "password",
+        "cv[vc]|security code",
+        rf"(?i:\bcv[vc]2?|card's security code)(?:{_COLON}| is | )(?P<it>\d{{3,4}})\b",
+    ),
+    Rule(
+        "password",
+        "code",
+        rf"(?i:(?:recovery|backup) codes?)(?:{_IS}|{_COLON}| are:? )(?P<it>\w{{4,12}}(?:(?:-"
+        rf"|,? (?=[A-Za-z-]{{0,12}}\d))\w{{4,12}}){{0,20}})",
+        lambda it: len(it) > 7 and bool(looks.digits_of(it)),
+    ),
+)
+
+# Last, whatever the wording: what looks very like a secret, where one is spoken of.
+_NEAR_A_LABEL = (
+    Rule(
+        "api_key",
+        f"{_HAS_KEY}|creds|pass|jwt|hmac",
+        _LONG,
+        lambda it: looks.is_key(it) and it.count("/") < 4 and not re.fullmatch(r"0x\w{40}|pk_\w+", it),
+        lambda found: _label_near(found, _KEY_LABEL, 60) == "secret",
+    ),
+    Rule(
+        "password",
+        f"{_HAS_PASSWORD}|log|sign|cred|auth|ssh|ldap|wi-?fi|net user|securestring|zugang",
+        r"(?<![^\s\"'`(:|*])(?=[A-Za-z_.-]{0,40}+[\d!@#$%^&*])"
+        r"(?P<it>[\w!@#$%^&][\w!@#$%^&*+.?~-]{5,39}[\w!@#$%^&])(?![\w/=(@-])",
+        looks.is_strong,
+        lambda found: _label_near(found, _PASSWORD_LABEL, 80) == "secret",
+    ),
+)
+
+SECRETS = (*_BY_SHAPE, *_KEYS, *_PASSWORDS, *_NEAR_A_LABEL)
 
 PERSONAL = (
     Rule(
@@ -284,7 +402,7 @@ PERSONAL = (
         r"\d{4}",
         r"(?<![\w-])(?:\d{3}-\d{2}-\d{4}|[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx])(?![\w-])",
     ),
-    Rule("id_number", r"\d\d", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", _is_iban),
+    Rule("id_number", r"\d\d", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", looks.is_iban),
     Rule(
         "id_number",
         r"\d{4}",
@@ -297,7 +415,7 @@ PERSONAL = (
         r"(?<![\w.+/-])(?:\+\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,6}"
         r"|\(\d{3}\) ?\d{3}[ .-]\d{4}|\d{3}[ .-]\d{3}[.-]\d{4}"
         r"|\d{3} \d{3} \d{4}|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|0\d{1,4}(?:[ -]?\d{2,4}){2,4})(?![\w-]|\.\d)",
-        lambda number: 9 <= len(_digits(number)) <= 15,
+        lambda number: 9 <= len(looks.digits_of(number)) <= 15,
     ),
     Rule(
         "phone",

@@ -11,6 +11,7 @@ from sqlalchemy import select, update
 
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.storage.tables.schema import tables
+from hindsight_core.text.english import word_set
 
 # A user's words, as plain text and within JSON.
 PLAIN = {
@@ -39,7 +40,6 @@ LABELS = {
     "mental_models": ("id", "tags", "agent_id"),
     "items": ("namespace", "key"),
     "transcripts": ("session_id",),
-    "thread_claims": ("thread_id",),
 }
 # Of the columns that can hold any string, those that hold only digests, ids, white space or names of tools.
 NO_WORDS = {
@@ -50,6 +50,14 @@ NO_WORDS = {
     "outcomes": ("detail",),
     "store": ("value",),
 }
+# In any table, the other columns of text. They hold only ids, digests and words that we chose.
+OUR_OWN = word_set("""
+    id memory other kind key epoch type form status trust visibility role superseded_by topic revises origin
+    source session call document message operation_id ids lease usage counts chroma_id thread_id owner
+""")
+# JSON that code reads back by its keys and by these fields. Erasing the name "AI" must not break it.
+_WITH_A_FORM = ("banks", "pages", "transcripts")
+_OF_THE_FORM = word_set("id type role status key retain_extraction_mode forget_requests review_trust")
 
 Rewrite = Callable[[Any], Any]
 
@@ -78,7 +86,19 @@ def _rewritten(
     for row in reader.connection.execute(rows.execution_options(yield_per=64)).mappings():
         values = {column: new for column in plain if (new := rewrite(row[column])) != row[column]}
         for column in in_json:
-            if (new := rewrite(old := json.loads(row[column]))) != old:
+            old = json.loads(row[column])
+            new = _in_form(old, rewrite) if name in _WITH_A_FORM else rewrite(old)
+            if new != old:
                 values[column] = json.dumps(new, ensure_ascii=False)
         if values:
             yield {key: row[key] for key in keys}, values
+
+
+def _in_form(value: Any, rewrite: Rewrite, key: str = "") -> Any:
+    if isinstance(value, list):
+        return [_in_form(item, rewrite, key) for item in value]
+    if isinstance(value, dict):
+        keys = {name: name if name.isidentifier() and name.islower() else rewrite(name) for name in value}
+        return {keys[name]: _in_form(item, rewrite, name) for name, item in value.items()}
+    # With its key, since what stands under "password" is one.
+    return value if key in _OF_THE_FORM else rewrite({key: value}).popitem()[1]
