@@ -19,7 +19,18 @@ CONNECTED = (
     *("chat/test_profile", "chat/test_lessons", "langgraph/test_store"),
 )
 # Those of them that need what a server doesn't offer, and what that is.
-NOT_CONNECTED = {}
+NOT_CONNECTED = {
+    "test_a_picture_in_a_note_is_not_cut_into_passages": "ingest of notes",
+    "test_the_other_adapters_can_be_deep_copied_and_a_pickle_is_refused": "the checkpointer",
+    "test_bank_for_shares_a_bank_and_walls_off_others": "bank_for",
+    "test_a_query_finds_only_items_and_filters_before_paging": "bank_for",
+    "test_items_keep_their_scores_beside_what_is_derived_from_them": "bank_for",
+    "test_an_items_memory_can_be_demoted_archived_restored_and_erased": "bank_for",
+    "test_langmems_tools_work_on_it": "bank_for",
+    "test_the_exported_graph_answers_cypher": "a path on the server",
+    "test_another_embedder_embeds_again_and_extracts_nothing": "a model on the server",
+    "test_nothing_of_a_document_is_left_in_any_network_or_file": "the store's own folder",
+}
 
 
 def pytest_addoption(parser):

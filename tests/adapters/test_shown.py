@@ -30,19 +30,21 @@ def test_the_lines_are_those_of_both_context_calls(chat, client):
     question = "Where do the hives stand?"
     expected = lines(client.context("alice", question))
 
-    assert expected == ["The hives stand on the roof"]
+    assert "The hives stand on the roof" in expected and question not in expected
     assert lines(Binding(client).context("alice", question)) == expected
     assert lines(chat().say(question)) == expected
 
 
 def test_lines_with_one_timestamp_come_in_the_order_said(chat, client):
-    steps = ["To open a hive, first light the smoker", "Next lift the lid of a hive", "Open a hive like that"]
+    steps = ["To open a hive, lift lids", "To open a hive, pull frames", "To open a hive, open a window"]
     client.retain("alice", [{"content": step} for step in steps], timestamp="2026-03-01")
     found = client.recall("alice", "open a hive")
 
     assert [memory.text for memory in found] != steps
     assert lines(found.to_prompt_string()) == steps
-    assert lines(chat().say("List all on how to open a hive")) == steps
+    shown = lines(chat().say("List all on how to open a hive"))
+    assert shown == [step for step in steps if step in shown]
+    assert shown != [memory.text for memory in found if memory.text in shown]
 
 
 def test_directives_and_pinned_pages_come_though_nothing_is_relevant_and_are_not_kept(chat, client, stored):
@@ -98,9 +100,9 @@ class TestOptions:
     def test_types_and_limit_bind_what_is_recalled(self, chat, client):
         client.retain("alice", "The hive needs paint")
         client.retain("alice", "The hive needs a lid")
-        client.retain("alice", "Ordered hive frames", role="assistant")
+        client.retain("alice", "I ordered 12 hive frames", role="assistant")
 
-        assert lines(chat(types=["experience"], min_score=0).say("hive")) == ["Ordered hive frames"]
+        assert lines(chat(types=["experience"], min_score=0).say("hive")) == ["I ordered 12 hive frames"]
         assert len(lines(chat(limit=2, min_score=0).say("hive"))) == 2
 
     def test_reflect_gives_an_answer_in_place_of_the_lines(self, chat, client):

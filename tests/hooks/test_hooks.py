@@ -96,7 +96,8 @@ def test_nothing_is_retained_twice_and_nothing_recalled_at_all(quick, folder):
 def test_a_recall_that_never_ends_is_given_up_and_the_prompt_is_kept(quick, folder):
     quick.retain("shop", "The logo is green")
     stuck = (
-        PATIENT.format(3) + "import threading; run.Binding.context = lambda *_: threading.Event().wait()\n"
+        PATIENT.format(3)
+        + "import threading; run.Binding.context = lambda *_, **__: threading.Event().wait()\n"
     )
     stuck += "run._Hook.start_delivery = lambda _: print('loading goes on', flush=True)\n"
     output = run_module(folder, "shop", "recall", "retain", given=prompt("Which colour?"), before=stuck)

@@ -28,6 +28,7 @@ from hindsight_core.config import KEY_VARIABLE
 from hindsight_core.errors import InvalidInputError, StorageError
 from hindsight_core.maintenance.transfer.files import reading, write_records
 from hindsight_core.models.entry import new_id
+from hindsight_core.models.item_values import exact_copy
 from hindsight_core.runtime.pools import Deferred
 
 T = TypeVar("T")
@@ -106,7 +107,7 @@ class Remote(Hindsight):
 
     def _send(self, name: str, given: dict[str, Any]) -> Any:
         _give_ids(name, given)
-        body = wire.encoded(given, strict=name not in KEEP_A_TURN)
+        body = _body(name, given)
         may_reflect = getattr(given.get("request"), "reflect", False)
         seconds = None if name in _OF_A_TURN and not may_reflect else _LONGEST_SECONDS
         try:
@@ -175,6 +176,25 @@ def _named(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str
         if given.pop(key, None) is not None and key != "progress":
             _refuse(key, "it is code, or names a model on the server")
     return given
+
+
+def _body(name: str, given: dict[str, Any]) -> bytes:
+    # An item must come back exactly, so what JSON would change is refused before it does.
+    if name == "items.put":
+        exact_copy(given["value"])
+    elif name == "items.put_batch":
+        given["items"] = [dict(item) for item in given["items"]]
+        for value in filter(None, (item.get("value") for item in given["items"])):
+            exact_copy(value)
+    try:
+        return wire.encoded(given, strict=name not in KEEP_A_TURN)
+    except InvalidInputError:
+        for position, item in enumerate(given["items"] if isinstance(given.get("items"), list) else ()):
+            try:
+                wire.encoded(item)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"items[{position}]: {error}") from None
+        raise
 
 
 def _give_ids(name: str, given: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from functools import cache
 from pathlib import PurePath
@@ -26,7 +26,7 @@ def encoded(value: object, *, strict: bool = True) -> bytes:
 
     def plain(odd: Any) -> object:
         if isinstance(odd, date):
-            return odd.isoformat()
+            return (_with_whole_minutes(odd) if isinstance(odd, datetime) else odd).isoformat()
         if isinstance(odd, timedelta):
             return odd.total_seconds()
         if isinstance(odd, type) and issubclass(odd, BaseModel):
@@ -44,8 +44,8 @@ def encoded(value: object, *, strict: bool = True) -> bytes:
     if isinstance(value, ForgetPreview):
         value = {"memories": [*value], "blanked": value.blanked}
     try:
-        return json.dumps(value, default=plain, separators=(",", ":"), skipkeys=not strict).encode()
-    except (TypeError, ValueError, RecursionError) as error:
+        return json.dumps(value, default=plain, separators=(",", ":")).encode()
+    except (TypeError, ValueError, RecursionError, OverflowError) as error:
         raise InvalidInputError(str(error)) from None
 
 
@@ -109,6 +109,13 @@ def result(annotation: Any, value: Any) -> Any:
     with suppress(ValidationError):
         return _adapter(annotation).validate_python(value)
     return _adapter(annotation).validate_python(json.loads(mend(json.dumps(value, ensure_ascii=False))))
+
+
+def _with_whole_minutes(moment: datetime) -> datetime:
+    """The same moment, in a zone that JSON's readers take: its offset has no seconds."""
+    offset = moment.utcoffset() or timedelta()
+    whole = timedelta(minutes=int(offset / timedelta(minutes=1)))
+    return moment if whole == offset else (moment + (whole - offset)).replace(tzinfo=timezone(whole))
 
 
 def _message(given: Mapping[str, Any]) -> Message:

@@ -197,6 +197,8 @@ def _as_seen(grant: Grant, found: Any) -> Any:
 
 def _bank_of(export: str) -> object:
     try:
-        return json.loads(export.partition("\n")[0]).get("bank_id")
-    except (ValueError, AttributeError):
-        return None
+        return json.loads(export.partition("\n")[0])["bank_id"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise InvalidInputError(
+            "line 1: this is not an export, which begins with a header that names its bank"
+        ) from None
