@@ -5,11 +5,12 @@ python benchmarks/fit_heads.py --validate   # leave each writer's lines out in t
 """
 
 import argparse
+import json
 from dataclasses import dataclass
 from datetime import date, datetime
 
 import numpy as np
-from corpora import DATA
+from corpora import DATA, history_files
 from measures import table
 from remembering import remembering_embedder
 from scipy import sparse
@@ -18,13 +19,14 @@ from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
 from hindsight_core.heads.model import FILE, LABELS, SENTENCE, WORDS_ONLY, _key, head
-from hindsight_core.heads.pairs import Said
+from hindsight_core.heads.pairs import Pair, Said
 from hindsight_core.heads.pairs import features_of as pair_features
 from hindsight_core.heads.sentences import AS_EMBEDDED
 from hindsight_core.heads.times import measures_of
 from hindsight_core.heads.words import BUCKETS, hashed_words
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
+from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.dates import find_times
 from hindsight_core.text.dates.rules import Scene
 from hindsight_core.text.dates.tense import masked
@@ -32,7 +34,7 @@ from hindsight_core.text.dates.tense import masked
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
 FREEDOM, VECTOR_LENGTH = 10.0, 0.8
-MEASURE_LENGTH, MOST_MEASURES = 0.3, 48
+MEASURE_LENGTH, MOST_MEASURES = 0.3, 54
 # The other heads are used where a text has no vector.
 WITH_VECTORS = ("sentence", "message", "pairs")
 NEEDS_PENALTY, NEEDS_RANK = 3.0, 96
@@ -50,13 +52,13 @@ class Lines:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--validate", action="store_true")
-    parser.add_argument("heads", nargs="*", help="only these; `pairs` rests on `sentence`")
+    parser.add_argument("heads", nargs="*", help="only these; `pairs` rests on `sentence` and `undoing`")
     arguments = parser.parse_args()
     validating, fitted = arguments.validate, dict(np.load(FILE))
     for name, labels in LABELS.items():
         if name not in (arguments.heads or LABELS):
             continue
-        lines, rows = read(name), []
+        lines, rows = undoing() if name == "undoing" else read(name), []
         for embedder in EMBEDDERS[: None if name in WITH_VECTORS else 1]:
             if name == "pairs":
                 lines, measures = pairs(embedder)
@@ -119,31 +121,65 @@ def as_masked(line: str) -> str:
     return masked(Scene(text, text.lower().replace("’", "'"), datetime.min, date.min), start, end)
 
 
-def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
-    """The written pairs, and each later sentence with the closest ones of other users, which it leaves be."""
+def written_pairs() -> list[list[str]]:
     files = sorted((DATA / "heads").glob("pairs_*.tsv"))
-    rows = [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
-    others = read("sentence").texts[::2]
-    texts = [*(row[2] for row in rows), *(row[3] for row in rows), *others]
-    embedded = [AS_EMBEDDED.format(text) for text in texts]
-    vectors = remembering_embedder(DEFAULT_EMBEDDER if embedder == WORDS_ONLY else embedder).embed_passages(
-        embedded
-    )
-    own = [None] * len(texts) if embedder == WORDS_ONLY else vectors
-    said = list(map(Said, texts, head("sentence", embedder).chances(texts, vectors), own))
-    count, chance = len(rows), np.random.default_rng(0)
-    made = [(said[at], said[count + at], row[1] == "next") for at, row in enumerate(rows)]
+    return [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
+
+
+def undoing() -> Lines:
+    """The sentences that revise something, against those of all the other kinds."""
+    sentences = read("sentence")
+    changes = sentences.truth[:, SENTENCE.index("change")].tolist()
+    later = list(dict.fromkeys(row[3] for row in written_pairs() if row[0] != "stays"))
+    # Each pair's earlier sentence is in the same voice as its later one, and so keeps the voice from telling.
+    earlier = list(dict.fromkeys(row[2] for row in written_pairs()))
+    texts = [*sentences.texts, *later, *earlier]
+    truth = np.array([*changes, *[True] * len(later), *[False] * len(earlier)])
+    return Lines(texts, truth[:, None], np.arange(len(texts)) % 5)
+
+
+def pairs(embedder: str) -> tuple[Lines, np.ndarray]:
+    """The written pairs, and many more in which the later leaves the earlier be, as nearly all do."""
+    rows, chance = written_pairs(), np.random.default_rng(0)
+    earlier, later = (as_said([row[side] for row in rows], embedder) for side in (2, 3))
+    others = as_said(read("sentence").texts[::2], embedder)
+    made = [(earlier[0][at], later[0][at], row[1] == "next") for at, row in enumerate(rows)]
     truth = [[row[0] != "stays", row[0] == "ends"] for row in rows]
-    folds = list(range(count))
-    for at in range(count):
+    folds = [at // 2 for at in range(len(rows))]
+    for at, (said, vector) in enumerate(zip(*later, strict=True)):
         # As many sentences as a user says in some months. The very nearest of all might really be revised.
-        sample = 2 * count + chance.choice(len(others), 150, replace=False)
-        nearest = sample[np.argsort(-(vectors[sample] @ vectors[count + at]))[[at % 3, 8 + at % 40]]]
-        made += [(said[other], said[count + at], n == 1 and at % 3 == 0) for n, other in enumerate(nearest)]
-        truth += [[False, False]] * len(nearest)
-        folds += [at] * len(nearest)
+        sample = chance.choice(len(others[0]), 150, replace=False)
+        nearest = sample[np.argsort(-(others[1][sample] @ vector))[[at % 3, 8 + at % 40]]]
+        made += [(others[0][other], said, n == 1 and at % 3 == 0) for n, other in enumerate(nearest)]
+        folds += [at // 2] * len(nearest)
+    for file in history_files("fit"):
+        found = pairs_in_a_life(json.loads(file.read_text("utf-8"))["sessions"], embedder)
+        made += found
+        folds += range(len(found))
+    truth += [[False, False]] * (len(made) - len(truth))
     masks, measures = zip(*(pair_features(pair, embedder != WORDS_ONLY) for pair in made), strict=True)
-    return Lines(list(masks), np.array(truth), np.array(folds) // 2 % 5), np.array(measures, np.float32)
+    return Lines(list(masks), np.array(truth), np.array(folds) % 5), np.array(measures, np.float32)
+
+
+def pairs_in_a_life(sessions: list[dict], embedder: str) -> list[Pair]:
+    """Each of a user's sentences with the one before, and with a close one, though not the closest."""
+    turns = [turn["text"] for session in sessions for turn in session["turns"] if turn["role"] == "user"]
+    said, vectors = as_said(
+        [text[slice(*span)] for text in turns for span in split_sentences(text)], embedder
+    )
+    close = {at: np.argsort(-(vectors[:at] @ vectors[at]))[2 + at % 6] for at in range(8, len(said))}
+    return [
+        pair
+        for at, other in close.items()
+        for pair in ((said[at - 1], said[at], True), (said[other], said[at], False))
+    ]
+
+
+def as_said(texts: list[str], embedder: str) -> tuple[list[Said], np.ndarray]:
+    model = remembering_embedder(DEFAULT_EMBEDDER if embedder == WORDS_ONLY else embedder)
+    vectors = model.embed_passages([AS_EMBEDDED.format(text) for text in texts])
+    own = [None] * len(texts) if embedder == WORDS_ONLY else vectors
+    return list(map(Said, texts, head("sentence", embedder).chances(texts, vectors), own)), vectors
 
 
 def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:

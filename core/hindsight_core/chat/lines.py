@@ -1,8 +1,8 @@
 """Which of the recalled memories earn a line, and what each of their sentences is worth."""
 
 import math
-import os
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice, takewhile
@@ -21,22 +21,40 @@ from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.shape import Shape
 from hindsight_core.text.terms import terms
 
-K = lambda name, default: float(os.environ.get(name, default))
-
 # A shorter text may be inside another by chance; a shorter answer says little without its question.
 _PASSAGE_CHARS, _SHORT_ANSWER = 120, 40
 # A sentence that asks or chats still tells something from this chance of being about its speaker.
-_TELLS = K("TELLS", 0.3)
+_TELLS = 0.3
 # From this chance that the message asks about an earlier exchange, questions and advice are shown too.
-_ASKS_WHAT_WAS_SAID = K("SAID", 0.3)
+_ASKS_WHAT_WAS_SAID = 0.3
 # A reply with this share of its words from elsewhere only echoes them.
-_ECHO = K("ECHO", 0.7)
-# A worth is a logarithm of the odds that a sentence is needed, and is 0 for the best of the best memory.
-# What it loses for not being its passage's best, for each step by which it trails that, for being twice as
-# long, and for having only words that are shown already.
-_SECOND, _TRAILING, _LONG, _REPEATED = K("SECOND", 0.5), K("TRAIL", 0.8), K("LONG", 0.5), K("REP", 2)
-# Below this it isn't worth its tokens, though there is room.
-_WORTHLESS = K("CUT", -12)
+_ECHO = 0.7
+# So many of a reply's sentences are considered. From this chance one is only politeness.
+_OF_A_REPLY, _FILLER = 4, 0.8
+# A worth is a logarithm of the odds that a sentence is needed, for each of its tokens. It falls with the
+# logarithm of its memory's rank. These weights are a logistic regression's on the fitting histories, rounded.
+_MATCH, _HAS_FIGURE = 0.3, 0.7
+# The match that is assumed for a memory that is shown whole.
+_USUAL_MATCH = 3
+_BY_KIND = {"chat": -2.8, "ask": -0.7, "result": 1.3, "echo": -1.2, "filler": -0.8}
+# What advice gains when the message looks back.
+_ADVICE_THEN = 1.5
+# What a sentence loses for not being its passage's best, for each step by which it trails that, and for
+# having only words that are shown already.
+_SECOND, _TRAILING, _REPEATED = 0.45, 0.25, 1.5
+# A line's date and speaker cost as much as so many characters.
+_LINE_CHARS = 150
+# A memory so far behind the best, in relevance, isn't worth its tokens though there is room.
+_WORTHLESS = -12
+_FIGURE = re.compile(r"\d")
+
+
+class _Part(NamedTuple):
+    """A sentence, how well it matches the message, and the heads' chances for it."""
+
+    match: float
+    span: Span
+    kinds: Mapping[str, float] = {}
 
 
 class Offer(NamedTuple):
@@ -75,23 +93,25 @@ class Editor:
         """Best first, from the first `most` candidates."""
         found = list(islice(takewhile(lambda one: one.score >= floor, candidates), most))
         told = [set(one.entry.terms.split()) for one in found if not one.entry.is_reply]
-        offers: list[Offer] = []
-        for one in (one for one in found if not self._is_in_view(one)):
-            behind = math.log((one.score + 1e-9) / ((offers[0].found if offers else one).score + 1e-9)) / FALL
-            offers += self._from(one, behind, told)
+        found = [one for one in found if not self._is_in_view(one)]
         # A floor of the caller's own has already said what is too little.
-        least = _WORTHLESS if floor == AUTOMATIC_FLOOR else -math.inf
-        return sorted((offer for offer in offers if offer.worth > least), key=lambda offer: -offer.worth)
+        least = math.exp(FALL * _WORTHLESS) if floor == AUTOMATIC_FLOOR else 0
+        offers: list[Offer] = []
+        for rank, one in enumerate(found, 1):
+            if offers and one.score < least * offers[0].found.score:
+                break
+            offers += self._from(one, -math.log(rank), told)
+        return sorted(offers, key=lambda offer: -offer.worth)
 
     def _from(self, found: Scored, worth: float, told: list[set[str]]) -> list[Offer]:
-        entry, whole = found.entry, [(0.0, (0, len(found.entry.text)))]
+        entry, whole = found.entry, [_Part(_USUAL_MATCH, (0, len(found.entry.text)))]
         sentences, before = self.search.context_of(found)
         if not sentences and entry.form == "passage" and entry.role == "user" and entry.speaker:
             sentences = by_words(entry.text)
         if asked := self._question_before(entry, before):
             parts = whole
         elif entry.is_reply:
-            parts = self._of_reply(entry, before, told, worth)
+            parts = self._of_reply(entry, before, told)
         else:
             parts = self._of_person(entry, sentences) if sentences else whole
         # The same words about another day are another event.
@@ -102,16 +122,30 @@ class Editor:
             remarks += (f"from the shared bank {found.bank_id[:60]}, not from this user",)
         quoted = frozenset((one.start, one.end) for one in sentences if one.is_quoted)
         offers, earlier = [], list(self._said)
-        for place, (its_worth, span) in enumerate(parts):
+        for place, (match, span, kinds) in enumerate(parts):
             words = set(terms(entry.text[slice(*span)]))
             if words and any(origin == other and words <= its_words for other, its_words in earlier):
                 continue
             repeated = max((len(words & its) for _, its in earlier), default=0) / (len(words) + 1)
             self._said.append((origin, words))
-            loss = _SECOND * (place > 0) + _TRAILING * (parts[0][0] - its_worth) + _REPEATED * repeated**2
-            loss += _LONG * math.log2(1 + (span[1] - span[0]) / 100)
-            offers.append(Offer(worth - loss, found, with_its_subject(entry.text, span), remarks, quoted))
+            loss = _SECOND * (place > 0) + _TRAILING * (parts[0].match - match) + _REPEATED * repeated**2
+            gain = _MATCH * match + self._by_itself(entry.text[slice(*span)], kinds)
+            spans = with_its_subject(entry.text, span)
+            offers.append(Offer(worth + gain - loss, found, spans, remarks, quoted))
         return offers
+
+    def _by_itself(self, sentence: str, kinds: Mapping[str, float]) -> float:
+        worth = sum(weight * kinds.get(kind, 0) for kind, weight in _BY_KIND.items())
+        worth += _ADVICE_THEN * kinds.get("advice", 0) * self._looks_back
+        worth += _HAS_FIGURE * bool(_FIGURE.search(sentence))
+        return worth - math.log1p(len(sentence) / _LINE_CHARS) / 2
+
+    @property
+    def _looks_back(self) -> bool:
+        """ "What were those stretches?" may be about advice, though it doesn't say whose words it seeks."""
+        question = self.search.question
+        is_lookup = question.intents["lookup"] + question.intents["reply"] > _ASKS_WHAT_WAS_SAID
+        return self._asks_what_was_said or (is_lookup and Shape.PAST_TENSE in question.shape)
 
     @property
     def _asks_what_was_said(self) -> bool:
@@ -137,7 +171,7 @@ class Editor:
         asked = before.text[slice(*split_sentences(before.text)[-1])]
         return asked[-200:] if subject.intersection(terms(asked)) and subject.isdisjoint(words) else ""
 
-    def _of_person(self, entry: Entry, sentences: list[Sentence]) -> list[tuple[float, Span]]:
+    def _of_person(self, entry: Entry, sentences: list[Sentence]) -> list[_Part]:
         """What tells something. An earlier question is no answer, unless the message asks about it."""
         idle = ("chat",) if self._asks_what_was_said else ("ask", "chat", "frame")
         telling = [
@@ -149,30 +183,33 @@ class Editor:
                 # A note was saved on purpose, though it may read as an order.
                 or (entry.speaker is None and not entry.shape & Shape.QUESTION)
                 or sentence.personal > _TELLS
-                or sum(map(sentence.chances.__getitem__, idle)) < K("IDLE", LIKELY)
+                or sum(map(sentence.chances.__getitem__, idle)) < LIKELY
             )
         ]
-        return telling_first(entry.text, telling, self.search.question) if telling else []
+        # The heads know the manner of chat, and nothing of a note's or a pasted text's.
+        kinds = {(one.start, one.end): one.chances for one in telling if entry.speaker and not one.is_quoted}
+        best = telling_first(entry.text, telling, self.search.question) if telling else []
+        return [_Part(match, span, kinds.get(span, {})) for match, span in best]
 
-    def _of_reply(
-        self, entry: Entry, before: Entry | None, told: list[set[str]], worth: float
-    ) -> list[tuple[float, Span]]:
-        """What the assistant found or did. Its advice and echoes only if the message asks what it said."""
+    def _of_reply(self, entry: Entry, before: Entry | None, told: list[set[str]]) -> list[_Part]:
+        """What the assistant found or did. Its advice and echoes only if the message may be about them."""
         question = self.search.question
-        parts = telling_first(entry.text, [], question)
+        best = telling_first(entry.text, [], question)[: None if self._asks_what_was_said else _OF_A_REPLY]
+        parts = [_Part(match, span, head("reply").read(entry.text[slice(*span)])) for match, span in best]
         if self._asks_what_was_said:
-            return parts
+            # What it said is the very thing sought, so it counts as a person's words would.
+            return [
+                part._replace(match=part.match + _USUAL_MATCH)
+                for part in parts
+                if part.kinds["filler"] < _FILLER
+            ]
         known = {*question.terms, *(before.terms.split() if before and not before.is_reply else ())}
-        # The best match for a question of fact may be the answer, however general it sounds.
-        is_likely = worth >= K("LIKE", 0) and question.intents["lookup"] > LIKELY
-        wanted = ("result", "advice") if is_likely else ("result",)
+        wanted = ("result", "advice") if self._looks_back else ("result",)
 
-        def tells(sentence: str) -> bool:
-            words = set(terms(sentence))
+        def tells(part: _Part) -> bool:
+            words = set(terms(entry.text[slice(*part.span)]))
             new = min((words - known - other for other in told), key=len, default=words - known)
-            is_echo = len(new) <= (1 - _ECHO) * len(words) and not any(map(str.isdigit, "".join(new)))
-            return not is_echo and sum(map(head("reply").read(sentence).__getitem__, wanted)) > K(
-                "RES", LIKELY
-            )
+            is_echo = len(new) <= (1 - _ECHO) * len(words) and not _FIGURE.search("".join(new))
+            return not is_echo and sum(map(part.kinds.__getitem__, wanted)) > LIKELY
 
-        return [part for part in parts[:4] if tells(entry.text[slice(*part[1])])]
+        return [*filter(tells, parts)]

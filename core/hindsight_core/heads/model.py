@@ -44,6 +44,7 @@ LABELS = {
     "reply": REPLY,
     "direction": ("ahead", "behind"),
     "failure": ("rule",),
+    "undoing": ("undoes",),
     "pairs": ("revises", "ends"),
 }
 

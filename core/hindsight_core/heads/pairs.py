@@ -15,6 +15,7 @@ from hindsight_core.text.english import is_common
 from hindsight_core.text.terms import terms
 
 _WORD = re.compile(r"[^\W_]+(?:['’][a-z]+)?|\S")
+_AROUND = 5
 _KINDS = [SENTENCE.index(kind) for kind in ("change", "fact", "taste", "plan", "event", "ask", "other")]
 # Words of telling and wishing, which two sentences share whatever they are about.
 _OF_ANY = frozenset(
@@ -40,6 +41,20 @@ class Said:
         return frozenset(terms(self.text)) - _OF_ANY
 
     @cached_property
+    def undoes(self) -> float:
+        """The chance, by its words alone, that it takes something back."""
+        return head("undoing").read(self.text)["undoes"]
+
+    @cached_property
+    def words(self) -> list[tuple[str, list[str]]]:
+        """Each word or sign, with its terms."""
+        return [(word, terms(word)) for word in _WORD.findall(self.text)]
+
+    @cached_property
+    def phrases(self) -> frozenset[tuple[str, str]]:
+        return frozenset(pairwise(term for _, its in self.words for term in its if term in self.terms))
+
+    @cached_property
     def rare(self) -> frozenset[str]:
         """The terms of its names and unusual words."""
         words = enumerate(_WORD.findall(self.text))
@@ -49,7 +64,7 @@ class Said:
     @cached_property
     def before(self) -> dict[str, str]:
         """For each term, the term of the word just before it, which often says which one is meant."""
-        words = ["".join(terms(word)[:1]) for word in _WORD.findall(self.text)]
+        words = ["".join(its[:1]) for _, its in self.words]
         return {second: first for first, second in pairwise(words) if first in self.terms and second}
 
     @cached_property
@@ -74,10 +89,9 @@ def chances_of(pairs: Sequence[Pair], embedder: str) -> NDArray[np.float32]:
 
 
 def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
-    """The later's words, with those that it shares masked; and measures of the two together."""
+    """The later's words, masked; and measures of the two together."""
     earlier, later, is_next = pair
     shared = earlier.terms & later.terms
-    words = ("same" if shared.intersection(terms(word)) else word for word in _WORD.findall(later.text))
     of_earlier, of_later = (len(shared) / (len(one.terms) + 1) for one in (earlier, later))
     kept_names = len(earlier.rare & later.terms) / max(len(earlier.rare), 1)
     old, new = details(earlier.text), details(later.text)
@@ -97,13 +111,26 @@ def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
         float(later.subject not in ("", "i") and later.subject not in earlier.text.lower()),
         float(any(len({earlier.before.get(x), later.before.get(x)} - {None, *shared}) == 2 for x in shared)),
         float(earlier.chances[_KINDS[1:5]] @ later.chances[_KINDS[1:5]]),
+        min(len(earlier.rare & later.terms), 2) / 2,
+        float(not earlier.phrases.isdisjoint(later.phrases)),
+        min(len(earlier.phrases & later.phrases), 4) / 4,
     ]
     if with_vectors and earlier.vector is not None and later.vector is not None:
         likeness.append(float(earlier.vector @ later.vector))
-    change = float(later.chances[_KINDS[0]])
+    change = max(float(later.chances[_KINDS[0]]), later.undoes)
     length = [min(len(earlier.terms), 16) / 16, min(len(re.findall(r",| and ", earlier.text)), 3) / 3]
     kinds = [*earlier.chances[_KINDS].tolist(), *later.chances[_KINDS].tolist()]
     measures = [*likeness, *(change * value for value in likeness), *length, *kinds]
     if with_vectors and earlier.vector is not None and later.vector is not None:
         measures += [*later.vector.tolist(), *np.square(earlier.vector - later.vector).tolist()]
-    return " ".join(words), measures
+    return _masked(later, shared), measures
+
+
+def _masked(later: Said, shared: frozenset[str]) -> str:
+    """What it says of the shared words tells most, so the words around those come again, marked."""
+    words = ["same" if shared.intersection(its) else word for word, its in later.words]
+    places = [at for at, word in enumerate(words) if word == "same"]
+    before = {word for at in places for word in words[max(at - _AROUND, 0) : at] if word.isalpha()}
+    after = {word for at in places for word in words[at + 1 : at + 1 + _AROUND] if word.isalpha()}
+    marked = [*(f"{word}ª" for word in sorted(before)), *(f"º{word}" for word in sorted(after))]
+    return " ".join([*words, *marked])

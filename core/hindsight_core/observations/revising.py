@@ -19,9 +19,11 @@ from hindsight_core.text.claims import details
 
 _CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
 # A sentence is compared with earlier ones from this chance that it changes something.
-_MAY_CHANGE = 0.15
+_MAY_CHANGE = 0.1
+# An earlier sentence is passed over from this chance that it is small talk.
+_IDLE = 0.9
 # From these chances the two are linked, and the earlier is marked as outdated.
-_LINKED, _ENDED = 0.4, 0.7
+_LINKED, _ENDED = 0.4, 0.9
 # A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
 _BEHIND, _MOST_LINKS = 0.25, 4
 # So many passages are nominated by meaning and so many by words. Meaning looks back over `_RECENT` rows.
@@ -43,7 +45,8 @@ def revisions_in(
         for key, passage in passages.items()
         if passage.trust == "user"
         for sentence in _sentences(passage, read[key], is_meant(read[key].records))
-        if sentence.said.chances[_CHANGE] > _MAY_CHANGE and sentence.said.chances[_FORGET] < LIKELY
+        if sentence.said.chances[_FORGET] < LIKELY
+        and max(sentence.said.chances[_CHANGE], sentence.said.undoes) > _MAY_CHANGE
     ]
     if not changes:
         return {}
@@ -61,7 +64,7 @@ def revisions_in(
             for key in ids
             if key in earlier
             for sentence in _sentences(earlier[key], known[key], ~known[key].records["quoted"])
-            if sentence.said.chances[_CHAT] < LIKELY and sentence.said.text != change.said.text
+            if sentence.said.chances[_CHAT] < _IDLE and sentence.said.text != change.said.text
         ]
         for revision in _revised(change, candidates, last, engine.embedder.name) if candidates else ():
             found.setdefault(change.passage.id, []).append(revision)
