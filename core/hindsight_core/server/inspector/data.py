@@ -1,29 +1,27 @@
 """The routes that the page reads and acts through. They are private to it, and may change in any release."""
 
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Request, Response
 
 from hindsight_core.client import Hindsight
-from hindsight_core.errors import NotFoundError
+from hindsight_core.errors import InvalidInputError, NotFoundError
 from hindsight_core.models.query import Query as StreamQuery
 from hindsight_core.models.records import Memory, Operation
+from hindsight_core.models.settings import BankSettings
 from hindsight_core.models.values import Budget, MemoryType
+from hindsight_core.resources.inspection import InspectionPort
+from hindsight_core.server.inspector.arguments import Cursor, Json, Readable, Writable
 from hindsight_core.server.inspector.listing import PAGE, entity_graph, newest_first, page_of
+from hindsight_core.server.inspector.prompt import add_prompt_routes
 
 _RECALLED = 10
 _QUOTES = 50
-
-
-async def _readable(request: Request, bank_id: str) -> str:
-    request.state.grant.require(bank_id, whole_bank=True, write=False)
-    return bank_id
-
-
-async def _writable(request: Request, bank_id: str) -> str:
-    request.state.grant.require(bank_id, whole_bank=True, write=True)
-    return bank_id
+_PREVIEWED = 200
+# The last time zone ends a day this long after UTC.
+_WESTMOST = timedelta(hours=12)
 
 
 async def _keep_out_of_caches(response: Response) -> None:
@@ -31,23 +29,25 @@ async def _keep_out_of_caches(response: Response) -> None:
     response.headers["Cache-Control"] = "no-store"
 
 
-# A route can't learn its bank without the check. The id is in the query, where "/" and ".." survive.
-Readable = Annotated[str, Depends(_readable)]
-Writable = Annotated[str, Depends(_writable)]
-Cursor = Annotated[int, Query(ge=0, lt=2**31)]
-Json = dict[str, Any]
-
-
 def data_router(client: Hindsight) -> APIRouter:
     routes = APIRouter(dependencies=[Depends(_keep_out_of_caches)])
     _add_lists(routes, client)
     _add_details(routes, client)
     _add_actions(routes, client)
+    add_prompt_routes(routes, client)
     return routes
 
 
 def _state(client: Hindsight, bank_id: str) -> Json:
     return {"stats": client.banks.stats(bank_id), "paused": client._upkeep.why_paused(bank_id)}
+
+
+def _end_of(client: Hindsight, bank_id: str, day: date) -> datetime:
+    """The day's last moment, in the time zone of what was last said by then."""
+    end = datetime.combine(min(day, date.max - timedelta(days=2)), time.max, UTC)
+    latest = StreamQuery().before(end + _WESTMOST).sort_by("mentioned_at", descending=True).limit(1)
+    said = client.query(bank_id, latest)
+    return end.replace(tzinfo=said[0].mentioned_at.tzinfo) if said else end
 
 
 def _add_lists(routes: APIRouter, client: Hindsight) -> None:
@@ -106,15 +106,25 @@ def _add_details(routes: APIRouter, client: Hindsight) -> None:
                 quotes.append({"quote": evidence.quote, "source": client.memories.get(bank, evidence.id)})
         return {"memory": found, "quotes": quotes, "history": client.memories.history(bank, memory_id)}
 
+    @routes.get("/preview")
+    def preview(bank: Readable, memory_id: str) -> Json:
+        going = client.memories.preview_forget(bank, memory_id=memory_id)
+        return {"items": going[:_PREVIEWED], "total": len(going)}
+
+    @routes.get("/settings")
+    def settings(bank: Readable) -> Json:
+        return client.banks.get(bank).settings
+
     @routes.post("/recall")
     def recall(
         bank: Readable,
         query: Annotated[str, Body()],
         budget: Annotated[Budget, Body()] = "mid",
         network: Annotated[MemoryType | None, Body()] = None,
-        as_of: Annotated[str | None, Body()] = None,
+        as_of: Annotated[date | None, Body()] = None,
     ) -> Json:
-        options: Json = {"budget": budget, "types": [network] if network else None, "as_of": as_of}
+        options: Json = {"budget": budget, "types": [network] if network else None}
+        options["as_of"] = as_of and _end_of(client, bank, as_of)
         found = client.recall(bank, query, limit=_RECALLED, trace=True, **options)
         return {"results": found.results, "trace": found.trace}
 
@@ -138,4 +148,15 @@ def _add_actions(routes: APIRouter, client: Hindsight) -> None:
 
     @routes.post("/retry")
     def retry(bank: Writable, operation_id: str) -> Operation:
+        # A retry wipes the error, and with no one to run the job it would look healthy for ever.
+        if not InspectionPort(client._runtime).can_run(bank, operation_id):
+            raise InvalidInputError(
+                "This job needs an LLM, and the server has none. Set HINDSIGHT_MEMORY_LLM and start it again."
+            )
         return client.operations.retry(bank, operation_id)
+
+    @routes.post("/settings")
+    def configure(bank: Writable, changes: Annotated[Json, Body()]) -> Json:
+        for name in sorted(changes.keys() - BankSettings.model_fields.keys()):
+            raise InvalidInputError(f"there is no setting {name!r:.80}")
+        return client.banks.update(bank, **changes).settings

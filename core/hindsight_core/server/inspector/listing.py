@@ -1,11 +1,13 @@
 """Cutting the client's lists to what one screen needs."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from hindsight_core.client import Hindsight
 from hindsight_core.models.records import Entity, Memory
 from hindsight_core.models.values import MemoryType
+from hindsight_core.resources.inspection import InspectionPort
 
 PAGE = 30
 NODES = 40
@@ -30,22 +32,38 @@ def newest_first(
     words = search.casefold().split()
     end = client.banks.stats(bank_id).by_type.get(network, 0) if cursor is None else cursor
     floor = max(end - _MOST_SCANNED, 0)
-    found: list[Memory] = []
+    found: list[dict[str, Any]] = []
+    port = InspectionPort(client._runtime)
     while end > floor:
         start = max(end - (_CHUNK if words else PAGE), floor)
         chunk = client.memories.list(bank_id, types=[network], limit=end - start, offset=start)
+        earlier = port.earlier_wordings(bank_id, [memory.id for memory in chunk]) if words else {}
         for position, memory in reversed([*enumerate(chunk, start)]):
-            if _holds(memory, words):
-                found.append(memory)
+            places = _places_of(words, memory, earlier.get(memory.id, []))
+            if None not in places:
+                found.append(dict(memory) | {"found_in": [place for place in places if place != "text"]})
             if len(found) == PAGE:
                 return {"items": found, "next": position or None}
         end = start
     return {"items": found, "next": end or None}
 
 
-def _holds(memory: Memory, words: list[str]) -> bool:
-    text = " ".join([memory.text, memory.speaker or "", *memory.tags, *memory.entities]).casefold()
-    return all(word in text for word in words)
+def _places_of(words: list[str], memory: Memory, earlier: list[str]) -> list[str | None]:
+    """The parts of the memory in which the words are first found, with None for a word that is in none."""
+    parts = {
+        "text": [memory.text],
+        "speaker": [memory.speaker],
+        "tags": memory.tags,
+        "context": [memory.context],
+        "metadata": [json.dumps(memory.metadata, ensure_ascii=False)],
+        "history": earlier,
+        "entities": memory.entities,
+        "quotes": [evidence.quote for evidence in memory.evidence],
+        "source": [memory.source],
+    }
+    texts = {name: " ".join(filter(None, part)).casefold() for name, part in parts.items()}
+    places = (next((name for name, text in texts.items() if word in text), None) for word in words)
+    return list(dict.fromkeys(places))
 
 
 def entity_graph(client: Hindsight, bank_id: str, around: str | None) -> dict[str, Any]:

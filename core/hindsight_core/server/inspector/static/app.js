@@ -8,20 +8,28 @@ import banks from "./views/banks.js";
 import graph from "./views/graph.js";
 import jobs from "./views/jobs.js";
 import key from "./views/key.js";
+import lessons from "./views/lessons.js";
 import memory from "./views/memory.js";
 import networks from "./views/networks.js";
+import profile from "./views/profile.js";
+import prompt from "./views/prompt.js";
 import recall from "./views/recall.js";
 import review from "./views/review.js";
+import settings from "./views/settings.js";
 import timeline from "./views/timeline.js";
 
-const VIEWS = new Map(Object.entries({ networks, timeline, graph, recall, review, jobs, memory }));
+const VIEWS = new Map(Object.entries({ prompt, profile, lessons, networks, timeline, graph, recall, review, jobs, settings, memory }));
 const TITLES = {
+  prompt: "Prompt",
+  profile: "Profile",
+  lessons: "Lessons",
   networks: "Networks",
   timeline: "Timeline",
   graph: "Entities",
   recall: "Recall",
   review: "Review",
   jobs: "Jobs and cost",
+  settings: "Settings",
 };
 
 const [main, nav, skip, theme] = ["main", "nav", "skip", "theme"].map((id) => document.getElementById(id));

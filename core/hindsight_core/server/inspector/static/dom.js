@@ -31,6 +31,10 @@ export function svg(tag, attributes, ...children) {
 
 const ICONS = {
   banks: "M4 6c0-4 16-4 16 0s-16 4-16 0v12c0 4 16 4 16 0V6M4 12c0 4 16 4 16 0",
+  prompt: "M4 5h16v11H9l-5 4zM8 9h8M8 12h5",
+  profile: "M8 8a4 4 0 1 0 8 0 4 4 0 1 0-8 0M4 21c0-8 16-8 16 0",
+  lessons: "M9 17v-2a6.5 6.5 0 1 1 6 0v2zM10 21h4",
+  settings: "M4 7h9M17 7h3M4 17h3M11 17h9M13 7a2 2 0 1 0 4 0 2 2 0 1 0-4 0M7 17a2 2 0 1 0 4 0 2 2 0 1 0-4 0",
   networks: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
   timeline: "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7v5l3 2",
   graph: "M3 7a3 3 0 1 0 6 0 3 3 0 1 0-6 0M15 6a3 3 0 1 0 6 0 3 3 0 1 0-6 0M10 18a3 3 0 1 0 6 0 3 3 0 1 0-6 0M9 7l6-1M8 10l3 5M17 9l-3 6",

@@ -11,9 +11,10 @@ const GROUPS = [
   [/conversation_/, "Its conversation"],
   [/_(before2?|after2?|asked|continued|near|wide)$|^answers$/, "Turns around it"],
   [/keyword/, "Shared words"],
-  [/topic|cosine|^detail$|^like_/, "Close in meaning"],
+  [/topic|cosine|^detail$|^like_|^sentence/, "Close in meaning"],
+  [/^(personal|event_|plan_|taste_|need|only_asks|small_talk)/, "What it tells of the user"],
   [/named|^gives_name$/, "Who it is by or about"],
-  [/assistant|^i_on_self$/, "User or assistant"],
+  [/assistant|^reply_|^i_on_self$/, "User or assistant"],
   [/_person$|past|^(question|length|novelty|opens|early|time_phrase)$/, "Form of the sentence"],
 ];
 

@@ -7,16 +7,18 @@ export const NETWORKS = {
   models: { name: "Mental models", about: "Standing questions, kept answered" },
 };
 
+// A time is shown in its own zone, as a prompt shows it, and never in the browser's.
 const dates = (options) => {
-  const format = new Intl.DateTimeFormat(undefined, options);
-  return (time) => format.format(new Date(time));
+  const format = new Intl.DateTimeFormat(undefined, { ...options, timeZone: "UTC" });
+  return (time) => format.format(new Date(`${time.slice(0, 19)}Z`));
 };
+const zoned = (format) => (time) => `${format(time)} UTC${time.match(/(?!\+00:00)[+-]\d\d:\d\d$/)?.[0] ?? ""}`;
 
 export const day = dates({ dateStyle: "medium" });
-export const moment = dates({ dateStyle: "medium", timeStyle: "short" });
+export const moment = zoned(dates({ dateStyle: "medium", timeStyle: "short" }));
 export const month = dates({ month: "long", year: "numeric" });
 export const dayOfMonth = dates({ month: "short", day: "numeric" });
-export const clock = dates({ timeStyle: "short" });
+export const clock = zoned(dates({ timeStyle: "short" }));
 
 export const number = (value) => value.toLocaleString();
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;

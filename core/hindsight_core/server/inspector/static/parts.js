@@ -7,6 +7,8 @@ import { memoryLink } from "./route.js";
 export const heading = (title, about, ...tools) =>
   h("header.heading", h("div", h("h1", title), h("p", about)), tools);
 
+export const section = (title, ...content) => h("section", h("h2.label", title), content);
+
 export const empty = (picture, title, ...advice) =>
   h("div.empty", icon(picture), h("h2", title), h("p", advice));
 
@@ -31,8 +33,9 @@ export function toast(message) {
 
 /** A button that can't be pressed twice while it works, and that says why it failed. */
 export function action(selector, label, work) {
-  async function onclick({ currentTarget: button }) {
-    if (button.ariaDisabled) return;
+  async function onclick({ currentTarget: button, detail: clicks }) {
+    // By the second click of a double-click, another button may have moved under the pointer.
+    if (button.ariaDisabled || clicks > 1) return;
     // Unlike `disabled`, this leaves the keyboard's focus where it is.
     button.ariaDisabled = "true";
     await work().catch((error) => toast(error.message));
@@ -40,6 +43,14 @@ export function action(selector, label, work) {
   }
   return h(selector, { type: "button", onclick }, label);
 }
+
+export function choice(label, name, chosen, options) {
+  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
+  return h("label", label, h("select", { name }, options.map(option)));
+}
+
+/** The items of a field in which they are typed with commas between. */
+export const listOf = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
 
 export function searchBox(label, value, onSearch) {
   let timer;
@@ -63,6 +74,7 @@ export function details(memory, { when = day, typed = false } = {}) {
     believed && h("span", count(memory.proof_count, "proof")),
     believed && h("span", meter(memory.confidence), `${percent(memory.confidence)} sure`),
     memory.tags.slice(0, 4).map((tag) => h("span.tag", tag)),
+    memory.found_in?.length > 0 && h("strong", `Found in its ${memory.found_in.join(" and ")}`),
   );
 }
 

@@ -1,7 +1,7 @@
 // Background work, and what the LLM has cost.
 
 import { get, post } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { count, dollars, moment, number, words } from "../format.js";
 import { action, badge, empty, figure, heading, paged, toast } from "../parts.js";
 import { refresh } from "../route.js";
@@ -12,6 +12,7 @@ function job({ id, bank_id, status, error, usage, counts, created_at }) {
     toast("Queued again.");
     refresh();
   }
+  const refusal = h("div");
   const outcome = Object.entries(counts).map(([name, value]) => `${words(name)}: ${number(value)}`);
   // A pending job with an error is backing off, and a retry ends the wait.
   const stuck = status === "failed" || status === "cancelled" || (status === "pending" && Boolean(error));
@@ -22,11 +23,12 @@ function job({ id, bank_id, status, error, usage, counts, created_at }) {
       "div",
       h("div.meta", h("strong", moment(created_at)), h("code", id), outcome.map((text) => h("span", text))),
       error && h("p.failure", error),
+      refusal,
     ),
     h(
       "div.meta",
       usage.calls > 0 && [h("span", count(usage.input_tokens + usage.output_tokens, "token")), h("span", dollars(usage.cost))],
-      stuck && action("button", "Retry", retry),
+      stuck && action("button", "Retry", () => retry().catch(({ message }) => fill(refusal, h("p.failure", { role: "alert" }, message)))),
     ),
   );
 }

@@ -4,10 +4,8 @@ import { memoryActions } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { day, moment, NETWORKS, number, percent, words } from "../format.js";
-import { badge, details, figure, meter, network } from "../parts.js";
+import { badge, details, figure, meter, network, section } from "../parts.js";
 import { go, link, memoryLink } from "../route.js";
-
-const section = (title, ...content) => h("section", h("h2.label", title), content);
 
 const quoted = ({ quote, source }) =>
   h("a.row", { href: memoryLink(source.bank_id, source.id) }, h("blockquote.said", { dir: "auto" }, quote || source.text), details(source));

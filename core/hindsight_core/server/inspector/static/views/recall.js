@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { h, icon } from "../dom.js";
 import { grouped } from "../features.js";
 import { count, day, NETWORKS, signed, words } from "../format.js";
-import { details, empty, heading, slot } from "../parts.js";
+import { choice, details, empty, heading, slot } from "../parts.js";
 import { memoryLink, note } from "../route.js";
 
 const ARMS = ["semantic", "keyword", "graph", "temporal"];
@@ -18,10 +18,24 @@ function bars(parts, scale) {
   return h("dl.bars", parts.map(bar));
 }
 
-function summary({ features }) {
+function summary({ features, lift }) {
   const groups = grouped(features);
   const rest = groups.slice(SHOWN).reduce((sum, [, value]) => sum + value, 0);
-  return groups.length > SHOWN ? [...groups.slice(0, SHOWN), ["The rest", rest]] : groups;
+  return [lift, ...groups.slice(0, SHOWN), groups.length > SHOWN && ["The rest", rest]].filter(Boolean);
+}
+
+/** A memory is put beside one that it replaces, whatever its own relevance. That step gets a bar too. */
+function withLifts(results, traces) {
+  const hasEnded = (memory) => memory.status === "superseded" || memory.outdated.length > 0;
+  return traces.map((trace, at) => {
+    const best = Math.max(...traces.slice(at).map((x) => x.relevance));
+    if (best - trace.relevance < 0.005) return trace;
+    // Memories that are placed together have one score.
+    const beside = (test) => results.findIndex((x, index) => index !== at && x.score === results[at].score && test(x)) + 1;
+    const [older, newer] = [beside(hasEnded), beside((x) => !hasEnded(x))];
+    const label = hasEnded(results[at]) ? newer && `Came before result ${newer}` : older && `Replaces result ${older}`;
+    return { ...trace, lift: [label || "Stands for a closer match", best - trace.relevance] };
+  });
 }
 
 /** One scale for several lists of bars, so that they compare down the page. */
@@ -62,9 +76,9 @@ function result(memory, index, trace, scale) {
       memory.outdated.map((text) => h("p.muted", "No longer true: ", text)),
       memory.facts.map((text) => h("p.muted", "Fact: ", text)),
       details(memory, { typed: true }),
-      trace && arms(trace),
+      arms(trace),
     ),
-    trace && reasons(trace, scale),
+    reasons(trace, scale),
   );
 }
 
@@ -83,14 +97,9 @@ async function run(bank_id, request) {
   if (!request.query) return empty("recall", "Ask this bank something", "Each result shows which arms found it, and what raised or lowered it.");
   const { results, trace } = await post("recall", { bank_id }, request);
   if (!results.length) return empty("recall", "Nothing was recalled", "No memory passes these filters.");
-  const traces = new Map(trace.results.map((x) => [x.id, x]));
-  const scale = scaleOf(trace.results.map(summary));
-  return [workings(trace), h("ol.stack", results.map((x, index) => result(x, index, traces.get(x.id), scale)))];
-}
-
-function choice(label, name, chosen, options) {
-  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
-  return h("label", label, h("select", { name }, options.map(option)));
+  const traces = withLifts(results, trace.results);
+  const scale = scaleOf(traces.map(summary));
+  return [workings(trace), h("ol.stack", results.map((x, index) => result(x, index, traces[index], scale)))];
 }
 
 export default function recall({ bank, query, budget = "mid", network, as_of }) {
