@@ -103,6 +103,7 @@ class Runtime:
         with telemetry.span("retain", bank_id) as noted:
             results = retain(engine, bank_id, items)
             noted["memories"] = sum(len(result.memory_ids) for result in results)
+            telemetry.sets_off(result.operation_id for result in results)
 
         @functools.cache
         def new() -> list[Entry]:

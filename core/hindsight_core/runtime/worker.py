@@ -69,6 +69,9 @@ class Worker:
             threads = [_spawn(self._serve, lane) for _ in range(lane.threads)]
             self._joinable += [] if lane.waits_on_network else threads
 
+    def can_run(self, kind: str) -> bool:
+        return any(kind in lane.handlers for lane in self._lanes)
+
     def flush(self, timeout: float | None, *, local_only: bool = False) -> bool:
         """Wait until nothing is runnable here, and say whether work remains."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
@@ -165,7 +168,7 @@ class Worker:
 
     def _run(self, handler: Handler, claim: JobClaim) -> None:
         try:
-            with telemetry.span(f"job {claim.kind}", claim.bank_id) as noted:
+            with telemetry.span(f"job {claim.kind}", claim.bank_id, operation_id=claim.operation_id) as noted:
                 noted["memories"] = len(claim.ids)
                 handler.run(claim)
         except LeaseLostError:
