@@ -1,6 +1,7 @@
 """`hindsight-memory eval`"""
 
-import json
+import io
+from fractions import Fraction
 from itertools import product
 from pathlib import Path
 from statistics import mean, median
@@ -15,6 +16,8 @@ from hindsight_core.errors import InvalidInputError
 from hindsight_core.ingest.decoding import BinaryError, encoding_of
 from hindsight_core.ingest.json_stream import values_in
 from hindsight_core.models.requests import ChatOptions
+
+_FORM = 'write lines like {"query": "...", "expected": ["..."]}'
 
 
 def evaluate(
@@ -32,10 +35,11 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Put your own questions to a bank, and see what reaches the prompt. Nothing in the bank changes."""
-    invocation, cases = Invocation.of(context, path, as_json), _cases(file)
+    invocation, cases = Invocation.of(context, path, as_json).on_the_store("eval"), _cases(file)
     settings = product(budget or ["mid"], max_tokens or [1024])
     compared = [
-        ChatOptions.of({"budget": x, "max_tokens": size, "tags_match": "all_strict"}) for x, size in settings
+        ChatOptions.of({"budget": effort, "max_tokens": size, "tags_match": "all_strict"})
+        for effort, size in settings
     ]
     with invocation.open(llm=False) as memory:
         invocation.require_bank(memory, bank)
@@ -57,38 +61,34 @@ def evaluate(
 
 def _cases(file: Path) -> list[Case]:
     def refuse(line: int, problem: object) -> None:
-        raise InvalidInputError(f"{file}, line {line}: {problem}")
+        raise InvalidInputError(f"{file}, line {line}: {problem}; {_FORM}")
 
     try:
-        text = file.read_text(encoding_of(lambda: file.open("rb")), "replace").lstrip("\ufeff")
-    except (OSError, BinaryError) as error:
-        raise InvalidInputError(f"{file} can't be read: {getattr(error, 'strerror', error)}") from None
+        # Read once, since it may be a pipe.
+        content = file.read_bytes()
+        text = content.decode(encoding_of(lambda: io.BytesIO(content)), "replace").lstrip("\ufeff")
+    except OSError as error:
+        raise InvalidInputError(f"{file} can't be read: {error.strerror}") from None
+    except BinaryError:
+        raise InvalidInputError(f"{file} is not text; {_FORM}") from None
     cases = []
     for value in values_in([text], refuse):
-        given = (
-            {key.strip().lower(): x for key, x in value.parsed.items()}
-            if isinstance(value.parsed, dict)
-            else value.parsed
-        )
-        if isinstance(given, dict) and isinstance(given.get("expected"), str):
-            given["expected"] = [given["expected"]]
+        if not isinstance(value.parsed, dict):
+            refuse(value.line, "this is not a JSON object")
+        given = {key.strip().lower(): field for key, field in value.parsed.items()}
         cases.append(Case.of(given, f"{file}, line {value.line}: "))
-        if not all(wanted.strip() for wanted in cases[-1].expected):
-            refuse(value.line, "an expected text is blank, and would always be found")
     if not cases:
-        refuse(
-            1, f"there is no question; write lines like {json.dumps({'query': '...', 'expected': ['...']})}"
-        )
+        refuse(1, "there is no question")
     return cases
 
 
 def _run(options: ChatOptions, cases: list[Case], verdicts: list[Verdict]) -> dict[str, Any]:
+    # Exact, so that a result which equals the threshold never falls a rounding error short of it.
+    shares = [Fraction(len(one.found), len(one.found) + len(one.missed)) for one in verdicts]
     return {
         "budget": options.budget,
         "max_tokens": options.max_tokens,
-        "recall": mean(
-            len(one.found) / len(case.expected) for case, one in zip(cases, verdicts, strict=True)
-        ),
+        "recall": float(mean(shares)),
         "tokens": round(mean(one.tokens for one in verdicts)),
         "milliseconds": round(median(one.milliseconds for one in verdicts), 1),
         "questions": [
