@@ -48,7 +48,8 @@ def one_line(text: str) -> str:
 
 
 def line_of(memory: Memory, *, with_speaker: bool = True) -> str:
-    who = _origin(memory) if with_speaker else None
+    """A speaker who has a name is always given."""
+    who = _origin(memory) if with_speaker or memory.speaker not in (None, *ROLES) else None
     label = f" {one_line(who).replace(': ', ' ')}:" if who else ""
     notes = _notes(memory)
     suffix = f" ({'; '.join(notes)})" if notes else ""
