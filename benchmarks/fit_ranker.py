@@ -31,7 +31,7 @@ from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, Weights
 from hindsight_core.text.terms import terms
 
 # The weights for any embedder are fitted on these together.
-POOLED = (DEFAULT_EMBEDDER, "sentence-transformers/all-MiniLM-L6-v2", "hash")
+POOLED = (DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER, "hash")
 # These measure one embedder's scale or its languages, so they don't carry over to another.
 PARTICULAR = ("cosine_absolute", "foreign_topic", "foreign_topic_near")
 # What one question counts for. The small sets stand for most real use.
@@ -71,9 +71,9 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=CACHE)
     arguments = parser.parse_args()
     sets = fitting_sets(arguments.locomo, arguments.longmemeval)
-    for name in arguments.embedder or (DEFAULT_EMBEDDER, ANY_EMBEDDER):
-        # Embedding LongMemEval for each of the pooled embedders would take hours.
-        own = [corpus for corpus in sets if name != ANY_EMBEDDER or corpus.group != "longmemeval"]
+    for name in arguments.embedder or (DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER, ANY_EMBEDDER):
+        # Embedding LongMemEval for each of the other embedders would take hours.
+        own = [corpus for corpus in sets if name == DEFAULT_EMBEDDER or corpus.group != "longmemeval"]
         fitting = Fitting(name, own, arguments.cache)
         if arguments.validate:
             validate(fitting)
@@ -99,7 +99,7 @@ class Fitting:
         self.left_out = PARTICULAR if name == ANY_EMBEDDER else ()
         latin_only = name not in (ANY_EMBEDDER, MULTILINGUAL_EMBEDDER)
         self.unfitted = Weights({}, {}, {}, {}, corpora.RERANKER.name, latin_only=latin_only)
-        # The weights for any embedder are fitted on English ones, but may serve a multilingual one.
+        # Most of the embedders that these weights will serve can't read Chinese.
         sets = [x for x in sets if x.group != "small chinese" or name != ANY_EMBEDDER]
         self.questions = [
             Probe(corpus, asked, corpus.before(asked)) for corpus in sets for asked in corpus.questions

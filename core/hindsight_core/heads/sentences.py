@@ -84,7 +84,7 @@ def read_message(
 def announces(text: str) -> bool:
     """Whether a message says nothing but that the next will be pasted or made up."""
     is_one = len(text) < _ANNOUNCEMENT and len(sentence_spans(text)) == 1 and not _QUOTATION.search(text)
-    return is_one and head("sentence").read(text)["frame"] > _PLAINLY and not _CLOSES.search(text)
+    return is_one and head("sentence").read(text)["frame"] > LIKELY and not _CLOSES.search(text)
 
 
 def is_meant(records: NDArray[np.void]) -> NDArray[np.bool_]:
