@@ -50,7 +50,7 @@ def newest_first(
 
 def _places_of(words: list[str], memory: Memory, earlier: list[str]) -> list[str | None]:
     """The parts of the memory in which the words are first found, with None for a word that is in none."""
-    parts = {
+    parts: dict[str, Sequence[str | None]] = {
         "text": [memory.text],
         "speaker": [memory.speaker],
         "tags": memory.tags,
