@@ -151,7 +151,7 @@ def test_no_word_of_a_chat_or_a_transcript_is_lost_or_given_to_another(talk):
             "<v Bea Lind>{a}\r\n{b}</v>\r\n\r\n{0}\r\n<v.loud Ivo Ek><i>{c}</i></v>",
         ),
         ("film.srt", "1\n{1}\n[Bea Lind]: {a}\n\n2\n{1}\n{{\\an8}}{b}\n\n3\n{1}\n- Ivo Ek: {c}\n"),
-        ("tight.txt", "1\n{1}\nBea Lind: {a}\n2\n{1}\n{b}\n3\n{1}\nIvo Ek: {c}\n"),
+        ("tight.txt", "1\n{1}\nBea\xa0Lind:\xa0{a}\n2\n{1}\n{b}\n3\n{1}\nIvo Ek: {c}\n"),
     ],
 )
 def test_a_transcript_gives_speakers_and_no_cue_times(name, text, read):

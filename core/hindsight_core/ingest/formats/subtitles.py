@@ -97,4 +97,4 @@ def _cue_lines(source: Source) -> Iterator[tuple[int, str, str]]:
         # With no blank line between two cues, the second one's number comes before its times.
         ends = [place - lines[place - 1].strip().isdecimal() for place, _ in timings[1:]]
         for (place, at), end in zip(timings, [*ends, len(lines)], strict=False):
-            yield from ((numbers[place], at, words) for words in lines[place + 1 : end])
+            yield from ((numbers[place], at, words.replace("\xa0", " ")) for words in lines[place + 1 : end])
