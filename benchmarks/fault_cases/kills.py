@@ -13,7 +13,7 @@ from benchmarks.fault_cases.children import FORK, HANG_SECONDS, in_child, open_q
 from hindsight_core.resources.documents import Documents
 from hindsight_core.storage.search.chroma import ChromaIndex
 from hindsight_core.storage.sqlite import database
-from hindsight_core.storage.tables import jobs, migrations, schema
+from hindsight_core.storage.tables import jobs, migrations
 
 # Where each phase runs, and how many seconds into it a kill may come.
 PHASES = {
@@ -67,13 +67,19 @@ def _victim(folder, seed, acknowledged, inside):
 
 
 def _back_to_format_1(folder):
-    """Format 2 only adds to format 1, so without its additions the store is as the first release kept it."""
+    """Without the tables that format 2 added, the store is migrated again when it is next opened."""
     drops = "".join(f"DROP TABLE {table.name};" for table in migrations.NEW_TABLES)
     with closing(sqlite3.connect(folder / "ledger.sqlite3", timeout=60)) as ledger:
         ledger.executescript(f"""
-            BEGIN; {drops} DROP INDEX {schema.BY_NEED_OF_SUMMARY.name};
+            BEGIN; {drops}
             UPDATE store SET value = '1' WHERE key = 'format_version'; COMMIT;
         """)
+
+
+def _wait_until(is_so, seconds):
+    give_up = time.monotonic() + seconds
+    while not is_so() and time.monotonic() < give_up:
+        time.sleep(0.0005)
 
 
 def _kill(folder, seed, aim, rng):
@@ -81,12 +87,12 @@ def _kill(folder, seed, aim, rng):
     acknowledged, inside = FORK.RawValue("i"), {phase: FORK.RawValue("i") for phase in PHASES}
     victim = FORK.Process(target=_victim, args=(folder, seed, acknowledged, inside))
     victim.start()
-    time.sleep(0 if aim == "migration" else rng.uniform(0, 0.5))
+    # By steps and not by time, so that a busy machine gets as far.
+    steps = 0 if aim == "migration" else rng.randrange(16)
+    _wait_until(lambda: acknowledged.value >= steps, 30)
     if aim:
-        give_up = time.monotonic() + 3
-        while not inside[aim].value and time.monotonic() < give_up:
-            time.sleep(0.0005)
-        time.sleep(rng.uniform(0, PHASES[aim][2]))
+        _wait_until(lambda: inside[aim].value, 3)
+    time.sleep(rng.uniform(0, PHASES[aim][2] if aim else 0.1))
     victim.kill()
     victim.join()
     assert victim.exitcode == -signal.SIGKILL

@@ -68,6 +68,9 @@ def redact_bank(engine: Engine, bank_id: str) -> dict[str, int]:
         # A belief is made again from its sources.
         own = (entry for entry in reader.everything() if entry.form != "belief" or entry.status == "archived")
         for before, after in _redacted(own, redactor):
+            if before.form == "summary" and not changes.altered.isdisjoint(before.linked("supports")):
+                # It may hold a part of the secret that no pattern finds, so it is left to be written anew.
+                continue
             names = [name for name in after.names if name in before.names and name in after.text]
             if (after.text, after.context) != (before.text, before.context):
                 after = analyse(replace(after, revision=after.revision + 1), names)
