@@ -34,6 +34,7 @@ from hindsight_core.text.dates.tense import masked
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
 FREEDOM, VECTOR_LENGTH = 10.0, 0.8
+PAIRS_FREEDOM = 2.0
 MEASURE_LENGTH, MOST_MEASURES = 0.3, 54
 # The other heads are used where a text has no vector.
 WITH_VECTORS = ("sentence", "message", "pairs")
@@ -52,7 +53,7 @@ class Lines:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--validate", action="store_true")
-    parser.add_argument("heads", nargs="*", help="only these; `pairs` rests on `sentence` and `undoing`")
+    parser.add_argument("heads", nargs="*", help="only these; `pairs` rests on `sentence`")
     arguments = parser.parse_args()
     validating, fitted = arguments.validate, dict(np.load(FILE))
     for name, labels in LABELS.items():
@@ -70,9 +71,11 @@ def main() -> None:
             else:
                 features, centre, scale = features_of(name, lines.texts, embedder)
             if validating:
-                rows.append([embedder, *(f"{100 * x:.0f}" for x in held_out_precision(features, lines))])
+                rows.append(
+                    [embedder, *(f"{100 * x:.0f}" for x in held_out_precision(name, features, lines))]
+                )
                 continue
-            weights, bias = fit(features, lines.truth)
+            weights, bias = fit(name, features, lines.truth)
             step = np.abs(weights[:BUCKETS]).max() / 127
             by_dimension = weights[BUCKETS:] * np.reshape(scale, (-1, 1))
             parts = {"by_word": (weights[:BUCKETS] / step).round().astype(np.int8), "step": np.float32(step)}
@@ -185,7 +188,7 @@ def as_said(texts: list[str], embedder: str) -> tuple[list[Said], np.ndarray]:
 def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
     centre, scale = measures.mean(axis=0), MEASURE_LENGTH / (measures.std(axis=0) + 1e-6)
     # After the measures come vectors, whose many dimensions each count for less.
-    scale[MOST_MEASURES:] *= 0.12
+    scale[MOST_MEASURES:] *= 0.06
     words = features_of("pairs", texts, WORDS_ONLY)[0]
     return sparse.hstack([words, (measures - centre) * scale]).tocsr(), centre, scale
 
@@ -208,8 +211,9 @@ def features_of(name: str, texts: list[str], embedder: str) -> tuple[sparse.csr_
     return sparse.hstack([words, (vectors - centre) * scale]).tocsr(), centre, scale
 
 
-def fit(features: sparse.csr_matrix, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    models = [LogisticRegression(C=FREEDOM, max_iter=300).fit(features, column) for column in truth.T]
+def fit(name: str, features: sparse.csr_matrix, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    freedom = PAIRS_FREEDOM if name == "pairs" else FREEDOM
+    models = [LogisticRegression(C=freedom, max_iter=300).fit(features, column) for column in truth.T]
     weights = np.array([model.coef_[0] for model in models], np.float32).T
     return weights, np.array([model.intercept_[0] for model in models], np.float32)
 
@@ -231,10 +235,10 @@ def needs(embedder: str) -> dict[str, np.ndarray]:
     return {"centre": centre} | {name: part.astype(np.float16) for name, part in parts.items()}
 
 
-def held_out_precision(features: sparse.csr_matrix, lines: Lines) -> np.ndarray:
+def held_out_precision(name: str, features: sparse.csr_matrix, lines: Lines) -> np.ndarray:
     logits = np.zeros(lines.truth.shape)
     for fold in set(lines.folds):
-        weights, bias = fit(features[lines.folds != fold], lines.truth[lines.folds != fold])
+        weights, bias = fit(name, features[lines.folds != fold], lines.truth[lines.folds != fold])
         logits[lines.folds == fold] = features[lines.folds == fold] @ weights + bias
     return np.atleast_1d(average_precision_score(lines.truth, logits, average=None))
 

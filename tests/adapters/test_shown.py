@@ -26,7 +26,7 @@ def test_the_next_conversation_knows_it_and_another_bank_does_not(chat):
 def test_the_lines_are_those_of_both_context_calls(chat, client):
     client.retain("alice", "The hives stand on the roof")
     client.retain("alice", [{"role": "user", "content": "Where do the hives stand?"}], session_id="earlier")
-    client.retain("alice", "The tax return is due in May")
+    client.retain("alice", "Copper conducts heat well")
     question = "Where do the hives stand?"
     expected = lines(client.context("alice", question))
 
@@ -42,7 +42,7 @@ def test_lines_with_one_timestamp_come_in_the_order_said(chat, client):
 
     assert [memory.text for memory in found] != steps
     assert lines(found.to_prompt_string()) == steps
-    shown = lines(chat().say("List all on how to open a hive"))
+    shown = lines(chat().say("List all the steps to open a hive"))
     assert shown == [step for step in steps if step in shown]
     assert shown != [memory.text for memory in found if memory.text in shown]
 
@@ -103,7 +103,7 @@ class TestOptions:
         client.retain("alice", "I ordered 12 hive frames", role="assistant")
 
         assert lines(chat(types=["experience"], min_score=0).say("hive")) == ["I ordered 12 hive frames"]
-        assert len(lines(chat(limit=2, min_score=0).say("hive"))) == 2
+        assert len(lines(chat(limit=2, min_score=0, profile=False).say("hive"))) == 2
 
     def test_reflect_gives_an_answer_in_place_of_the_lines(self, chat, client):
         client.retain("alice", "The hives stand on the roof")

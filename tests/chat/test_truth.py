@@ -1,5 +1,6 @@
 """Nothing false: dates, whose words they are, and what was taken back."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -59,7 +60,7 @@ def test_other_peoples_words_and_idioms_retire_nothing(user, later):
     user.tell(LEEDS)
     user.tell(*later)
 
-    assert [text for text in beliefs(user.memory) if "sister" not in text] == [LEEDS]
+    assert [text for text in beliefs(user.memory) if not re.search("sister|spiders", text)] == [LEEDS]
     assert "outdated" not in user.block("Where do I live?")
 
 

@@ -183,7 +183,7 @@ class Editor:
                 # A note was saved on purpose, though it may read as an order.
                 or (entry.speaker is None and not entry.shape & Shape.QUESTION)
                 or sentence.personal > _TELLS
-                or sum(map(sentence.chances.__getitem__, idle)) < LIKELY
+                or max(map(sentence.chances.__getitem__, idle)) < LIKELY
             )
         ]
         # The heads know the manner of chat, and nothing of a note's or a pasted text's.

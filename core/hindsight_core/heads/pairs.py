@@ -41,11 +41,6 @@ class Said:
         return frozenset(terms(self.text)) - _OF_ANY
 
     @cached_property
-    def undoes(self) -> float:
-        """The chance, by its words alone, that it takes something back."""
-        return head("undoing").read(self.text)["undoes"]
-
-    @cached_property
     def words(self) -> list[tuple[str, list[str]]]:
         """Each word or sign, with its terms."""
         return [(word, terms(word)) for word in _WORD.findall(self.text)]
@@ -117,7 +112,7 @@ def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
     ]
     if with_vectors and earlier.vector is not None and later.vector is not None:
         likeness.append(float(earlier.vector @ later.vector))
-    change = max(float(later.chances[_KINDS[0]]), later.undoes)
+    change = float(later.chances[_KINDS[0]])
     length = [min(len(earlier.terms), 16) / 16, min(len(re.findall(r",| and ", earlier.text)), 3) / 3]
     kinds = [*earlier.chances[_KINDS].tolist(), *later.chances[_KINDS].tolist()]
     measures = [*likeness, *(change * value for value in likeness), *length, *kinds]

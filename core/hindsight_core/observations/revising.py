@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.engine import Engine
-from hindsight_core.heads.model import LIKELY, SENTENCE
+from hindsight_core.heads.model import LIKELY, SENTENCE, head
 from hindsight_core.heads.pairs import Said, chances_of
 from hindsight_core.heads.sentences import ReadPassage, is_meant
 from hindsight_core.index.table import BankTable
@@ -23,7 +23,9 @@ _MAY_CHANGE = 0.1
 # An earlier sentence is passed over from this chance that it is small talk.
 _IDLE = 0.9
 # From these chances the two are linked, and the earlier is marked as outdated.
-_LINKED, _ENDED = 0.4, 0.9
+_LINKED, _ENDED = 0.35, 0.8
+# Sentences with no word in common are seldom about one thing, so their link needs more.
+_LINKED_BY_MEANING = 0.55
 # A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
 _BEHIND, _MOST_LINKS = 0.25, 4
 # So many passages are nominated by meaning and so many by words. Meaning looks back over `_RECENT` rows.
@@ -45,8 +47,7 @@ def revisions_in(
         for key, passage in passages.items()
         if passage.trust == "user"
         for sentence in _sentences(passage, read[key], is_meant(read[key].records))
-        if sentence.said.chances[_FORGET] < LIKELY
-        and max(sentence.said.chances[_CHANGE], sentence.said.undoes) > _MAY_CHANGE
+        if _may_change(sentence.said)
     ]
     if not changes:
         return {}
@@ -71,13 +72,19 @@ def revisions_in(
     return found
 
 
+def _may_change(said: Said) -> bool:
+    chance = max(said.chances[_CHANGE], head("undoing").read(said.text)["undoes"])
+    return bool(chance > _MAY_CHANGE and said.chances[_FORGET] < LIKELY)
+
+
 def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder: str) -> Iterator[Revises]:
     chances = chances_of([(one.said, later.said, one.passage.id == last) for one in candidates], embedder)
     least = max(_LINKED, float(chances[:, 0].max()) - _BEHIND)
     for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
-        if chances[at, 0] >= least:
-            passage, span, said = candidates[at]
-            is_own = chances[at, 0] == chances[:, 0].max() or bool(said.terms & later.said.terms)
+        passage, span, said = candidates[at]
+        shares_words = bool(said.terms & later.said.terms)
+        if chances[at, 0] >= (least if shares_words else max(least, _LINKED_BY_MEANING)):
+            is_own = chances[at, 0] == chances[:, 0].max() or shares_words
             ends = bool(chances[at].min() > _ENDED and is_own and not details(later.said.text).doubtful)
             yield Revises(later.span, passage.id, passage.revision, span, ends)
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hindsight_core.heads.model import LIKELY
+from hindsight_core.heads.model import LIKELY, SENTENCE
 from hindsight_core.index.table import STATUSES, BankTable
 from hindsight_core.ports import Floats, Mask, Rows
 from hindsight_core.recall.arms import DAY
@@ -24,7 +24,7 @@ _WORTH = np.array([2.0, 1.5, 1.0, 1.0], np.float32)
 # A sentence is in the profile from this chance of telling something lasting, and a constraint in its core.
 _LASTING, _CORE = 0.35, 0.7
 # A standing request needs at least this chance, and more if the sentence may well be something else.
-_REQUEST = 0.3
+_REQUEST, _SURE_REQUEST = 0.35, 0.65
 # A withdrawal makes a new request as well if the two chances are this close.
 _BOTH = 0.2
 # A plan with no date is taken to be ahead for this long.
@@ -102,8 +102,8 @@ class OwnSentences:
     def _on_replies(self) -> tuple[Mask, Mask]:
         """Which sentences make a standing request, and which withdraw one."""
         rule, unrule = self._sentences.chance("rule"), self._sentences.chance("unrule")
-        others = self._sentences.chance("ask", "forget", "frame", "other", "chat", "change", "taste", "limit")
-        is_either = np.maximum(rule, unrule) > others.clip(_REQUEST, LIKELY)
+        others = self._sentences.chance(*(label for label in SENTENCE if "rule" not in label))
+        is_either = np.maximum(rule, unrule) > others.clip(_REQUEST, _SURE_REQUEST)
         makes, withdraws = rule > unrule - _BOTH, unrule > np.minimum(rule, LIKELY)
         return is_either & makes, is_either & withdraws
 
