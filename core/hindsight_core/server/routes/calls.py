@@ -120,17 +120,9 @@ def _allow(client: Hindsight, grant: Grant, name: str, verb: Verb, given: Json) 
             raise BankCall(client, given["bank_id"], grant).missing("memory", memory_id)
     elif grant.is_scoped:
         _narrow(grant, name, given)
-        if name == "chat.feedback" and _takes_back_notes(given.get("request", {})):
-            raise AccessDeniedError(
-                "a conversation's notes may be anyone's; take them back with a key that has no scope"
-            )
         if name in _WITH_DIRECTIVES:
             for holder in _holders(name, given):
                 require_own_directives(BankCall(client, given["bank_id"], grant), holder["tags"])
-
-
-def _takes_back_notes(request: Json) -> bool:
-    return request.get("good") is None and request.get("session_id") is not None
 
 
 def _allow_other_banks(grant: Grant, options: Json, *, writes: bool) -> None:
