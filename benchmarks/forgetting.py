@@ -91,7 +91,7 @@ def requests(data: dict, misses: list) -> dict[str, int]:
 
 
 def cost() -> dict[str, list[float]]:
-    """Seconds of CPU for 100 KB and for 1 MB of each text."""
+    """Seconds of CPU for 20 KB and for 200 KB of each text."""
 
     def seconds(text: str) -> float:
         started = time.process_time()
@@ -100,7 +100,7 @@ def cost() -> dict[str, list[float]]:
 
     seconds("".join(REPEATED.values()))
     return {
-        name: [seconds(unit * (size // len(unit))) for size in (10**5, 10**6)]
+        name: [seconds(unit * (size // len(unit))) for size in (20_000, 200_000)]
         for name, unit in REPEATED.items()
     }
 

@@ -39,10 +39,9 @@ class TestImportance:
         )
 
     def test_the_users_function_weighs_and_its_faults_lose_nothing(self, open_memory):
-        memory = open_memory(
-            embedder=HashEmbedder(), importance=lambda x: {"gold": 1.0, "odd": 7, "tin": None}[x.text]
-        )
-        memory.retain_batch("b", [{"content": x} for x in ("gold", "odd", "tin", "unknown")])
+        weights = {"gold": 1.0, "lead": 7, "tin": None}
+        memory = open_memory(embedder=HashEmbedder(), importance=lambda x: weights[x.text.split()[-1]])
+        memory.retain_batch("b", [{"content": f"My ring is made of {x}"} for x in (*weights, "steel")])
         assert [x.importance for x in memory.memories.list("b")] == [1.0, 0.5, 0.5, 0.5]
 
     def test_it_is_editable_breaks_a_tie_and_inflation_changes_nothing(self, quick):
