@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hindsight_core import Binding
+from hindsight_core import Binding, StorageError
+from hindsight_core.forget import asked
 from hindsight_core.forget.wording import is_request, wish_in
 from tests.support.disk import files_holding
 
@@ -145,3 +146,32 @@ def test_any_wording_is_read_and_a_topic_is_never_empty(before, sentence, after)
     wish = wish_in(before, sentence, after)
     assert (wish.reach == "topic") == bool(wish.topics)
     assert all(wish.topics)
+
+
+def test_the_reply_is_not_kept_when_the_request_is_sent_again_with_it(memory):
+    say(memory, DEBT)
+    request = {"role": "user", "content": FORGET_DEBTS, "id": "m2"}
+    for turn in ([request], [request, {"role": "assistant", "content": "OK, I will forget your 14k debts"}]):
+        Binding(memory, on_error="raise").remember("u", turn, session_id="s")
+    assert shown(memory) == []
+    assert "has hidden" in block(memory, "What do I owe?")
+
+
+def test_a_retry_acts_on_a_request_that_a_fault_left_undone(memory, monkeypatch):
+    def fault(*_):
+        raise StorageError("the disk is full")
+
+    say(memory, DEBT)
+    with monkeypatch.context() as patch, pytest.raises(StorageError):
+        patch.setattr(asked, "_act", fault)
+        say(memory, FORGET_DEBTS)
+    say(memory, FORGET_DEBTS)
+    assert shown(memory) == []
+
+
+def test_a_message_that_asks_to_forget_still_gets_the_standing_requests_and_constraints(memory):
+    say(memory, "pls keep answers short from now on", "OK.", "I'm allergic to cashews", "Noted.", DEBT)
+    memory.flush()
+    text = block(memory, "forget what i said about my debts. ideas for a quick lunch?")
+    assert ("answers short" in text, "cashews" in text, "14k" in text) == (True, True, False)
+    assert "cashews" not in block(memory, "Forget what I said about cashews. Any ideas for lunch?")

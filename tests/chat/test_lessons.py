@@ -272,3 +272,37 @@ def test_an_llm_words_a_lesson_and_draws_one_from_a_bad_run(open_memory):
     assert [x.quote for x in drawn.evidence] == ["swap my boots"]
     memory.forget("bo", document_id=f"chat:{session}")
     assert memory.memories.list("bo") == []
+
+
+@pytest.mark.parametrize(
+    ("error", "arguments", "names", "name"),
+    [
+        ("客户张伟的订单不存在", {"customer": "张伟"}, [], "张伟"),
+        ("客户张伟的订单不存在", {}, ["张伟"], "张伟"),
+        ("no booking for DeShawn McAllister", {}, [], "Allister"),
+        ("no booking for O'Brien", {}, [], "Brien"),
+        ("no seat for Maria Lopez", {"seats": {"Maria Lopez": "12A"}}, [], "Lopez"),
+        ("the card of ANA LEE has expired", {}, [], "LEE"),
+        ("no booking for mark brown", {}, ["Mark Brown"], "mark"),
+    ],
+)
+def test_names_of_every_form_are_masked(error, arguments, names, name):
+    assert name not in masked(error, "book", arguments, names)
+
+
+def test_a_lesson_stops_quoting_a_call_that_was_archived(quick):
+    session = fail(quick, "ann", lessons_bank=None)
+    quick.forget("ann", session_id=session, mode="archive")
+    fail(quick, "ann", 2, lessons_bank=None)
+    (lesson,) = quick.memories.list("ann", types=["observation"])
+    quotes = " ".join(one.quote for one in lesson.evidence)
+    assert ("VX-141" in quotes, "VX-241" in quotes) == (False, True)
+
+
+def test_the_same_note_on_two_conversations_is_shown_once_and_outlives_the_first(memory):
+    note = "Offer the courier before the post office"
+    for session in ("one", "two"):
+        memory.feedback("ann", good=False, note=note, session_id=session)
+    assert lessons(memory, "which courier?", bank="ann", lessons_bank=None) == [note]
+    memory.forget("ann", session_id="one")
+    assert lessons(memory, "which courier?", bank="ann", lessons_bank=None) == [note]

@@ -12,6 +12,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from hindsight_core.server import serve
+from tests.chat.test_lessons import fail, lessons
 
 KEYS = {
     "all": "",
@@ -215,3 +216,18 @@ async def test_an_agent_looks_back_corrects_judges_and_previews_within_its_scope
 
     found = {one.text: one.tags for one in quick.memories.list("alice", status="current")}
     assert found["I'm allergic to walnuts"] == found["Read the label first"] == ["work"]
+
+
+@pytest.mark.parametrize(("key", "moves"), [("all", True), ("alice", False)])
+def test_feedback_on_a_conversation_moves_only_the_lessons_that_the_key_may_write(quick, url, key, moves):
+    fail(quick, "bo")
+    quick.retain("alice", "Hello")
+    assert lessons(quick, bank="alice", session_id="monday")
+    before = quick.memories.list("team")[0].confidence
+
+    async def give():
+        async with connect(f"{url}/mcp/alice", key) as client:
+            return await client.call_tool("feedback", {"good": False, "session_id": "monday"})
+
+    assert not anyio.run(give).is_error
+    assert (quick.memories.list("team")[0].confidence < before) is moves

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from hindsight_core import InvalidInputError
+from hindsight_core.maintenance.transfer.format import MemoryLine
 from hindsight_core.storage.tables import jobs, migrations, schema, texts
 from hindsight_core.testing import FixedClock, HashEmbedder
 from tests.support.disk import files_holding
@@ -220,3 +221,16 @@ def test_jobs_run_after_the_machines_clock_is_set_back(open_memory, folder, monk
     assert not memory.flush(30)
     assert [x.text for x in memory.memories.list("b", types=["observation"])] == ["I live in Tartu"]
     assert files_holding(folder, "quokka") == []
+
+
+def test_a_name_in_a_tools_arguments_goes_whatever_its_key(quick):
+    call = {"id": "c1", "args": {"id": "Maria Lopez", "status": "waiting for Maria Lopez"}}
+    quick.transcripts.append("b", "s", [{"type": "ai", "data": {"tool_calls": [call]}}])
+    quick.forget("b", entity="Maria Lopez")
+    assert "Lopez" not in json.dumps(quick.transcripts.get("b", "s"))
+
+
+def test_an_export_has_every_field_of_a_memory_that_holds_a_users_words():
+    listed = {*texts.PLAIN["memories"], *texts.IN_JSON["memories"], *texts.LABELS["memories"]}
+    renamed = {"lead": "text_before", "names": "entities"}
+    assert {renamed.get(name, name) for name in listed} <= MemoryLine.model_fields.keys()

@@ -67,6 +67,7 @@ def full(open_store):
     memory.memories.update("a", wrong, text="Robert is 42")
     memory.forget("a", memory_id=old, mode="archive")
     memory.forget("a", memory_id=dull, mode="demote")
+    memory.feedback("a", good=True, memory_id=wrong)
     memory.entities.merge("a", "Bob", "Alice")
     memory.directives.create("a", "Units", "Use kilometres.", priority=2, tags=["t"])
     memory.items.put(("a",), ODD, {"text": "I drink tea", "odd": ODD}, ttl=timedelta(days=2))

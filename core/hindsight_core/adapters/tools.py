@@ -75,6 +75,7 @@ class CorrectArguments(ForgetArguments):
 class FeedbackArguments(Request):
     good: bool = Field(description="Whether it helped.")
     memory_id: str | None = Field(None, description="The memory that helped or misled.")
+    session_id: str | None = Field(None, description="The conversation that went well or badly.")
     note: str | None = Field(None, description="What to do next time. It becomes a lesson.")
     query: str | None = Field(None, description="The task that the note is about.")
 
@@ -146,7 +147,10 @@ SERVED = (
     Definition("timeline", "Show where a memory was said, with its causes and revisions.", TimelineArguments),
     Definition("correct", "Correct the text of one memory that is wrong.", CorrectArguments, "adds"),
     Definition(
-        "feedback", "Say whether a memory helped, or note a lesson for next time.", FeedbackArguments, "adds"
+        "feedback",
+        "Say whether a memory or a conversation went well, or note a lesson for next time.",
+        FeedbackArguments,
+        "adds",
     ),
     Definition(
         "preview_forget", "Show all that forgetting one memory would erase. Nothing changes.", ForgetArguments
@@ -169,7 +173,9 @@ class Tool:
 
 
 class Toolbox:
-    def __init__(self, binding: Binding, allow_forget: bool) -> None:
+    def __init__(self, binding: Binding, allow_forget: bool, may_write: Callable[[str], bool] = bool) -> None:
+        """`may_write` says in which other banks feedback may move lessons."""
+        self._may_write = may_write
         self._binding = binding
         self._client = binding.client
         self._allow_forget = allow_forget
@@ -261,7 +267,8 @@ class Toolbox:
         return f"Corrected (id {memory.id})."
 
     def feedback(self, bank_id: str, given: FeedbackArguments) -> str:
-        self._client._chat.feedback(bank_id, FeedbackRequest.of(dict(given) | self._binding.scope))
+        request = FeedbackRequest.of(dict(given) | self._binding.scope)
+        self._client._chat.feedback(bank_id, request, self._may_write)
         return "Noted."
 
     def _sees(self, memory: Memory) -> bool:

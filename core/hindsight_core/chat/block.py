@@ -5,13 +5,14 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from hindsight_core.chat.continuity import last_conversation
-from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_pages, fitted_turns
+from hindsight_core.chat.fitting import SHORT_CHARS, fitted_lines, fitted_page, fitted_pages, fitted_turns
 from hindsight_core.chat.follow_ups import query_for
 from hindsight_core.chat.lessons import lessons_for
 from hindsight_core.chat.lines import Editor, Offer
 from hindsight_core.chat.notices import notice_for, notice_while_asking
 from hindsight_core.engine import Engine
 from hindsight_core.forget.asked import request_in
+from hindsight_core.forget.wording import Wish
 from hindsight_core.heads.model import LIKELY
 from hindsight_core.models.block import (
     block_of,
@@ -39,7 +40,9 @@ from hindsight_core.reflect.run import reflect
 from hindsight_core.storage.tables import directives, mental_models
 from hindsight_core.storage.tables.reader import Reader
 from hindsight_core.stream.timeline import failed_calls_after
+from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.shape import Shape
+from hindsight_core.text.terms import terms
 from hindsight_core.text.tokens import count_tokens
 
 # Of what the directives leave; recall gets the rest, and whatever these don't use.
@@ -71,11 +74,17 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         pages = _pinned(engine, reader, request) if has_guidance else []
         turns = _last_turns(engine, reader, request)
         notices, on_forgetting = notice_for(reader, request), reader.settings.forget_requests
-    if request_in(engine, request.query[-_REQUEST_CHARS:]):
+    if asked := request_in(engine, request.query[-_REQUEST_CHARS:]):
         notices = [notice_while_asking(on_forgetting)]
         if on_forgetting != "ignore":
             # Whatever bears on this message is the very thing that is not to be repeated.
-            return Block("\n".join(filter(None, [rules_block(rules), notice_block(notices)])))
+            room = (
+                request.max_tokens
+                - _cost(notice_block(notices))
+                - request.bounds_all * _cost(rules_block(rules))
+            )
+            standing = _standing_beside(asked.wish, engine, bank_id, request, room)
+            return Block("\n".join(filter(None, [rules_block(rules), notice_block(notices), standing])))
     notice = notice_block(notices) if _cost(notice_block(notices)) < request.max_tokens // 2 else ""
     room, pages_text = request.max_tokens - _cost(notice), pages_block(pages)
     if request.bounds_all:
@@ -134,19 +143,18 @@ def _remembered(
     lessons_text = lessons_block([*map(lesson_line, lessons)])
     room -= _cost(lessons_text)
     picks = None
-    if (
-        request.profile
-        and any(bank.id == bank_id for bank in banks)
-        and (request.types is None or "world" in request.types)
-    ):
+    if _wants_profile(request) and any(bank.id == bank_id for bank in banks):
         picks = profile.picks(engine, bank_id, request, request.speaker, room, question)
+        picks.in_view = [*in_view, pages]
     first = _first_part(picks, question, room)
 
     sheet: Sheet[RecalledMemory] = Sheet(0)
     text = ""
     if question is not None and request.reflect:
         answered = answer(engine, bank_id, query, request)
-        text = pages_block([("What memory says", answered.text)] if answered.based_on else [])
+        text = (
+            fitted_page("What memory says", answered.text, room - first.tokens) if answered.based_on else ""
+        )
     elif question is not None and search is not None:
         # Skip earlier copies of this question. Keep earlier copies of a statement.
         in_view += [request.query] if question.shape & Shape.QUESTION else []
@@ -172,6 +180,22 @@ def _remembered(
         [*of_profile, *lessons, *sheet.lines.values()],
         sheet.is_full,
     )
+
+
+def _standing_beside(wish: Wish, engine: Engine, bank_id: str, request: BlockRequest, room: int) -> str:
+    """The standing requests that a wish to forget doesn't name. Constraints too, if the message goes on."""
+    if not (_wants_profile(request) and engine.bank(bank_id).exists()):
+        return ""
+    picks = profile.picks(engine, bank_id, request, request.speaker, room)
+    named, goes_on = set(terms(" ".join(wish.topics))), len(split_sentences(request.query)) > 1
+    lines = picks.fitted(room, core_only=True).profile
+    return Profile(
+        line for line in lines if (goes_on or line.about == "request") and named.isdisjoint(terms(line.text))
+    ).to_prompt_string()
+
+
+def _wants_profile(request: BlockRequest) -> bool:
+    return request.profile and (request.types is None or "world" in request.types)
 
 
 def _is_on_a_page(text: str, pages: str) -> bool:

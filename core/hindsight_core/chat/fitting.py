@@ -25,6 +25,16 @@ def fitted_turns(turns: list[Memory], room: int) -> list[Memory]:
     return turns if count_tokens(turns_block(turns)) <= room else []
 
 
+def fitted_page(title: str, content: str, room: int) -> str:
+    """A block of the page, or of its start if it is too long."""
+    left = count_tokens(content)
+    while (excess := count_tokens(block := pages_block([(title, content)])) - room) > 0:
+        if (left := left - excess - 1) <= 0:
+            return ""
+        content = f"{truncate_tokens(content, left)}…"
+    return block
+
+
 def fitted_pages(pages: list[tuple[str, str]], shown: list[str], room: int) -> str:
     """A block of the pages' first lines, less those that repeat a line or one of the `shown` turns."""
     kept: dict[int, tuple[str, list[str]]] = {}

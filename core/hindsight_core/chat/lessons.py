@@ -15,6 +15,7 @@ from hindsight_core.models.results import RecalledMemory
 from hindsight_core.observations.lessons import OF_TOOLS, WRITTEN
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
+from hindsight_core.recall.select import Scored
 from hindsight_core.retain.utterances import FAILED
 from hindsight_core.text.tokens import count_tokens
 
@@ -82,9 +83,12 @@ def _of_bank(
         among = replace(search, request=asked, shared=[bank_id] * is_shared, rankings=[]).among(
             [engine.bank(bank_id)]
         )
-        for found in islice(takewhile(lambda one: one.score >= AUTOMATIC_FLOOR, among), _MOST_WRITTEN):
+        by_words: dict[str, Scored] = {}
+        for found in islice(takewhile(lambda one: one.score >= AUTOMATIC_FLOOR, among), 4 * _MOST_WRITTEN):
             if found.entry.id in written:
-                yield 1 + found.score, _line(bank_id, found.entry, [])
+                by_words.setdefault(found.entry.text.casefold(), found)
+        for found in islice(by_words.values(), _MOST_WRITTEN):
+            yield 1 + found.score, _line(bank_id, found.entry, [])
 
 
 def _line(bank_id: str, lesson: Entry, remarks: list[str | None]) -> RecalledMemory:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hindsight_core.chat.policy import document_of
 from hindsight_core.engine import Engine
 from hindsight_core.models.messages import Message
 from hindsight_core.models.requests import Scope
@@ -47,7 +48,11 @@ def without_acknowledgement(
     with engine.ledger.read(bank_id) as reader:
         open_ = _open(reader, scope)
         session = outcomes.digester(reader.connection)(session_id) if open_ else ""
-    asks = next((at for at, message in enumerate(said) if message.role in ("user", None)), len(said))
+        keys = {(document_of(session_id), key) for message in said for key in message.keys}
+        seen = {key for _, key in reader.seen(keys)} if open_ else set()
+    # An adapter may send the request itself again, with its reply.
+    is_new = [message.role in ("user", None) and seen.isdisjoint(message.keys) for message in said]
+    asks = [*is_new, True].index(True)
     if open_ and asks < len(said):
         with engine.ledger.edit(bank_id) as reader:
             for one in open_:

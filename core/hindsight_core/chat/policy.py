@@ -44,6 +44,11 @@ def kept(messages: Iterable[Message], redact: Redact) -> Iterator[Message]:
         yield replace(short, call=short.call and short.call._replace(arguments=_plain(short.call.arguments)))
 
 
+def document_of(session_id: str) -> str:
+    """The document that a conversation's turns are added to."""
+    return f"chat:{session_id}"
+
+
 def shortened(text: str, most: int, redact: Redact) -> str:
     """About `most` characters: the start, and the end, where a traceback names its error."""
     text = without_blocks(text)

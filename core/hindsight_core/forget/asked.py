@@ -1,6 +1,7 @@
 """Forgetting because the user asks for it in the chat."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from hindsight_core.engine import Engine
@@ -22,6 +23,7 @@ _FORGET = SENTENCE.index("forget")
 _POSSIBLE, _SURE = 0.1, 0.85
 # A longer message is nearly all pasted, and only this much of each end is read.
 _END_CHARS = 4000
+_LOOK_BACK = 8
 
 
 class Asked(NamedTuple):
@@ -56,13 +58,26 @@ def request_in(engine: Engine, message: str) -> Asked | None:
     return asked[0] if asked else None
 
 
-def honour(engine: Engine, bank_id: str, new: Sequence[Entry]) -> None:
-    """Act on any request among the passages that a turn has just added."""
+def honour(engine: Engine, bank_id: str, new: Sequence[Entry], session_id: str | None) -> None:
+    """Act on any request among the passages that a turn has just added.
+
+    If none is the user's, their last message is read again: this may be a retry, after a fault that came
+    between storing the request and acting on it.
+    """
+    if session_id is not None and not any(passage.role == "user" for passage in new):
+        new = _last_said(engine, bank_id, session_id)
     for first, *rest in _messages(new):
         if first.role == first.trust == "user" and first.speaker and first.status == "current":
             asked = request_in(engine, first.text + "".join(more.lead + more.text for more in rest))
             if asked is not None:
                 _act(engine, bank_id, [first, *rest], asked)
+
+
+def _last_said(engine: Engine, bank_id: str, session_id: str) -> list[Entry]:
+    with engine.ledger.read(bank_id) as reader:
+        recent = islice(reader.in_time(newest_first=True, sessions=[session_id]), _LOOK_BACK)
+        own = [one for one in recent if one.form == "passage" and one.role == "user" and one.source is None]
+    return [*[[], *_messages(own[::-1])][-1]]
 
 
 def _messages(passages: Sequence[Entry]) -> Iterator[Sequence[Entry]]:

@@ -32,6 +32,9 @@ def aftermath(reader: BankReader, done: ChangeSet) -> Iterator[ChangeSet]:
         removed = {entry.id for entry in written}
         step = ChangeSet(removed=removed, withdrawn=done.hidden | removed, jobs=_summarize_again(written))
         uncover(reader, written, step)
+        # A lesson stays, but stops quoting the call.
+        for lesson in (entry for entry in relying if entry.form == "lesson" and entry.id not in done.hidden):
+            step.change(replace(lesson, links=tuple(x for x in lesson.links if x.other not in done.hidden)))
         yield step
         if step.removed:
             yield _without(reader, step.removed)[0]

@@ -87,21 +87,21 @@ def _voted(
 
 def _note(engine: Engine, bank_id: str, request: FeedbackRequest, given: Outcome) -> None:
     note, query = (engine.redact([bank_id], text or "") for text in (request.note, request.query))
-    lesson = written(note, engine, context=query or None, tags=request.tags or (), agent_id=request.agent_id)
-    lesson.session_id = request.session_id
+    scope = {"tags": request.tags or (), "agent_id": request.agent_id, "session_id": request.session_id}
+    lesson = written(note, engine, context=query or None, **scope)
     engine.write(bank_id, partial(with_written, lesson, given._replace(source="")))
 
 
 def written(text: str, engine: Engine, **fields: object) -> Entry:
     """A lesson in someone's own words, which is found by those and by its `context`."""
-    key = digest(ascii((text.casefold(), fields.get("tags"))))
+    key = digest(ascii((text.casefold(), *map(fields.get, ("tags", "context", "session_id")))))
     return lesson_of(
         text, engine, trust="agent", metadata={"lesson": "note"}, topics=(WRITTEN, key), **fields
     )
 
 
 def with_written(lesson: Entry, given: Outcome, reader: Reader) -> ChangeSet:
-    """The same words again are one more proof."""
+    """The same words on the same thing are one more proof."""
     lesson = next(iter(reader.on_topics(lesson.topics[1:], 1)), lesson)
     outcomes.add(
         reader.connection, ensure_bank(reader, given.at).pk, [given._replace(memory=lesson.id, kind="noted")]

@@ -34,7 +34,7 @@ def mend(engine: Engine, claim: JobClaim) -> None:
 def _mended(reader: BankReader, passages: dict[str, Entry]) -> ChangeSet:
     changes, facts = ChangeSet(), reader.facts_of(passages)
     summaries = (entry for entry in reader.dependents(passages, ["supports"]) if entry.form == "summary")
-    covered = {source for summary in summaries for source in summary.linked("supports")}
+    covered = {source for one in summaries if one.status == "current" for source in one.linked("supports")}
     for entry in (*passages.values(), *facts):
         source = entry if entry.form == "passage" else passages.get(entry.linked("supports")[0], entry)
         mended = replace(entry)

@@ -201,7 +201,10 @@ def tallied(reader: Reader, memories: Collection[Entry]) -> ChangeSet:
             cited = reader.entries(
                 [one.detail["passage"] for one in found[-_MOST_CITED:] if "passage" in one.detail]
             )
-            in_order = sorted(cited.values(), key=lambda passage: passage.arrival)
+            shown = (
+                passage for passage in cited.values() if passage.status != "archived" or passage.summarised
+            )
+            in_order = sorted(shown, key=lambda passage: passage.arrival)
             new.links = tuple(Link("supports", passage.id, passage.text[:300]) for passage in in_order)
             new.text = lesson.text if lesson.corrections else _worded(lesson.metadata, fixes)
         (changes.change if lesson.arrival else changes.add)(new)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.text.chunks import split_sentences
-from hindsight_core.text.english import is_common
+from hindsight_core.text.english import is_common, word_set
 
 MASK = "…"
 _READ_CHARS, _KEPT_CHARS, _MOST_VALUES = 600, 200, 200
@@ -18,6 +18,11 @@ _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _FIXED = re.compile(
     r"(?i)\b(?:http|status|exit|error|at most|at least|up to|max(?:imum)?(?: of| is)?|within) \Z"
 )
+_SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
+# McDonald, DeShawn and O'Brien, but not ValueError or NotFound.
+_WITH_A_PARTICLE = re.compile(r"(?:Ma?c|D[aeiu]|L[ae]|Van|Fitz|[ODL]['’])[A-Z][a-z]")
+_IN_CAPITALS = re.compile(r"\b[A-Z]{2,}(?: [A-Z]{2,})+\b")
+_ACRONYMS = word_set("api id ip url uri http https json xml sql csv pdf sku vat iban utc ssl tls")
 _LETTERS = re.compile(r"[^\W\d_]+")
 # Names of arguments, and words of an error, that a person's name or address may follow.
 _PERSONAL = re.compile(
@@ -37,16 +42,23 @@ _ADDRESSES = re.compile(
 def masked(error: str, tool: str, arguments: object, names: Iterable[str] = ()) -> str:
     """Out go quotations, arguments, numbers, addresses and capitalised words, and `names` in any case."""
     pairs = list(_leaves(arguments))[:_MOST_VALUES]
+    # A key may be a value too, as in {"seats": {"Ann Lee": "12A"}}.
+    keys = dict.fromkeys(key for key, _ in pairs if key)
+    pairs += [("name", key) for key in keys if not is_a_name(key)]
     own = {
-        part.lower() for name in (tool, *(key for key, _ in pairs)) for part in (name, *_PARTS.findall(name))
+        part.lower() for name in (tool, *filter(is_a_name, keys)) for part in (name, *_PARTS.findall(name))
     }
+    names = list(names)
     personal = (value for key, value in pairs if _PERSONAL.search(key) or " " in value)
     private = {part.lower() for name in (*names, *personal) for part in _LETTERS.findall(name)} - own
     text = _PREFIX.sub("", " ".join(error[:_READ_CHARS].split()))
     text = _QUOTED.sub(lambda found: found[0] if found[0][1:-1].lower() in own else MASK, text)
-    for value in sorted({piece for _, given in pairs for piece in _pieces(given)}, key=len, reverse=True):
+    values = {piece for _, given in pairs for piece in _pieces(given)}
+    # One word of English may be a name and a word of the error too, and is judged in its place.
+    values |= {name for name in names if " " in name or not name.isascii()}
+    for value in sorted(values, key=len, reverse=True):
         if value.lower() not in own:
-            text = re.sub(rf"(?i)(?<![^\W_]){re.escape(value)}(?![^\W_])", MASK, text)
+            text = re.sub(_as_a_whole(value), MASK, text)
     sentences = [text[start:end] for start, end in split_sentences(text)][:2]
     kept = (_without_values(sentence, own, private) for sentence in map(_about_the_call, sentences))
     return _MASKS.sub(MASK, " ".join(filter(None, kept)))[:_KEPT_CHARS].strip() or MASK
@@ -79,6 +91,12 @@ def _pieces(value: str) -> list[str]:
     return [piece for piece in (" ".join(words), *runs, *filter(str.istitle, words)) if len(piece) > 1]
 
 
+def _as_a_whole(value: str) -> str:
+    """A pattern for it, but not as part of a longer word. Chinese and Japanese put no space around a word."""
+    before, after = (_SPACED if re.match(_SPACED, end) else "(?!)" for end in (value[0], value[-1]))
+    return rf"(?i)(?<!{before}){re.escape(value)}(?!{after})"
+
+
 def _about_the_call(sentence: str) -> str:
     """Up to the clause in which it begins to give orders."""
     kept = ""
@@ -101,6 +119,8 @@ def _without_values(sentence: str, own: set[str], private: set[str]) -> str:
         follows_person = _PERSONAL.fullmatch("".join(before.split()[-1:]).rstrip(":="))
         if private.intersection(unusual) or (unusual and follows_person) or "." in word:
             return MASK
+        if _WITH_A_PARTICLE.match(word):
+            return MASK
         if word[0].isupper() and word[1:2].islower() and not re.search("[a-z][A-Z]", word):
             # A sentence's first word stays, unless it starts a name or has something said of it.
             is_first = not before.strip() or before.endswith(": ")
@@ -109,4 +129,10 @@ def _without_values(sentence: str, own: set[str], private: set[str]) -> str:
         # Capitals alone are a code if they are words, and otherwise an id.
         return MASK if word.isupper() and len(parts) == 1 and len(word) > 3 and unusual else word
 
-    return _WORD.sub(keep, sentence)
+    def keep_capitals(found: re.Match[str]) -> str:
+        words = found[0].lower().split()
+        return (
+            found[0] if all(word in own or word in _ACRONYMS or is_common(word) for word in words) else MASK
+        )
+
+    return _WORD.sub(keep, _IN_CAPITALS.sub(keep_capitals, sentence))

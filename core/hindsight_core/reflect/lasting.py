@@ -22,6 +22,7 @@ _ABOUT: dict[str, About] = {"limit": "constraint", "taste": "preference", "fact"
 # What each counts for beside its bearing on the message, which is in standard deviations.
 _WORTH = np.array([2.0, 1.5, 1.0, 1.0], np.float32)
 # A sentence is in the profile from this chance of telling something lasting, and a constraint in its core.
+# One that also asks something needs the higher chance.
 _LASTING, _CORE = 0.35, 0.7
 # A standing request needs at least this chance, and more if the sentence may well be something else.
 _REQUEST, _SURE_REQUEST = 0.35, 0.65
@@ -86,7 +87,8 @@ class OwnSentences:
         chances[-1] *= np.where(table.dated[rows], table.end[rows], table.said[rows] + _UNDATED_PLAN) >= now
         # "Book me a table for Friday" is an errand, and is done with when it is answered.
         chances[-1] *= 1 - sentences.chance("ask")
-        holds = (1 - (1 - chances).prod(axis=0) > _LASTING) & ~np.logical_or(*self._on_replies)
+        least = np.where(sentences.chance("ask") > LIKELY, _CORE, _LASTING)
+        holds = (1 - (1 - chances).prod(axis=0) > least) & ~np.logical_or(*self._on_replies)
         holds &= table.status[rows] == STATUSES.index("current")
         holds &= sentences.chance("forget", "frame") < LIKELY
         worth = (chances * _WORTH[:, None]).max(axis=0) + self._bearing(holds)

@@ -61,6 +61,8 @@ class Picks:
     others: list[Pick] = field(default_factory=list)
     # Every sentence of the user's that makes or withdraws a request, whether or not that still stands.
     about_requests: set[tuple[str, Span]] = field(default_factory=set)
+    # Texts that the prompt has anyway. Only a request, or what has changed since, is worth repeating.
+    in_view: list[str] = field(default_factory=list)
 
     def fitted(
         self, room: int, *, core_only: bool = False, shown: Collection[tuple[str, Span]] = ()
@@ -75,6 +77,7 @@ class Picks:
             is_repeat = is_among(entry.id, pick.span, shown) or any(
                 words and words <= other for other in said
             )
+            is_repeat |= not (is_request or outdated or later) and any(text in seen for seen in self.in_view)
             if is_repeat or sum(len(quote) for quote in outdated if quote in text) > _MOSTLY * len(text):
                 continue
             earlier = sheet.lines.get(key := (is_request, entry.id))

@@ -53,7 +53,11 @@ class ChatPort(Resource):
         kept = list(policy.kept(messages, lambda text: self._engine.redact([bank_id], text)))
         kept = without_acknowledgement(self._engine, bank_id, kept, session_id, options)
         labels = {"speaker": options.speaker, "tags": options.tags, "agent_id": options.agent_id}
-        place = {"session_id": session_id, "document_id": f"chat:{session_id}", "update_mode": "append"}
+        place = {
+            "session_id": session_id,
+            "document_id": policy.document_of(session_id),
+            "update_mode": "append",
+        }
         if kept:
             (result,) = self._runtime.retain(bank_id, [RetainItem.of({"content": kept} | labels | place)])
             lessons.learn(self._engine, bank_id, options.lessons_bank or bank_id, kept, result.memory_ids)

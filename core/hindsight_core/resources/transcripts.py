@@ -16,7 +16,10 @@ from hindsight_core.storage.tables.reader import Reader
 
 
 class Transcripts(Resource):
-    """A framework's own record of a chat. It is not searched, redacted or reached by `forget`."""
+    """A framework's own record of a chat. It is kept as given, and not searched.
+
+    `forget` reaches it by `session_id` or `entity`, and so does `banks.redact`.
+    """
 
     def append(self, bank_id: str, session_id: str, messages: Iterable[Mapping[str, Any]]) -> None:
         """Add messages, each any dict that JSON can carry: all of them or, on an error, none."""

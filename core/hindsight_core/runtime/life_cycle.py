@@ -113,7 +113,7 @@ class Runtime:
 
         # A batch or a file is history, and what was asked in it has had its day.
         if len(items) == 1 and items[0].source is None and _has_a_speaker(items[0]):
-            honour(engine, bank_id, new())
+            honour(engine, bank_id, new(), items[0].session_id)
         self.triggers.fire("retain", lambda: [entry.as_memory(bank_id) for entry in new()])
         return results
 

@@ -38,6 +38,10 @@ class Grant:
     def sees(self, bank_id: str) -> bool:
         return self.banks is None or bank_id in self.banks
 
+    def moves_lessons_in(self, bank_id: str) -> bool:
+        """Whether its feedback on a conversation may reach this other bank's lessons."""
+        return self.sees(bank_id) and not self.tags
+
     def require(self, bank_id: str, *, write: bool = False, whole_bank: bool = False) -> None:
         """Raises AccessDeniedError unless the call is allowed. `whole_bank` calls need an unscoped key."""
         if not self.sees(bank_id):

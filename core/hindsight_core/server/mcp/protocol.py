@@ -93,7 +93,9 @@ def _run(client: Hindsight, caller: Caller, name: str, given: Mapping[str, Any])
     definition = _DEFINITIONS[name]
     grant.require(bank_id, write=definition.effect != "reads")
     binding = Binding(client, tags=grant.tags, agent_id=grant.agent_id, max_tokens=_RECALL_TOKENS)
-    return Toolbox(binding, allow_forget=True).run(definition, bank_id, arguments)
+    return Toolbox(binding, allow_forget=True, may_write=grant.moves_lessons_in).run(
+        definition, bank_id, arguments
+    )
 
 
 @cache

@@ -73,9 +73,7 @@ def _run(request: Request, name: str, given: Json) -> bytes:
         }
     _allow(client, grant, name, VERBS[name], given)
     given |= {"path": io.BytesIO()} if name == "banks.export" else {}
-    given |= (
-        {"may_write": lambda bank: grant.sees(bank) and not grant.tags} if name == "chat.feedback" else {}
-    )
+    given |= {"may_write": grant.moves_lessons_in} if name == "chat.feedback" else {}
     typed = wire.arguments(name, given)
     # A page is cut from what the key sees, or its length would count the rest.
     is_filtered = name in ("memories.list", "banks.list") and (grant.is_scoped or grant.banks is not None)

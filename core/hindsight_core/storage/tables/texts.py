@@ -4,7 +4,7 @@ Erasing a name and taking out secrets both work from this.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from sqlalchemy import select, update
@@ -56,8 +56,13 @@ OUR_OWN = word_set("""
     source session call document message operation_id ids lease usage counts chroma_id thread_id owner
 """)
 # JSON that code reads back by its keys and by these fields. Erasing the name "AI" must not break it.
-_WITH_A_FORM = ("banks", "pages", "transcripts")
-_OF_THE_FORM = word_set("id type role status key retain_extraction_mode forget_requests review_trust")
+_FORMS = {
+    "banks": word_set("type key retain_extraction_mode forget_requests review_trust"),
+    "pages": word_set("id type role status"),
+    "transcripts": word_set("id type role status"),
+}
+# Under these keys a message holds a tool's or a user's own data, where "id" may be anything.
+_FREE = word_set("args arguments input tool_kwargs artifact metadata output result")
 
 Rewrite = Callable[[Any], Any]
 
@@ -87,18 +92,19 @@ def _rewritten(
         values = {column: new for column in plain if (new := rewrite(row[column])) != row[column]}
         for column in in_json:
             old = json.loads(row[column])
-            new = _in_form(old, rewrite) if name in _WITH_A_FORM else rewrite(old)
+            new = _in_form(old, rewrite, _FORMS[name]) if name in _FORMS else rewrite(old)
             if new != old:
                 values[column] = json.dumps(new, ensure_ascii=False)
         if values:
             yield {key: row[key] for key in keys}, values
 
 
-def _in_form(value: Any, rewrite: Rewrite, key: str = "") -> Any:
+def _in_form(value: Any, rewrite: Rewrite, fixed: Collection[str], key: str = "") -> Any:
+    fixed = () if key in _FREE else fixed
     if isinstance(value, list):
-        return [_in_form(item, rewrite, key) for item in value]
+        return [_in_form(item, rewrite, fixed, key) for item in value]
     if isinstance(value, dict):
         keys = {name: name if name.isidentifier() and name.islower() else rewrite(name) for name in value}
-        return {keys[name]: _in_form(item, rewrite, name) for name, item in value.items()}
+        return {keys[name]: _in_form(item, rewrite, fixed, name) for name, item in value.items()}
     # With its key, since what stands under "password" is one.
-    return value if key in _OF_THE_FORM else rewrite({key: value}).popitem()[1]
+    return value if key in fixed else rewrite({key: value}).popitem()[1]
