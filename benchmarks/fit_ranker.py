@@ -27,7 +27,7 @@ from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
 from hindsight_core.recall.budgets import EFFORTS
 from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
 from hindsight_core.recall.select import Texts
-from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, Weights
+from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, SET_BY_HAND, Weights
 from hindsight_core.text.terms import terms
 
 # The weights for any embedder are fitted on these together.
@@ -130,7 +130,10 @@ class Fitting:
         )
 
     def relevance(self, outcomes: Sequence[Outcome], without: Collection[str] = ()) -> Weights:
-        names = sorted({x for o in outcomes for x in o.ranking.features} - {*RULES, *self.left_out, *without})
+        names = sorted(
+            {x for o in outcomes for x in o.ranking.features}
+            - {*RULES, *SET_BY_HAND, *self.left_out, *without}
+        )
         small = [name for name in names if name in BY_SIZE]
         choices = [
             Choice(

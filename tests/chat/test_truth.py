@@ -204,3 +204,10 @@ def test_an_old_store_loses_its_false_dates_and_gets_back_what_it_hid(open_memor
     memory.flush()
     assert str(memory.memories.get("u", plan).occurred_start.date()) == "2026-11-16"
     assert memory.memories.get("u", hidden).status == "current"
+
+
+def test_more_news_on_a_subject_takes_nothing_back(user):
+    user.tell("The kiln lives in the barn", "OK.", "I fired the kiln all night")
+
+    line = line_with("barn", user.block("Where is the kiln?"))
+    assert ("outdated" in line, "but later" in line) == (False, False)

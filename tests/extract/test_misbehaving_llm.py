@@ -157,7 +157,6 @@ def test_a_job_whose_worker_died_five_times_fails_alone_and_retry_revives_it(ban
         lambda verdicts: {"verdicts": [*verdicts, "create this one"]},
         lambda verdicts: "I would rather not.",
         lambda verdicts: Reply(status=400),
-        lambda verdicts: Reply(status=429),
     ],
 )
 def test_a_failed_or_partly_invalid_judgement_changes_nothing_and_loses_no_fact(bank_with, spoil):

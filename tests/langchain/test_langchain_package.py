@@ -31,12 +31,12 @@ for missing in ("langchain_core", "langchain_classic"):
     ("example", "facts"),
     [
         ("langchain_chain.py", ["Alice: I'm vegetarian"]),
-        ("langchain_agent.py", ["user: I'm vegetarian", "It failed: ", "Result: Booked"]),
+        ("langchain_agent.py", ["] I'm vegetarian", "It failed: ", "Result: Booked"]),
     ],
 )
 def test_a_tutorials_fact_reaches_the_prompt_after_the_restart(example, facts, tmp_path):
     done = subprocess.run([sys.executable, EXAMPLES / example], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    block = done.stdout.partition("After a restart")[2].partition("<hindsight_memory>")[2]
-    assert [fact for fact in facts if fact not in block.partition("</hindsight_memory>")[0]] == []
+    block = done.stdout.partition("After a restart")[2].partition("<hindsight_")[2]
+    assert [fact for fact in facts if fact not in block.rpartition("</hindsight_")[0]] == []
     assert list(tmp_path.iterdir()) == []

@@ -32,12 +32,14 @@ def test_a_fact_is_in_the_prompt_after_a_restart_and_is_not_stored_again(open_me
     client = open_memory()
     chain = chat(client)
     chain.invoke("What should I eat for dinner?")
-    assert "user: I'm vegetarian" in chain.llm.prompts[0]
+    assert "] I'm vegetarian" in chain.llm.prompts[0]
     assert texts(client) == ["I'm vegetarian", "Noted.", "What should I eat for dinner?", "Noted."]
 
 
 @styles
-async def test_an_agent_recalls_once_and_retains_only_question_and_answer(quick, style, monkeypatch):
+async def test_an_agent_recalls_once_and_retains_the_question_its_calls_and_the_answer(
+    quick, style, monkeypatch
+):
     """Journey 2."""
 
     @tool
@@ -66,7 +68,8 @@ async def test_an_agent_recalls_once_and_retains_only_question_and_answer(quick,
     await run(executor, style, {"tone": "brief", "input": "Weather in Ghent?"})
     assert ["I hate wet weather" in prompt for prompt in llm.prompts] == [True, True]
     assert len(recalls) == 1
-    assert texts(quick)[1:] == ["Weather in Ghent?", "Take a coat."]
+    called = 'I called weather({"city": "Ghent"}). Result: drizzle'
+    assert texts(quick)[1:] == ["Weather in Ghent?", called, "Take a coat."]
 
 
 def test_inputs_that_could_each_be_the_question_need_an_input_key(quick):
@@ -147,7 +150,7 @@ def test_the_last_turns_follow_other_writers_and_erasure(quick):
 
 
 async def test_clear_drops_the_last_turns_and_keeps_the_bank(quick):
-    chain = chat(quick, session_id="s1", min_score=0)
+    chain = chat(quick, session_id="s1", min_score=0, profile=False)
     chain.invoke("I collect maps")
     await chain.memory.aclear()
     assert latest(chain.memory) == ""

@@ -257,7 +257,7 @@ def test_twenty_turns_that_repeat_a_memory_are_no_new_proof(quick):
     for _ in range(20):
         chat.invoke({"messages": "Who keeps bees?"})
     quick.flush()
-    assert all("user: Orla keeps bees" in asked for asked in llm.asked[1:])
+    assert all("Orla keeps bees" in asked for asked in llm.asked[1:])
     about_orla = [x for x in quick.memories.list("alice") if "Orla" in x.text]
     assert {x.proof_count for x in about_orla} == {1}
     assert len([x for x in about_orla if x.role == "user" and not x.evidence]) == 1

@@ -11,7 +11,7 @@ def test_the_tutorial_recalls_after_a_restart_and_leaves_nothing_behind(tmp_path
     done = subprocess.run([sys.executable, EXAMPLE], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     prompt = done.stdout.partition("After a restart")[2].partition("Assistant:")[0]
-    assert "<hindsight_memory>" in prompt
+    assert "<hindsight_profile>" in prompt
     assert "Alice: I'm vegetarian" in prompt
     assert list(tmp_path.iterdir()) == [folder]
     assert list(folder.iterdir()) == []

@@ -83,6 +83,8 @@ def default_of(cls, field):
         if declared.default_factory is not dataclasses.MISSING:
             value = declared.default_factory()
         return "" if value is dataclasses.MISSING else f" = {value!r}"
+    if not hasattr(cls, "model_fields"):
+        return ""
     declared = cls.model_fields[field]
     return "" if declared.is_required() else f" = {declared.get_default(call_default_factory=True)!r}"
 

@@ -127,6 +127,7 @@ def test_the_store_migrates_to_postgresql(old_folder, new_urls, open_memory, exp
     flags = ["--database-url", urls["database_url"], "--chroma-url", urls["chroma_url"]]
     assert main(["migrate", "--path", str(old_folder), *flags]) == 0
     with open_memory(**MODELS, **urls) as memory:
+        memory.flush()
         assert_holds(store_content(memory), expected)
         assert_recalls(memory)
         assert_takes_writes(memory)

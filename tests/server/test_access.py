@@ -59,7 +59,9 @@ def test_every_route_refuses_a_key_for_another_bank(server, routes):
 
     test_calls.py walks the verbs under /calls.
     """
-    general = re.compile(r"/(docs|openapi.json|version|health/.*|v1/default/(banks|calls.*)|inspector/api/banks)")
+    general = re.compile(
+        r"/(docs|openapi.json|version|health/.*|v1/default/(banks|calls.*)|inspector/api/banks)"
+    )
     for verb, path in routes:
         # The inspector names its bank in the query.
         query = {"bank_id": "team"} if path.startswith("/inspector/") else None

@@ -119,7 +119,7 @@ def test_a_port_in_use_is_one_clear_error(http, quick):
 def test_a_missing_extra_names_the_install_command(quick, monkeypatch):
     monkeypatch.setattr(running, "find_spec", lambda module: None)
     with (
-        pytest.raises(HindsightError, match=r'pip install "\.\[server\]".*pip install "fastapi'),
+        pytest.raises(HindsightError, match=r'pip install "\.\[server\]".*pip install .*"fastapi'),
         serve(quick),
     ):
         pass

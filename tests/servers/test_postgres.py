@@ -79,7 +79,7 @@ def test_a_newer_format_and_another_encoding_are_refused(postgres, urls, node):
     run_sql(urls["database_url"], "UPDATE store SET value = '99' WHERE key = 'format_version'")
     with pytest.raises(StorageError, match="format version 99"):
         node()
-    assert run_sql(urls["database_url"], "SELECT value FROM store") == [("99",)]
+    assert run_sql(urls["database_url"], "SELECT value FROM store WHERE key = 'format_version'") == [("99",)]
     with pytest.raises(StorageError, match="UTF8"):
         node(database_url=postgres.new_database("ENCODING LATIN1 TEMPLATE template0"))
 

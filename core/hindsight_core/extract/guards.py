@@ -9,16 +9,15 @@ from hindsight_core.heads.model import WORDS_ONLY, head
 from hindsight_core.heads.pairs import Said, chances_of
 from hindsight_core.models.entry import LinkKind
 from hindsight_core.text.claims import details
+from hindsight_core.text.english import SOMEONE
 from hindsight_core.text.names import find_names, name_key
 
 _POSSIBLE = 0.1
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
 # "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
+_NAME_AND_VERB = re.compile(r"(?!The |This |That |It |My |Our )([A-Z][a-z]+) [a-z]+(?:s|ed)\b")
 _SOMEONE_ELSE = re.compile(
-    r"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??"
-    r"((?:grand|step)?(?:mother|father|mum|mom|dad|parent|son|daughter|child|ma|pa)|sister|brother|wife|"
-    r"husband|partner|kid|aunt|uncle|cousin|niece|nephew|(?:boy|girl)?friend|boss|manager|colleague|"
-    r"neighbou?r|(?:room|flat)mate|dog|cat)s?\b"
+    rf"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??({SOMEONE})s?\b"
     r"|(妈|爸|母亲|父亲|哥|姐|弟|妹|儿子|女儿|老公|老婆|丈夫|妻子|朋友|同事|老板|室友|爷爷|奶奶)"
 )
 # A number that identifies something follows a noun, and more words follow it: "locker 417 holds skis".
@@ -71,7 +70,17 @@ def _may_take_back(new: JudgedText, old: JudgedText) -> bool:
     """For plans, and for statements whose subjects differ in wording: the heads must find it possible too."""
     if new.speaker != old.speaker or details(new.text).doubtful or details(new.quote).doubtful:
         return False
+    if len({_actor(new), _actor(old)} - {""}) > 1:
+        return False
     return bool(chances_of([(old.said, new.said, False)], WORDS_ONLY)[0, 0] > _POSSIBLE)
+
+
+def _actor(statement: JudgedText) -> str:
+    """Who it opens with, in a sentence such as "Orla lives in Ghent" or "I live in Tartu"."""
+    if _FIRST_PERSON.match(statement.folded):
+        return fold(statement.speaker)
+    found = _NAME_AND_VERB.match(statement.text)
+    return fold(found[1]) if found else ""
 
 
 def _are_of_others(new: JudgedText, old: JudgedText) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hindsight_core.heads.model import LIKELY, SENTENCE, Head, head
 from hindsight_core.heads.quoting import Span, quoted_among
 from hindsight_core.text.chunks import split_sentences
+from hindsight_core.text.english import SOMEONE
 
 # As a passage of one sentence is embedded, so that its vector can serve for both.
 AS_EMBEDDED = "user: {}"
@@ -28,6 +29,12 @@ _ANNOUNCEMENT = 160
 _CLOSES = re.compile(r"(?i)\b(?:that|above|end|over|stop|done|was|back)\b")
 # One or two words, which mean little without the sentence before them.
 _AFTERTHOUGHT = re.compile(r" +[A-Za-z']+(?: [A-Za-z']+)?[.!]*")
+_OF_SELF = re.compile(r"(?i)(?:(?:and|also|but|btw|fyi|oh|so|well|actually)\W+)*(?:i|im|ive)\b")
+# A name counts unless it follows "in" or "to", where it is mostly a place's.
+_OF_ANOTHER = re.compile(
+    rf"(?i:\b(?:s?he|they|his|her|him|their|them|who|whose|someone|my|our|(?:{SOMEONE})s?)\b)"
+    r"|(?<=\w )(?<! in )(?<! to )[A-Z][a-z]"
+)
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
 
@@ -71,6 +78,8 @@ def read_message(
         quoted = chances[:, [SENTENCE.index("ask"), SENTENCE.index("frame")]].max(axis=1) < LIKELY
     read_closely([at for at in range(len(texts)) if at not in vectors and not quoted[at]])
 
+    # "I'm allergic to nuts" reads much like "he's allergic to nuts", but mentions nobody else.
+    chances[[*map(_is_only_of_self, texts)], SENTENCE.index("other")] = 0
     records = np.zeros(len(spans), RECORD)
     numbers, records["start"], records["end"] = np.array(owners, np.intp).reshape(-1, 3).T
     records["quoted"], records["chances"] = quoted, (255 * chances).round()
@@ -81,10 +90,12 @@ def read_message(
     ]
 
 
-def announces(text: str) -> bool:
+def announces(text: str, fitted: Head, embed: Embed | None) -> bool:
     """Whether a message says nothing but that the next will be pasted or made up."""
     is_one = len(text) < _ANNOUNCEMENT and len(sentence_spans(text)) == 1 and not _QUOTATION.search(text)
-    return is_one and head("sentence").read(text)["frame"] > LIKELY and not _CLOSES.search(text)
+    if not is_one or _CLOSES.search(text) or head("sentence").read(text)["frame"] < LIKELY / 4:
+        return False
+    return fitted.read(text, embed([AS_EMBEDDED.format(text)])[0] if embed else None)["frame"] > LIKELY
 
 
 def is_meant(records: NDArray[np.void]) -> NDArray[np.bool_]:
@@ -111,6 +122,10 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             start = colon.end()
         spans.append((start, end))
     return spans
+
+
+def _is_only_of_self(sentence: str) -> bool:
+    return bool(_OF_SELF.match(sentence)) and not _OF_ANOTHER.search(sentence)
 
 
 def _elided(quotation: re.Match[str]) -> str:

@@ -55,9 +55,7 @@ def _read(engine: Engine, bank_id: str, due: Sequence[Any], *, is_final: bool) -
         return
     with engine.ledger.read(bank_id) as reader:
         passages = reader.entries([row.memory for row in due])
-        messages = [
-            (message, _is_announced(reader, message[0])) for message in _messages_of(reader, passages)
-        ]
+        messages = [(message, _said_before(reader, message[0])) for message in _messages_of(reader, passages)]
         facts = reader.facts_of([key for key, passage in passages.items() if passage.extracted])
         known = {embedding_text(passages[key]): vector for key, vector in reader.vectors(passages).items()}
         had = reader.readings(passages)
@@ -69,9 +67,12 @@ def _read(engine: Engine, bank_id: str, due: Sequence[Any], *, is_final: bool) -
         return np.array([known[text] for text in texts])
 
     read: dict[str, ReadPassage] = {}
-    for message, is_announced in messages:
+    embedding = None if fitted.by_dimension is None else embed
+    for message, before in messages:
         texts = [(passage.lead, passage.text) for passage in message]
-        results = read_message(texts, fitted, None if fitted.by_dimension is None else embed, is_announced)
+        results = read_message(
+            texts, fitted, embedding, bool(before) and announces(before, fitted, embedding)
+        )
         read |= {passage.id: result for passage, result in zip(message, results, strict=True)}
     _relabel(read, passages, facts)
     revises = revisions_in(engine, bank_id, passages, read) if is_final else {}
@@ -93,12 +94,10 @@ def _is_all_own(read: ReadPassage | None) -> bool:
     return read is None or bool(is_meant(read.records).all())
 
 
-def _is_announced(reader: Reader, passage: Entry) -> bool:
-    """Whether the speaker's message before this one only said that a text or a role-play would follow."""
-    if passage.session_id is None:
-        return False
-    before = (turn for turn in reader.turns_beside(passage, 2, later=False) if turn.role == "user")
-    return (turn := next(before, None)) is not None and announces(turn.text)
+def _said_before(reader: Reader, passage: Entry) -> str:
+    """The speaker's message before this one, which may have said that a text or a role-play would follow."""
+    turns = reader.turns_beside(passage, 2, later=False) if passage.session_id is not None else ()
+    return next((turn.text for turn in turns if turn.role == "user"), "")
 
 
 def tend(engine: Engine) -> bool:
@@ -112,7 +111,8 @@ def tend(engine: Engine) -> bool:
             write_fact(connection, _VERSION_FACT, model.version())
         return True
     if bank_id is not None:
-        with suppress(*NO_EMBEDDER):
+        # On a full disk they stay due too, and the writer has been told of the fault.
+        with suppress(StorageError, *NO_EMBEDDER):
             read_due(engine, bank_id)
             return True
     return False

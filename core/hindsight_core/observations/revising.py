@@ -18,14 +18,19 @@ from hindsight_core.ports import Rows
 from hindsight_core.text.claims import details
 
 _CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
+_TASK = [SENTENCE.index("plan"), SENTENCE.index("ask")]
 # A sentence is compared with earlier ones from this chance that it changes something.
 _MAY_CHANGE = 0.1
+# Below this chance it may well be only more news on the same subject.
+_SHOWS_CHANGE = 0.3
 # An earlier sentence is passed over from this chance that it is small talk.
 _IDLE = 0.9
 # From these chances the two are linked, and the earlier is marked as outdated.
 _LINKED, _ENDED = 0.35, 0.8
 # Sentences with no word in common are seldom about one thing, so their link needs more.
 _LINKED_BY_MEANING = 0.55
+# "No wait, six" names no subject, so it is about the message before it. That link needs less.
+_BARE_TERMS, _LINKED_TO_LAST = 3, 0.16
 # A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
 _BEHIND, _MOST_LINKS = 0.25, 4
 # So many passages are nominated by meaning and so many by words. Meaning looks back over `_RECENT` rows.
@@ -72,20 +77,35 @@ def revisions_in(
     return found
 
 
+def _sign_of_change(said: Said) -> float:
+    """The chance, from the sentence alone, that it changes something."""
+    return max(float(said.chances[_CHANGE]), head("undoing").read(said.text)["undoes"])
+
+
 def _may_change(said: Said) -> bool:
-    chance = max(said.chances[_CHANGE], head("undoing").read(said.text)["undoes"])
-    return bool(chance > _MAY_CHANGE and said.chances[_FORGET] < LIKELY)
+    return bool(_sign_of_change(said) > _MAY_CHANGE and said.chances[_FORGET] < LIKELY)
+
+
+def _may_lapse(earlier: Said, later: Said) -> bool:
+    """A task can be done, and a figure replaced, with no word that says so."""
+    has_figures = details(earlier.text).numbers and details(later.text).numbers
+    return bool(has_figures or earlier.chances[_TASK].max() > _SHOWS_CHANGE)
 
 
 def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder: str) -> Iterator[Revises]:
     chances = chances_of([(one.said, later.said, one.passage.id == last) for one in candidates], embedder)
-    least = max(_LINKED, float(chances[:, 0].max()) - _BEHIND)
+    least, sign = float(chances[:, 0].max()) - _BEHIND, _sign_of_change(later.said)
+    is_bare_correction = len(later.said.terms) <= _BARE_TERMS and sign > _SHOWS_CHANGE
     for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
         passage, span, said = candidates[at]
         shares_words = bool(said.terms & later.said.terms)
-        if chances[at, 0] >= (least if shares_words else max(least, _LINKED_BY_MEANING)):
+        needs = _LINKED if shares_words else _LINKED_BY_MEANING
+        if passage.id == last and at == chances[:, 0].argmax() and is_bare_correction:
+            needs = _LINKED_TO_LAST
+        if chances[at, 0] >= max(needs, least) and (sign > _SHOWS_CHANGE or _may_lapse(said, later.said)):
             is_own = chances[at, 0] == chances[:, 0].max() or shares_words
-            ends = bool(chances[at].min() > _ENDED and is_own and not details(later.said.text).doubtful)
+            is_sure = chances[at].min() > _ENDED and sign > LIKELY and not details(later.said.text).doubtful
+            ends = bool(is_sure and is_own)
             yield Revises(later.span, passage.id, passage.revision, span, ends)
 
 

@@ -7,7 +7,7 @@ from hindsight_core.ports import Mask, Rows
 from hindsight_core.recall.features import Columns
 
 # In units of relevance, where a good match leads an unrelated memory by about 8.
-_DEMOTION, _IMPORTANCE, _CONFIDENCE, _AGE, _FEEDBACK = 4.0, 2.0, 2.0, 3.0, 1.5
+_DEMOTION, _IMPORTANCE, _CONFIDENCE, _AGE, _FEEDBACK = 6.0, 2.0, 2.0, 3.0, 1.5
 # That of a belief which the user has stated once.
 _USUAL_CONFIDENCE = 0.8
 

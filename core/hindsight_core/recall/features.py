@@ -12,6 +12,7 @@ from hindsight_core.ports import Floats, Rows
 from hindsight_core.recall.arms import DAY, Nominations
 from hindsight_core.recall.clues import Clues
 from hindsight_core.recall.neighbourhood import REACH, Neighbourhood
+from hindsight_core.text.english import SOMEONE
 from hindsight_core.text.shape import Shape
 
 # A column that would be all zeros for this question may be left out.
@@ -21,6 +22,7 @@ _USUALLY_NEW = np.float32(0.15)
 _ASKS_WHY = re.compile(
     r"\b(?:why|how come|reasons?|caused?|what (?:made|led))\b|[为為](?:什[么麼]|何|啥)|原因", re.IGNORECASE
 )
+_DESCRIBES_A_PERSON = re.compile(rf"(?i)(?:['’]s|\bmy|\bour) (?:{SOMEONE})\b")
 
 
 def features(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Columns:
@@ -188,6 +190,8 @@ def _time(clues: Clues, near: Neighbourhood) -> Columns:
     return {
         "in_window": inside,
         "dated_in_window": precision,
+        # "What happened on 9 June?" gives nothing else to go by.
+        "only_the_date": inside * (not clues.keywords.known.any()),
         "said_in_window": (said >= first) & (said <= last),
         "said_soon_after": (said > last) * np.exp(-np.abs(said - last) / (7 * DAY)),
     }
@@ -214,6 +218,7 @@ def _graph(clues: Clues, near: Neighbourhood, nominations: Nominations) -> Colum
         f"{prefix}_hop": reached[own],
         f"{prefix}_hop_completes": completes[own],
         f"{prefix}_hop_closest": closest[own],
+        "person_hop": closest[own] * bool(_DESCRIBES_A_PERSON.search(clues.question.text)),
     }
 
 

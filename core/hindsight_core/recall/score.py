@@ -45,6 +45,9 @@ def _shortfall(ranking: Ranking, echoes: Mask, first: int) -> Floats:
     best = min((match - ranking.added_by(RULES))[~echoes].max(), match[first])
     shortfall: Floats = np.maximum(best - match, 0) * (1 - _second_hop(ranking))
     shortfall[:first] = 0
+    # Nor is one unrelated that has all of the question's words which the best has.
+    held = ranking.features["keyword_coverage"][ranking.places]
+    shortfall[held >= max(held[first], _SAME_WORDS)] = 0
     return shortfall
 
 

@@ -10,6 +10,8 @@ FILE = Path(__file__).with_name("weights.json")
 ANY_EMBEDDER = "any"
 # Not tendencies to be fitted: each is enough to outweigh the rest.
 RULES = {"exact": 20.0, "gives_reason": 8.0}
+# Set by hand, since the fitting data has too few such questions.
+SET_BY_HAND = {"person_hop": 2.5, "only_the_date": 4.0}
 _HALF_SMALL = 40
 
 
@@ -29,7 +31,7 @@ class Weights:
 
     def coefficients(self, smallness: float) -> dict[str, float]:
         """What each feature counts for in one bank."""
-        fitted = {**self.relevance, **self.blend}
+        fitted = {**SET_BY_HAND, **self.relevance, **self.blend}
         return {name: weight + smallness * self.small.get(name, 0) for name, weight in fitted.items()}
 
     def smallness(self, memories: int, foreign: float) -> float:

@@ -38,6 +38,8 @@ def importance_of(text: str, *, by_user: bool, is_tool_result: bool) -> float:
     if by_user and _KEEP.search(lowered):
         return _ASKED_TO_KEEP
     chances = head("sentence").read(text)
-    if is_decision(text) or (by_user and chances["change"] > LIKELY):
+    if is_decision(text) or (
+        by_user and max(chances["change"], head("undoing").read(text)["undoes"]) > LIKELY
+    ):
         return HIGH if by_user else _TOOL_RESULT
     return _SMALL_TALK if len(text) < _SHORT and chances["chat"] > _IDLE else USUAL

@@ -83,3 +83,11 @@ def is_common(word: str, depth: int = 2) -> bool:
         if any(len(form) > 2 and is_common(form, depth - 1) for form in stems):
             return True
     return False
+
+
+# A pattern for the words by which people speak of those close to them.
+SOMEONE = (
+    r"(?:grand|step)?(?:mother|father|mum|mom|dad|parent|son|daughter|child|ma|pa)|sister|brother|wife|"
+    r"husband|partner|kid|aunt|uncle|cousin|niece|nephew|(?:boy|girl)?friend|boss|manager|colleague|"
+    r"neighbou?r|(?:room|flat)mate|dog|cat"
+)

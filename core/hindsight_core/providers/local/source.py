@@ -12,7 +12,7 @@ from hindsight_core.errors import InvalidInputError
 
 DEFAULT_EMBEDDER = "intfloat/e5-small-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L2-v2"
-# Three times the work of the default, and a little better on a bank of a few memories.
+# The first release's default, with three times the layers.
 LARGER_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
