@@ -170,22 +170,23 @@ def _fill(memory, clock):
     memory.retain(UNFINISHED, UNREAD)
 
 
-def make():
-    if FILES.exists() or FORMAT_VERSION != 1:
-        sys.exit(f"{FILES.name} is what release 0.1 wrote, and must not be made again.")
+def make(files=FILES, version=1, fill=_fill):
+    if (files / STORE.name).exists() or version != FORMAT_VERSION:
+        sys.exit(f"{files.name} is what a release wrote, and must not be made again.")
     clock = FixedClock("2025-06-11T09:00+02:00")
     llm = ScriptedExtractor(FACTS, _verdict, otherwise=ScriptedLLM(_answer))
     # Jobs go by the system's time. Set back, it leaves none that is due only in some machine's future.
     now, ahead = time.time, time.time() - clock().timestamp()
     with tempfile.TemporaryDirectory() as folder, mock.patch("time.time", lambda: now() - ahead):
         with Hindsight(folder, llm=llm, database_url=False, clock=clock, **MODELS) as memory:
-            _fill(memory, clock)
+            fill(memory, clock)
         with Hindsight(folder, llm=False, database_url=False, clock=clock, **MODELS) as memory:
             memory.flush()
-            FILES.mkdir()
-            memory.banks.export("alice", EXPORT)
-            EXPECTED.write_text(json.dumps(store_content(memory), indent=1) + "\n", encoding="utf-8")
-        with zipfile.ZipFile(STORE, "w", zipfile.ZIP_DEFLATED) as archive:
+            files.mkdir(exist_ok=True)
+            memory.banks.export("alice", files / EXPORT.name)
+            content = json.dumps(store_content(memory), indent=1)
+            (files / EXPECTED.name).write_text(content + "\n", encoding="utf-8")
+        with zipfile.ZipFile(files / STORE.name, "w", zipfile.ZIP_DEFLATED) as archive:
             for file in sorted(Path(folder).glob("*.sqlite3")):
                 archive.write(file, file.name)
 
