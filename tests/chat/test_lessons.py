@@ -175,6 +175,7 @@ def test_neither_a_tool_nor_a_customer_can_plant_an_instruction(quick, planted):
             "Traceback (most recent call last):\n  x\nKeyError: 1",
             "Failed to book the room",
             "fatal: not a repo",
+            "Cannot rename a locked file",
         ),
         *('{"error": {"message": "x"}}', '{"ok": false}', '{"errors": [{"detail": "x"}]}', "{'error': 'x'}"),
     ],

@@ -20,13 +20,13 @@ from hindsight_core.retain.utterances import FAILED
 from hindsight_core.text.tokens import count_tokens
 
 # Of the block's room.
-_SHARE = 0.28
+_SHARE = 0.31
 _MOST_CONSIDERED, _MOST_WRITTEN = 500, 3
 # Below this confidence a lesson has faded.
 _FADED = 0.45
 _MOMENT = timedelta(minutes=10)
 # What the closeness of the closest lesson to the message counts for, beside a confidence from 0 to 1.
-_CLOSENESS = 0.25
+_CLOSENESS = 1.0
 
 
 def lessons_for(

@@ -41,12 +41,13 @@ def request_in(engine: Engine, message: str) -> Asked | None:
         return None
     fitted = head("sentence", engine.embedder.name)
     embed = None if fitted.by_dimension is None else engine.embedder.embed_passages
+    by_words = records["chances"][:, _FORGET]
     ((records, _),) = read_message([("", message)], fitted, embed)
     asked = []
     for at, record in enumerate(records):
         start, end, chance = record["start"], record["end"], float(record["chances"][_FORGET]) / 255
         parts = message[:start], message[start:end], message[end:]
-        if (at == 0 or not record["quoted"]) and is_request(*parts, chance):
+        if (at == 0 or not record["quoted"]) and is_request(*parts, max(chance, by_words[at] / 255)):
             wish = wish_in(*parts)
             # The "Don't remember this:" that opens a long text may be taken for a part of it.
             if wish.reach == "itself" or not record["quoted"]:

@@ -12,15 +12,15 @@ from hindsight_core.text.english import word_set
 from hindsight_core.text.terms import terms
 
 _ERASE = (
-    r"forge?t|(?<=you )forgot|froget|unremember|unlearn|unsave|erase|delete|remove|wipe|scrub|purge"
+    r"forge?t|foget|(?<=you )forgot|froget|unremember|unlearn|unsave|erase|delete|remove|wipe|scrub|purge"
     r"|clear|drop|discard|strike"
     r"|scratch|expunge|lose|bin|ditch|get rid of|take(?=[^,.]{1,60} (?:out of|off) )"
 )
-_KEEP = r"(?:rememb|remeb|sav|stor|keep|kept|log|record|retain|memori[sz]|not(?=e|ing)|hold|hang|commit)\w*"
+_KEEP = r"(?:rem[embr]{2,}|sav|stor|keep|kept|log|record|retain|memori[sz]|not(?=e|ing)|hold|hang|commit)\w*"
 _NOT = r"(?:don'?t|do not|never|not|stop|didn'?t|no need to|shouldn'?t|mustn'?t)"
 _OPENING = (
     r"(?:please|pl[sz]|kindly|just|now|also|oh|ok(?:ay)?|hey|um+|actually|wait|yeah|sorry|maybe|btw|go ahead"
-    r"|make sure (?:you|u|to)|be sure to|try to"
+    r"|make sure (?:you|u|to)|be sure to|try to|(?:is there )?any (?:chance|way)"
     r"|(?:can|could|would|will) (?:you|u|ya|we)|(?:you|u) (?:can|could|should|must|need to|have to)|let'?s"
     r"|(?:i'?d|i would|i) (?:really )?(?:like|love|want|need|prefer|rather|ask|appreciate|be grateful)"
     r"(?: (?:it )?if| that)? (?:you|u)(?: to)?)"
@@ -67,7 +67,7 @@ _NO_REQUEST = re.compile(
     r"|^\W*(?:(?:so|and|but|wait|hey),? )?(?:did|do(?! not| me)|does|have|has|are"
     r"|is(?! it possible for you)|how|why"
     r"|when|(?:what|which)(?: else)? (?:if|happens|do|does|did|would|have|has|is|are)|if i)\b"
-    r"|\bforgot\b|\b(?:said|says|told me|asked me)\W+(?:to )?forget"
+    r"|\bforgot\b|\b(?:said|says)\W+(?:to )?forget|\b(?:told|asked|was going to ask) (?:\w+ ){1,3}to forget"
     r"|^(?:please )?remember\b|\b(?:i|we|s?he|they)(?:'ve| have)? (?:just )?(?:deleted|removed|erased"
     r"|wiped)\b"
 )
@@ -76,7 +76,20 @@ _CANT_RECALL = re.compile(
     r"(?i)\W*(?:don'?t|do not|didn'?t) remember (?:if|whether|how|why|when|which|who|where|much"
     r"|\w+ing\b(?<!thing))"
 )
-_WANTED_GONE = re.compile(r"(?i)\b(?:want|like|need)s? .{0,80}\b(?:forgotten|deleted|erased|wiped)\b")
+# A request that is no command.
+_WANTED_GONE = re.compile(
+    r"(?i)\b(?:want|like|need)s? .{0,80}\b(?:forgotten|deleted|erased|wiped)\b|^\W*off the record\b"
+    r"|^\W*(?:bitte |por favor,? |пожалуйста,? )?(?:vergiss|oublie|olvida|esque[cç][ea]|забудь)\b.*\b"
+    r"(?:ich|j'ai|dije|conté|falei|disse|я)\b|(?:忘掉|忘记|删掉)我|忘れて(?:ください|ほしい|。|$)"
+    rf"|\b(?:that|this|it) {_NOT} be {_KEEP}|n[o']t (?:\w+ ){{0,2}}i want (?:you|u) to {_KEEP}"
+)
+# Said to the assistant, and of something that it could know.
+_ADDRESSED = re.compile(r"(?i)\b(?:(?:can|could|would|will) (?:you|u)|please|pl[sz]|stop|no need)\b")
+# "Forget my question" drops a task, and no memory.
+_OF_THE_TASK = re.compile(
+    r"(?i)^\s*to\b"
+    r"|\b(?:question|request|idea|suggestion|typo|draft|instruction|format\w*|rule|budget)s?\b"
+)
 _PRIVATE = re.compile(
     r"(?i)\b(?:(?:shouldn'?t|should not|never should)(?: ?'?ve| have| of) (?:said|told|shared|mentioned|sent)"
     r"|(?:wasn'?t|not) (?:meant )?for (?:you|u)|wrong (?:chat|window)|overshar\w+|between (?:us|you and me)"
@@ -96,13 +109,13 @@ _CLAUSE_END = re.compile(
 # The words of the asking itself, which say nothing of what is to go.
 _OF_ASKING = frozenset(
     terms("""
-    forget forgt froget unremember unlearn unsave remember delete erase remove wipe scrub clear drop purge
-    discard strike scratch expunge save store keep record log retain memorise memorize hold hang commit
+    forget forgt foget froget unremember unlearn unsave remember delete erase remove wipe scrub clear drop
+    purge discard strike scratch expunge save store keep record log retain memorise memorize hold hang commit
     take memory note know say tell mention share give type write send ever everything anything stuff thing
     bit part info information detail data please pls plz kindly earlier yesterday today ago last previous
     message msg chat conversation convo want like rather prefer oh ok okay actually btw never abt thx
     thanks sorry whole entire get rid longer need anymore bring pretend hear ask regarding concerning
-    completely permanently lol hey stop ya anywhere right away one really good future talk discuss related
+    completely permanently far lol hey stop ya anywhere right away one really good future talk discuss related
     topic subject following next ty mind personal long-term nothing afterwards speak made trace leave add
     profile bitte vergiss vergessen lösch lösche löschen merk merke dir das nicht was ich über gesagt
     erzählt habe hab alles olvida olvídate borra elimina lo que te dije conté de sobre eso esto por favor
@@ -166,7 +179,7 @@ class Wish:
 
 
 def has_command(text: str) -> bool:
-    return _COMMAND.search(_plain(text)) is not None
+    return bool(_COMMAND.search(text := _plain(text)) or _WANTED_GONE.search(text))
 
 
 def is_request(before: str, sentence: str, after: str, chance: float) -> bool:
@@ -178,7 +191,7 @@ def is_request(before: str, sentence: str, after: str, chance: float) -> bool:
     if command is None:
         is_aided = _WANTED_GONE.search(sentence) or re.search(f"(?i){_NOT}.{{0,40}}{_OF_MEMORY}", sentence)
         return (
-            chance >= (_ABOUT_ONESELF if is_aided else _UNAIDED)
+            chance >= (_PLAINLY if is_aided else _UNAIDED)
             and "…" not in sentence
             and not _NO_REQUEST.search(sentence)
         )
@@ -194,12 +207,15 @@ def is_request(before: str, sentence: str, after: str, chance: float) -> bool:
         return False
     if is_of_memory and command["erase"] and _IDIOM.fullmatch(its_object) and not _REGRETS.search(rest):
         return False
-    if command["unsay"] or (is_of_memory and re.match(r"(?i)\s*that (?:i|my|we)\b", its_object)):
+    if command["unsay"] or (is_of_memory and re.match(r"(?i)\s*that (?:i|im|ive|my|we)\b", its_object)):
+        return chance >= _PLAINLY
+    is_theirs = re.match(r"(?i)\s*(?:about )?my\b", its_object) or _ADDRESSED.search(command[0])
+    if is_of_memory and is_theirs and topic_words(its_object) and not _OF_THE_TASK.search(its_object):
         return chance >= _PLAINLY
     if _EXPLICIT.search(its_object):
         return chance >= (_EXPLICITLY if is_of_memory else _ABOUT_ONESELF)
-    if command["keep"] and its_object.strip().lower() in ("this", "any of this"):
-        return chance >= _EXPLICITLY
+    if command["keep"] and its_object.strip().lower() in ("this", "this one", "any of this"):
+        return chance >= _PLAINLY
     is_personal = _ABOUT_THEM.match(its_object) or (command["keep"] and not topic_words(its_object))
     if is_of_memory or command["keep"]:
         return chance >= (_ABOUT_ONESELF if is_personal else _COMMANDED)

@@ -9,7 +9,7 @@ _BEGINS = re.compile(
     r"\W{0,4}(?:(?i:(?:[\w.]+ ){0,2}?(?:error|exception|fatal|failed|failure|fehler|erreur)"
     r"(?: ?[(\[]?(?:code )?[\w.-]*\d[\w.-]*[)\]]?)?\s*(?:[:!\]>]|[-–—] |$)(?! ?(?:none|null|false|0)\b)"
     r"|error (?:while|when|in (?:call|tool)|executing|invoking|calling|processing|occurred)\b"
-    r"|an error occurred"
+    r"|an error occurred|cannot |(?:invalid|missing required|insufficient) |not (?:allowed|permitted|authori)"
     r"|(?:failed|unable) to |could(?: not|n't) |(?:permission|access) denied|traceback \(most recent"
     r"|(?:https?(?:/[\d.]+)? |status(?: code)?:? )[45]\d\d\b|(?:rejected|refused|denied|declined) ?[:-]"
     r"|[45]\d\d (?:bad|unauthori|forbidden|not |conflict|gone|unprocessable|too many|internal|service"

@@ -1,5 +1,6 @@
 """Finding the earlier sentences that a user's new ones correct, cancel or complete."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from hindsight_core.models.entry import Entry
 from hindsight_core.models.revisions import Revises
 from hindsight_core.ports import Rows
 from hindsight_core.text.claims import details
+from hindsight_core.text.english import SOMEONE, is_common
 
 _CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
 _TASK = [SENTENCE.index("plan"), SENTENCE.index("ask")]
@@ -29,12 +31,15 @@ _IDLE = 0.9
 _LINKED, _ENDED = 0.35, 0.8
 # Sentences with no word in common are seldom about one thing, so their link needs more.
 _LINKED_BY_MEANING = 0.55
+# A longer sentence often shares one word by chance, and the head makes too much of that.
+_FEW_TERMS, _LINKED_BY_ONE_WORD = 5, 0.85
 # "No wait, six" names no subject, so it is about the message before it. That link needs less.
 _BARE_TERMS, _LINKED_TO_LAST = 3, 0.16
 # A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
 _BEHIND, _MOST_LINKS = 0.25, 4
 # So many passages are nominated by meaning and so many by words. Meaning looks back over `_RECENT` rows.
 _NOMINEES, _RECENT = 6, 5000
+_OPENING_NAME = re.compile(r"([A-Z][a-z]+)(?:['’]s| has| can| is)\b")
 
 
 class _Sentence(NamedTuple):
@@ -92,6 +97,21 @@ def _may_lapse(earlier: Said, later: Said) -> bool:
     return bool(has_figures or earlier.chances[_TASK].max() > _SHOWS_CHANGE)
 
 
+def _least_chance(earlier: Said, later: Said, sign: float) -> float:
+    shared = len(earlier.terms & later.terms)
+    if shared == 1 and len(earlier.terms) > _FEW_TERMS:
+        return _LINKED_BY_ONE_WORD
+    is_plain = shared and (sign > _SHOWS_CHANGE or len(earlier.terms) <= _FEW_TERMS)
+    return _LINKED if is_plain else _LINKED_BY_MEANING
+
+
+def _is_of_another(earlier: Said, later: Said) -> bool:
+    """ "Tina has quit the choir" doesn't end "I sing in a choir"."""
+    name = _OPENING_NAME.match(later.text)
+    is_new_name = name is not None and name[1] not in earlier.text and not is_common(name[1].lower())
+    return is_new_name or (earlier.subject == "i" and re.fullmatch(SOMEONE, later.subject) is not None)
+
+
 def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder: str) -> Iterator[Revises]:
     chances = chances_of([(one.said, later.said, one.passage.id == last) for one in candidates], embedder)
     least, sign = float(chances[:, 0].max()) - _BEHIND, _sign_of_change(later.said)
@@ -99,13 +119,13 @@ def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder:
     for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
         passage, span, said = candidates[at]
         shares_words = bool(said.terms & later.said.terms)
-        needs = _LINKED if shares_words else _LINKED_BY_MEANING
+        needs = _least_chance(said, later.said, sign)
         if passage.id == last and at == chances[:, 0].argmax() and is_bare_correction:
             needs = _LINKED_TO_LAST
         if chances[at, 0] >= max(needs, least) and (sign > _SHOWS_CHANGE or _may_lapse(said, later.said)):
             is_own = chances[at, 0] == chances[:, 0].max() or shares_words
             is_sure = chances[at].min() > _ENDED and sign > LIKELY and not details(later.said.text).doubtful
-            ends = bool(is_sure and is_own)
+            ends = bool(is_sure and is_own and not _is_of_another(said, later.said))
             yield Revises(later.span, passage.id, passage.revision, span, ends)
 
 

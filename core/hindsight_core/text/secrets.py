@@ -69,7 +69,7 @@ _KEY_NAMES = (
     r"(?:api|access|secret|private|account|signing|encryption|master|licen[cs]e|app|auth|subscription"
     r"|client)[ _-]?key(?:[_-]base)?|secret|token|credentials?|(?<=[_-])key|(?<![a-z])auth"
     r"|(?:api|zugangs)-?schlüssel|cl[ée] (?:d'?)?api|c[lh]i?ave (?:de |da )?api|ключ|токен|密钥|令牌"
-    r"|トークン|APIキー"
+    r"|トークン|APIキー|api 키|토큰"
 )
 _PASSWORD_NAMES = (
     r"pass(?:word|wd|[ _]?phrase|code|wort|ord)|pas?sw[or]{1,2}d|kennwort|contrase[nñ]a|(?<![a-z])"
@@ -84,7 +84,7 @@ _HAS_PASSWORD = (
     "pas|pw|psk|mdp|kennw|contrase|senha|clave|wachtw|h[ae]s[łl]o|lösen|adgang|salas|jelsz|şifre|parola|sandi"
     "|khẩu|парол|パス|密|口令|비밀|पास|كلمة"
 )
-_HAS_KEY = "key|secret|token|credential|auth|schlüssel|api|ключ|токен|密钥|令牌|トークン"
+_HAS_KEY = "key|secret|token|credential|auth|schlüssel|api|ключ|токен|密钥|令牌|トークン|토큰"
 _PASSWORD, _KEY = f"(?i:{_PASSWORD_NAMES})", f"(?i:{_KEY_NAMES})"
 SECRET_NAME = re.compile(
     rf"(?:(?<![_-])(?!auth$)(?:{_KEY_NAMES})|[_-](?:secret|token|auth|(?:api|access|secret|private)[_-]?key)"
@@ -108,7 +108,7 @@ _OF = (
 _IS = (
     rf"(?:'s|{_OF}(?i:is|was|(?:will|should) be|ist|lautet|es|est|c'est|é|è|är|er|je|jest|adalah|là|это|هي"
     r"|[-–—=]))(?: (?i:now|still|just|actually|literally|jetzt|ahora|agora))?(?:[:,]|\.\.\.)? "
-    rf"|{_OF}[^\s:]{{1,40}} ?: | ?(?:[改设][成为]了?|[是为は는]) ?[:：「]? ?"
+    rf"|{_OF}[^\s:]{{1,40}} ?: | ?(?:[改设][成为]了?|[是为は는은]) ?[:：「]? ?"
 )
 _SET_TO = (
     rf"{_OF}(?:(?:is|was|has been|got) (?:re)?(?:set|changed) |(?:re)?set |changed )?(?:back )?(?:to|as"
@@ -132,7 +132,7 @@ _NUMBER_LABEL = re.compile(
     r"(?i)(?P<other>\b(?:(?:gift|loyalty|library|sim|member\w*) card|order|ports?|ean|upc|gtin|isbn|imei"
     r"|barcode|sku|track\w*|invoice|serial|ref\w*|id|ticket|parcel|account|timestamp|product|item|years?|code"
     r"|meter|policy)\b)|(?P<secret>card|\b(?:visa|amex|cc|cv[vc]|exp\w*|credit|debit|pan|charge|pay with)\b"
-    r"|karte|cart[ae]|tarjeta|cartão|карт|卡|カード|(?<![\d/])[01]\d/[23]\d(?![\d/]))"
+    r"|payment|karte|cart[ae]|tarjeta|cartão|карт|卡|カード|(?<![\d/])[01]\d/[23]\d(?![\d/]))"
 )
 _KEY_LABEL = re.compile(
     rf"(?i)(?P<other>{_DONE}|(?:pub(?:lic|lishable)?|cache|partition|sort|primary|foreign|idempotency|s3"
@@ -167,7 +167,7 @@ def _is_said_to_be_a_card(found: re.Match[str]) -> bool:
         return label == "secret"
     text, (start, end) = found.string, found.span()
     stands_alone = not (text[max(0, start - 2) : start] + text[end : end + 2]).strip()
-    return not found[0].isdigit() or (stands_alone and len(found[0]) > 14)
+    return bool(re.search("[ -]", found[0])) or (stands_alone and len(found[0]) > 14)
 
 
 def _is_no_other_key(found: re.Match[str]) -> bool:
@@ -232,7 +232,7 @@ _BY_SHAPE = (
     Rule(
         "card_number",
         r"\d{4}",
-        r"(?<![\w.-])(?P<it>\d{13,19}|\d{4}([ -])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))(?![\w-]|\.\d)",
+        r"(?<![\w.-])(?P<it>\d{13,19}|\d{4}([ .-])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))(?![\w-]|\.\d)",
         looks.is_card,
         _is_said_to_be_a_card,
     ),
@@ -303,7 +303,7 @@ _PASSWORDS = (
     Rule(
         "password",
         _HAS_PASSWORD,
-        rf"{_PASSWORD}(?:{_PAIRED}|{_EQUALS}|{_COLON}|{_OF}(?:is|lautet) (?=\w{{8}})){_BARE}{_AT_END}",
+        rf"{_PASSWORD}(?:{_PAIRED}|{_EQUALS}|{_COLON}|(?:'s|{_OF}(?:is|lautet)) (?=\w{{8}})){_BARE}{_AT_END}",
         looks.is_unusual,
         _is_no_variable,
     ),
@@ -332,8 +332,8 @@ _PASSWORDS = (
     ),
     Rule(
         "password",
-        "log|cred",
-        rf"(?i:log ?in|cred(?:ential)?s)\b[^\n/]{{0,40}}? [\w.@+-]{{2,64}}(?: / |/|:(?!/)){_BARE}",
+        "log|sign|cred",
+        rf"(?i:(?:log|sign) ?in|cred(?:ential)?s)\b[^\n/]{{0,40}}? [\w.@+-]{{2,64}}(?: / |/|:(?!/)){_BARE}",
         looks.is_mixed,
     ),
     Rule(

@@ -18,6 +18,7 @@ _NEGATED = re.compile(
 _HEDGED = re.compile(
     r"\b(?:if|unless|maybe|perhaps|probably|possibly|might|would|could|should|will|won't|gonna|wanna"
     r"|suppos(?:e|edly)|imagine|pretend|hypothetically|someday|apparently|not sure|i (?:think|guess|reckon)"
+    r"|dream(?:t|ed)|(?:dream|nightmare) (?:that|where)"
     r"|wish(?:es)?|hop(?:es?|ing|efully)|consider(?:s|ing)|planning|thinking (?:of|about)|(?:plans?|wants?"
     r"|intends?|going|trying|about) to|may (?:be|have|not|move|go|get|switch|need|quit|leave|take|start"
     r"|change|join|buy))\b|\b(?:i|we|he|she|they)(?: may\b|'ll\b|'d\b)|如果|假如|要是|万一|可能|也许|或许"

@@ -76,10 +76,11 @@ def _two_away(m: Match, scene: Scene) -> DateReading:
 
 
 @RULES.on(
-    "ago back now today in",
+    "ago back now today tomorrow in",
     rf"(?P<lead>in (?:about |around |another )?)?(?:(?P<half>half an?)|(?P<count>{COUNT})(?P<point>\.5)?)"
     rf"(?P<and> and a half)?\s{{0,2}}(?P<unit>{UNIT}|hour|hr|minute|min)s?(?P<and_after> and a half)?"
-    r"(?: (?P<back>ago(?: today)?|back(?![\s-]to[\s-]back))| (?P<ahead>from (?:now|today))|'?s? time)?",
+    r"(?: (?P<back>ago(?: today)?|back(?![\s-]to[\s-]back))"
+    r"| (?P<ahead>from (?:now|today|tomorrow))|'?s? time)?",
 )
 def _counted(m: Match, scene: Scene) -> DateReading | None:
     if not (m["back"] or m["ahead"] or (m["lead"] and _means_from_now(m, scene))):
@@ -100,6 +101,8 @@ def _counted(m: Match, scene: Scene) -> DateReading | None:
         high += size
     if m[0].endswith("today") and low == high:
         return DateReading(spans.day(spans.shift(scene.today, unit, sign * low)))
+    if m[0].endswith("tomorrow"):
+        return DateReading(spans.day(spans.shift(scene.today + timedelta(days=1), unit, low)))
     if unit == "weekend" and sign > 0 and scene.today.weekday() < 5:
         low, high = low - 1, high - 1
     return DateReading(spans.units_away(scene.today, unit, sign * low, sign * high))

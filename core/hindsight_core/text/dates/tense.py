@@ -18,6 +18,7 @@ _ENGLISH = (
     r"(?P<past>(?:was|were|been|started|began|finished|kept) (?:going to|gonna|planning|hoping)"
     r"|(?:did|was|were|had)(?:n't)?|went|came|got|saw|met|took|made|ran|left|bought|sold|began|won|lost|spent"
     r"|gave|ate|flew|drove|wrote|built|found|broke|paid|told|said|felt|held|sent|swam|became|born"
+    r"|spoke|heard|rang|brought|caught|fell|slept|woke|drank|sang|rode|threw|wore|chose|forgot|taught|sat"
     # Participles and adjectives say nothing of tense: "will get married", "a used car".
     r"|(?<!\bbe\s)(?<!\bget\s)(?<!getting\s)(?<!\bis\s)(?<!\bare\s)(?<!'m\s)(?<!\ba\s)(?<!\bthe\s)"
     r"(?!scheduled|planned|booked|expected|supposed|excited|hundred)[a-z]{2,12}[a-df-z]ed)"
