@@ -281,6 +281,7 @@ def test_an_llm_words_a_lesson_and_draws_one_from_a_bad_run(open_memory):
         ("客户张伟的订单不存在", {"customer": "张伟"}, [], "张伟"),
         ("客户张伟的订单不存在", {}, ["张伟"], "张伟"),
         ("no booking for DeShawn McAllister", {}, [], "Allister"),
+        ("EXAM_DUE: Pickwick (a beagle) needs an exam", {}, [], "Pickwick"),
         ("no booking for O'Brien", {}, [], "Brien"),
         ("no seat for Maria Lopez", {"seats": {"Maria Lopez": "12A"}}, [], "Lopez"),
         ("the card of ANA LEE has expired", {}, [], "LEE"),
@@ -307,3 +308,9 @@ def test_the_same_note_on_two_conversations_is_shown_once_and_outlives_the_first
     assert lessons(memory, "which courier?", bank="ann", lessons_bank=None) == [note]
     memory.forget("ann", session_id="one")
     assert lessons(memory, "which courier?", bank="ann", lessons_bank=None) == [note]
+
+
+def test_a_missing_argument_is_named_as_that(quick):
+    failing = ("invoice", {"order": "A1"}, "Error: a business invoice needs a tax number")
+    run(quick, "ann", failing, ("invoice", {"order": "A1", "tax_number": "X"}, "done"), lessons_bank="team")
+    assert "It worked with tax_number added." in lessons(quick)[0]

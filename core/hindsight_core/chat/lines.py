@@ -12,7 +12,7 @@ from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.results import RecalledMemory
 from hindsight_core.recall.calibrate import FALL
-from hindsight_core.recall.excerpt import Span, excerpted, telling_first, with_its_subject
+from hindsight_core.recall.excerpt import Span, excerpted, spans_for, telling_first
 from hindsight_core.recall.floor import AUTOMATIC_FLOOR
 from hindsight_core.recall.pipeline import Search
 from hindsight_core.recall.select import Scored, cautions
@@ -130,7 +130,7 @@ class Editor:
             self._said.append((origin, words))
             loss = _SECOND * (place > 0) + _TRAILING * (parts[0].match - match) + _REPEATED * repeated**2
             gain = _MATCH * match + self._by_itself(entry.text[slice(*span)], kinds)
-            spans = with_its_subject(entry.text, span)
+            spans = spans_for(entry.text, span, bool(found.later or found.outdated))
             offers.append(Offer(worth + gain - loss, found, spans, remarks, quoted))
         return offers
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hindsight_core.heads.grammar import correct
 from hindsight_core.heads.model import LIKELY, SENTENCE, Head, head
 from hindsight_core.heads.quoting import Span, quoted_among
 from hindsight_core.text.chunks import split_sentences
-from hindsight_core.text.english import SOMEONE
 
 # As a passage of one sentence is embedded, so that its vector can serve for both.
 AS_EMBEDDED = "user: {}"
@@ -29,12 +29,6 @@ _ANNOUNCEMENT = 160
 _CLOSES = re.compile(r"(?i)\b(?:that|above|end|over|stop|done|was|back)\b")
 # One or two words, which mean little without the sentence before them.
 _AFTERTHOUGHT = re.compile(r" +[A-Za-z']+(?: [A-Za-z']+)?[.!]*")
-_OF_SELF = re.compile(r"(?i)(?:(?:and|also|but|btw|fyi|oh|so|well|actually)\W+)*(?:i|im|ive)\b")
-# A name counts unless it follows "in" or "to", where it is mostly a place's.
-_OF_ANOTHER = re.compile(
-    rf"(?i:\b(?:s?he|they|his|her|him|their|them|who|whose|someone|my|our|(?:{SOMEONE})s?)\b)"
-    r"|(?<=\w )(?<! in )(?<! to )[A-Z][a-z]"
-)
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
 
@@ -59,7 +53,7 @@ def read_message(
         whole += text
     # What someone is quoted as saying tells nothing of the sentence's own kind.
     texts = [_QUOTATION.sub(_elided, whole[start:end]) for start, end in spans]
-    chances = head("sentence").chances(texts)
+    chances = (by_words := head("sentence").chances(texts)).copy()
     vectors: dict[int, NDArray[np.float32]] = {}
 
     # Half of what people type is plainly a question or small talk, and isn't worth a vector.
@@ -78,8 +72,8 @@ def read_message(
         quoted = chances[:, [SENTENCE.index("ask"), SENTENCE.index("frame")]].max(axis=1) < LIKELY
     read_closely([at for at in range(len(texts)) if at not in vectors and not quoted[at]])
 
-    # "I'm allergic to nuts" reads much like "he's allergic to nuts", but mentions nobody else.
-    chances[[*map(_is_only_of_self, texts)], SENTENCE.index("other")] = 0
+    for text, own, its_words in zip(texts, chances, by_words, strict=True):
+        correct(own, its_words, text)
     records = np.zeros(len(spans), RECORD)
     numbers, records["start"], records["end"] = np.array(owners, np.intp).reshape(-1, 3).T
     records["quoted"], records["chances"] = quoted, (255 * chances).round()
@@ -122,10 +116,6 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             start = colon.end()
         spans.append((start, end))
     return spans
-
-
-def _is_only_of_self(sentence: str) -> bool:
-    return bool(_OF_SELF.match(sentence)) and not _OF_ANOTHER.search(sentence)
 
 
 def _elided(quotation: re.Match[str]) -> str:

@@ -99,6 +99,7 @@ class _Call:
             before, now = failure.detail["arguments"], ours.detail["arguments"]
             changed = [name for name in now | before if before.get(name) != now.get(name)]
             fix = {"changed": changed, "after": [] if changed else self._steps_since_failure()}
+            fix["added"] = [name for name in changed if name not in before]
             found[failure.memory] = ("fixed", fix) if any(fix.values()) else ("passed", {})
         if found:
             self._write(
@@ -212,12 +213,13 @@ def tallied(reader: Reader, memories: Collection[Entry]) -> ChangeSet:
 
 
 def _worded(about: Mapping[str, Any], fixes: list[dict[str, Any]]) -> str:
-    text = f'{about["tool"]} failed: "{about["error"]}".'
-    ways = Counter((tuple(fix["changed"][:_MOST_NAMED]), tuple(fix["after"][:_MOST_NAMED])) for fix in fixes)
-    for (changed, after), _ in ways.most_common(1):
-        text += (
-            f" It worked with another value for {', '.join(changed)}."
-            if changed
-            else f" It worked after {', '.join(after)}."
-        )
-    return text
+    commonest = [way for way, _ in Counter(map(_way, fixes)).most_common(1)]
+    return " ".join([f'{about["tool"]} failed: "{about["error"]}".', *commonest])
+
+
+def _way(fix: Mapping[str, Any]) -> str:
+    changed, after = (", ".join(fix[name][:_MOST_NAMED]) for name in ("changed", "after"))
+    if not changed:
+        return f"It worked after {after}."
+    is_added = fix.get("added") == fix["changed"]
+    return f"It worked with {changed} added." if is_added else f"It worked with another value for {changed}."

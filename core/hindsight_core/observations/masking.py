@@ -28,7 +28,7 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 _PERSONAL = re.compile(
     r"(?i)name|user|customer|client|patient|guest|holder|member|owner|mail|address|city|street"
 )
-_SAID_OF = re.compile(r" (?:[A-Z][a-z]|(?:has|is|was|does|did)\b)")
+_SAID_OF = re.compile(r" (?:[A-Z][a-z]|\(|(?:has|is|was|does|did)\b)")
 _MASKS = re.compile(rf"{MASK}(?:[\s,.'/@$€£#-]*{MASK})+")
 # Words to the model and not about the call.
 _ADDRESSES = re.compile(

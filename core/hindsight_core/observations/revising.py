@@ -18,6 +18,7 @@ from hindsight_core.models.revisions import Revises
 from hindsight_core.ports import Rows
 from hindsight_core.text.claims import details
 from hindsight_core.text.english import SOMEONE, is_common
+from hindsight_core.text.terms import terms
 
 _CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
 _TASK = [SENTENCE.index("plan"), SENTENCE.index("ask")]
@@ -32,7 +33,10 @@ _LINKED, _ENDED = 0.35, 0.8
 # Sentences with no word in common are seldom about one thing, so their link needs more.
 _LINKED_BY_MEANING = 0.55
 # A longer sentence often shares one word by chance, and the head makes too much of that.
-_FEW_TERMS, _LINKED_BY_ONE_WORD = 5, 0.85
+_FEW_TERMS, _LINKED_BY_CHANCE = 5, 0.85
+_TELLS_LITTLE = frozenset(
+    terms("minute hour day night week month year one two last next back same only take wait")
+)
 # "No wait, six" names no subject, so it is about the message before it. That link needs less.
 _BARE_TERMS, _LINKED_TO_LAST = 3, 0.16
 # A sentence revises one thing, which may have been said several times. Rivals this far behind are others.
@@ -97,12 +101,14 @@ def _may_lapse(earlier: Said, later: Said) -> bool:
     return bool(has_figures or earlier.chances[_TASK].max() > _SHOWS_CHANGE)
 
 
-def _least_chance(earlier: Said, later: Said, sign: float) -> float:
-    shared = len(earlier.terms & later.terms)
-    if shared == 1 and len(earlier.terms) > _FEW_TERMS:
-        return _LINKED_BY_ONE_WORD
-    is_plain = shared and (sign > _SHOWS_CHANGE or len(earlier.terms) <= _FEW_TERMS)
-    return _LINKED if is_plain else _LINKED_BY_MEANING
+def _least_chance(earlier: Said, later: Said, sign: float, is_best: bool) -> float:
+    shared = sum(term not in _TELLS_LITTLE and not term.isdigit() for term in earlier.terms & later.terms)
+    is_long = len(earlier.terms) > _FEW_TERMS
+    if not shared:
+        return _LINKED_BY_MEANING if is_best else _LINKED_BY_CHANCE
+    if shared == 1 and is_long:
+        return _LINKED_BY_MEANING if sign > LIKELY else _LINKED_BY_CHANCE
+    return _LINKED if sign > _SHOWS_CHANGE or not is_long else _LINKED_BY_MEANING
 
 
 def _is_of_another(earlier: Said, later: Said) -> bool:
@@ -119,7 +125,7 @@ def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder:
     for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
         passage, span, said = candidates[at]
         shares_words = bool(said.terms & later.said.terms)
-        needs = _least_chance(said, later.said, sign)
+        needs = _least_chance(said, later.said, sign, at == chances[:, 0].argmax())
         if passage.id == last and at == chances[:, 0].argmax() and is_bare_correction:
             needs = _LINKED_TO_LAST
         if chances[at, 0] >= max(needs, least) and (sign > _SHOWS_CHANGE or _may_lapse(said, later.said)):

@@ -45,8 +45,13 @@ def excerpt(text: str, sentences: Sequence[Sentence], question: Question, most: 
     return joined(text, kept)
 
 
-def with_its_subject(text: str, span: Span) -> list[Span]:
-    """The sentence, after the one before it if that says who or what it is about."""
+def spans_for(text: str, span: Span, is_revised: bool) -> list[Span]:
+    """The sentence, after the one before it if that says who or what it is about.
+
+    A short message of which some was taken back is shown whole, since that may hold for the rest of it too.
+    """
+    if is_revised and len(text) <= _LEANED_ON_CHARS:
+        return split_sentences(text)
     before = split_sentences(text[: span[0]])[-1:] if _LEANS_BACK.match(text, span[0]) else []
     return [*((start, end) for start, end in before if end - start <= _LEANED_ON_CHARS), span]
 

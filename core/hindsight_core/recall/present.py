@@ -20,6 +20,8 @@ _PASSAGE, _FACT, _BELIEF = map(FORMS.index, ("passage", "fact", "belief"))
 _LONGEST_CHAIN = 1000
 # A sentence repeats another if it has this share of its words, or this many.
 _SAME_WORDS, _MOST_WORDS = 0.5, 3
+# A later sentence this short, such as "we moved!!", is quoted with the words that follow it.
+_EXCLAMATION = 20
 
 
 @dataclass(frozen=True)
@@ -245,7 +247,10 @@ def taken_back(entry: Entry, slot: Slot, texts: Texts) -> TakenBack:
             if revises.ends:
                 quotes.append(quote)
             else:
-                later.append((quote, both[later_id].text[slice(*revises.later_span)]))
+                start, end = revises.later_span
+                later.append(
+                    (quote, both[later_id].text[start : None if end - start < _EXCLAMATION else end])
+                )
     found = dict.fromkeys(part for quote in quotes for part in _saying(entry.text, quote))
     outdated = [part for part in found if not any(part != other and part in other for other in found)]
     doubted = [(part, why) for quote, why in later for part in _saying(entry.text, quote)]

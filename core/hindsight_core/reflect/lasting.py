@@ -73,12 +73,7 @@ class OwnSentences:
         makes, withdraws = self._on_replies
         found = np.flatnonzero(makes | withdraws)
         found = found[np.argsort(self.table.said[self._rows[found]], kind="stable")][-_MOST_REQUESTS:]
-        known, places = self.table.sentences, self.table.sentences_of(self._sentences.rows)[found]
-        vectors = known.vectors(places) if known.has_vectors(places).all() else [None] * len(places)
-        return [
-            StandingRequest(*self._cited(int(at)), bool(makes[at]), bool(withdraws[at]), vector)
-            for at, vector in zip(found, vectors, strict=True)
-        ]
+        return [StandingRequest(*self._cited(int(at)), bool(makes[at]), bool(withdraws[at])) for at in found]
 
     def lasting(self, now: int, most: int) -> list[Pick]:
         """Hard constraints, then the rest. Each by its bearing on the question, or else the newest first."""

@@ -19,7 +19,7 @@ from hindsight_core.models.requests import Filters, Scope
 from hindsight_core.models.results import Profile, ProfileLine
 from hindsight_core.models.times import to_micros
 from hindsight_core.observations.reading import read_latest
-from hindsight_core.recall.excerpt import Span, excerpted, with_its_subject
+from hindsight_core.recall.excerpt import Span, excerpted, spans_for
 from hindsight_core.recall.present import Slot, TakenBack, slots_for, taken_back
 from hindsight_core.recall.query import Question
 from hindsight_core.recall.select import Texts, cautions
@@ -84,7 +84,9 @@ class Picks:
             ended = [*(earlier.outdated if earlier else ()), *outdated]
             line_for = partial(self._line, entry, earlier.about if earlier else pick.about, ended, later)
             frame = 0 if is_request in begun else count_tokens(profile_frame(is_request)) + 1
-            if sheet.add(key, with_its_subject(entry.text, pick.span), line_for, frame):
+            if sheet.add(
+                key, spans_for(entry.text, pick.span, bool(later) and not is_request), line_for, frame
+            ):
                 said.append(words)
                 begun.add(is_request)
             elif sheet.is_full:
@@ -109,7 +111,7 @@ class Picks:
                 if entry := entries.get(pick.memory_id):
                     outdated, later = taken_back(entry, self.slots.get(entry.id, Slot(entry.id)), self.texts)
                     is_request = pick.about == "request"
-                    yield pick, entry, TakenBack(withdrawn, []) if is_request else TakenBack(outdated, later)
+                    yield pick, entry, TakenBack(withdrawn if is_request else outdated, later)
 
 
 def picks(
@@ -134,7 +136,7 @@ def picks(
         own = OwnSentences(table, mask, question)
         requests = own.requests()
         found.others = own.lasting(to_micros(now), room // _SHORTEST + _SPARE)
-        rows = np.array([table.row_of[pick.memory_id] for pick in found.others], np.intp)
+        rows = np.array([table.row_of[pick.memory_id] for pick in (*requests, *found.others)], np.intp)
         found.slots = slots_for(table, visible, rows, None)
     found.about_requests = {(request.memory_id, request.span) for request in requests}
     found.requests = standing(requests, found.texts.get([request.memory_id for request in requests]))

@@ -6,11 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from hindsight_core.heads.model import head
 from hindsight_core.models.entry import Entry
-from hindsight_core.ports import Floats
 from hindsight_core.recall.excerpt import Span
 from hindsight_core.text.terms import terms
 
@@ -21,8 +18,6 @@ _OF_ANY = frozenset(
 )
 # A clause is a request in its own right from this chance. Below it, it may be only the reason for one.
 _OWN_RIGHT = 0.3
-# With no word in common, a withdrawal must be this much closer to one request than to any other.
-_CLEAR_LEAD = 0.025
 
 
 @dataclass
@@ -33,7 +28,6 @@ class StandingRequest:
     span: Span
     makes: bool
     withdraws: bool
-    vector: Floats | None
     text: str = ""
     # Its clauses that have been withdrawn.
     withdrawn: list[str] = field(default_factory=list)
@@ -68,13 +62,7 @@ def _withdrawn_by(withdrawal: StandingRequest, requests: Sequence[StandingReques
     shared = [len(_topic(withdrawal.text) & _topic(" ".join(request.clauses()))) for request in requests]
     if any(shared):
         return max(zip(requests[::-1], shared[::-1], strict=True), key=lambda pair: pair[1])[0]
-    if withdrawal.vector is None or len(requests) < 2:
-        return None
-    cosines = np.array(
-        [request.vector @ withdrawal.vector for request in requests if request.vector is not None]
-    )
-    second, first = np.sort(cosines)[-2:]
-    return requests[int(cosines.argmax())] if first - second > _CLEAR_LEAD else None
+    return None
 
 
 def _topic(text: str) -> set[str]:
