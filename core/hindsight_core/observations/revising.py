@@ -18,6 +18,7 @@ from hindsight_core.models.revisions import Revises
 from hindsight_core.ports import Rows
 from hindsight_core.text.claims import details
 from hindsight_core.text.english import SOMEONE, is_common
+from hindsight_core.text.retractions import ended_in, retractions_in
 from hindsight_core.text.terms import terms
 
 _CHANGE, _CHAT, _FORGET = map(SENTENCE.index, ("change", "chat", "forget"))
@@ -81,8 +82,11 @@ def revisions_in(
             for sentence in _sentences(earlier[key], known[key], ~known[key].records["quoted"])
             if sentence.said.chances[_CHAT] < _IDLE and sentence.said.text != change.said.text
         ]
-        for revision in _revised(change, candidates, last, engine.embedder.name) if candidates else ():
-            found.setdefault(change.passage.id, []).append(revision)
+        revisions = list(_ended_by_name(change, candidates))
+        if candidates and not revisions:
+            revisions += _revised(change, candidates, last, engine.embedder.name)
+        if revisions:
+            found.setdefault(change.passage.id, []).extend(revisions)
     return found
 
 
@@ -92,6 +96,8 @@ def _sign_of_change(said: Said) -> float:
 
 
 def _may_change(said: Said) -> bool:
+    if retractions_in(said.text):
+        return True
     return bool(_sign_of_change(said) > _MAY_CHANGE and said.chances[_FORGET] < LIKELY)
 
 
@@ -116,6 +122,16 @@ def _is_of_another(earlier: Said, later: Said) -> bool:
     name = _OPENING_NAME.match(later.text)
     is_new_name = name is not None and name[1] not in earlier.text and not is_common(name[1].lower())
     return is_new_name or (earlier.subject == "i" and re.fullmatch(SOMEONE, later.subject) is not None)
+
+
+def _ended_by_name(later: _Sentence, candidates: list[_Sentence]) -> Iterator[Revises]:
+    """Where a sentence names what it ends, that needs no head."""
+    for retraction in retractions_in(later.said.text):
+        for passage, (start, _), said in candidates:
+            if not _is_of_another(said, later.said) and (part := ended_in(said.text, retraction)):
+                yield Revises(
+                    later.span, passage.id, passage.revision, (start + part[0], start + part[1]), True
+                )
 
 
 def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder: str) -> Iterator[Revises]:
@@ -162,15 +178,21 @@ class _Nominator:
             return [], ""
         recent = self._its_own(np.arange(max(row - _RECENT, 1), row), row)
         closeness = table.vectors[recent] @ (table.vectors[row] if said.vector is None else said.vector)
-        postings = [
-            self._its_own(table.postings.of(term)[0][-_RECENT:].astype(np.intp), row) for term in said.terms
+        by_words = [
+            self._holding(its, row) for its in (said.terms, *(one.terms for one in retractions_in(said.text)))
         ]
-        holding, at = np.unique(np.concatenate([recent[:0], *postings]), return_inverse=True)
-        rarity = np.concatenate([[], *(np.full(len(rows), 1 / max(len(rows), 1)) for rows in postings)])
-        by_words = holding[np.argsort(-np.bincount(at, rarity), kind="stable")[:_NOMINEES]]
         last = recent[table.conversation[recent] == table.conversation[row]][-1:]
-        rows = np.concatenate([last, recent[np.argsort(-closeness)[:_NOMINEES]], by_words])
+        rows = np.concatenate([last, recent[np.argsort(-closeness)[:_NOMINEES]], *by_words])
         return list(dict.fromkeys(table.ids[one] for one in rows)), table.ids[last[0]] if len(last) else ""
+
+    def _holding(self, wanted: frozenset[str], row: int) -> Rows:
+        """The speaker's earlier rows that have the most of these terms, the rarer ones counting for more."""
+        postings = [
+            self._its_own(self.table.postings.of(term)[0][-_RECENT:].astype(np.intp), row) for term in wanted
+        ]
+        holding, at = np.unique(np.concatenate([np.zeros(0, np.intp), *postings]), return_inverse=True)
+        rarity = np.concatenate([[], *(np.full(len(rows), 1 / max(len(rows), 1)) for rows in postings)])
+        return np.take(holding, np.argsort(-np.bincount(at, rarity), kind="stable")[:_NOMINEES])
 
     def reading_of(self, memory_id: str) -> ReadPassage:
         sentences = self.table.sentences

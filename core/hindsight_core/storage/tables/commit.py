@@ -108,10 +108,10 @@ class _Writer:
             *changes.added.values(),
             *(entry for entry in changes.changed.values() if entry.vector is not None),
         )
-        unread = {entry.id for entry in written if entry.form == "passage" and entry.role == "user"}
-        readings.start_again(
-            self._reader.connection, self._bank, unread | changes.removed | changes.read_again
-        )
+        # In the order said, since a sentence can only take back one that has been read.
+        unread = [entry.id for entry in written if entry.form == "passage" and entry.role == "user"]
+        ids = dict.fromkeys([*changes.removed, *changes.read_again, *unread])
+        readings.start_again(self._reader.connection, self._bank, ids)
 
     def documents(self, changes: ChangeSet) -> None:
         self._delete(documents.c.id, changes.removed_documents)
