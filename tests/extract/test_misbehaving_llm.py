@@ -155,6 +155,8 @@ def test_a_job_whose_worker_died_five_times_fails_alone_and_retry_revives_it(ban
         lambda verdicts: {"verdicts": [*verdicts, {"pair": 99, "verdict": "conflicts"}]},
         lambda verdicts: {"verdicts": [*verdicts, {"pair": 1, "verdict": "repeats"}]},
         lambda verdicts: {"verdicts": [*verdicts, "create this one"]},
+        # The pair after the last real one is a control, which is no conflict.
+        lambda verdicts: {"verdicts": [*verdicts, {"pair": len(verdicts) + 1, "verdict": "conflicts"}]},
         lambda verdicts: "I would rather not.",
         lambda verdicts: Reply(status=400),
     ],

@@ -30,8 +30,8 @@ def turns_of(messages):
 
 
 def pairs_of(messages):
-    """The pairs of a verdict prompt, as (number, new text, other text)."""
-    statements = data_of(messages)["statements"]
+    """The real pairs of a verdict prompt, as (number, new text, other text)."""
+    statements = [x for x in data_of(messages)["statements"] if x["text"] not in dict(verdicts.CONTROLS)]
     return [(other["pair"], x["text"], other["text"]) for x in statements for other in x["others"]]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hindsight_core.extract.copies import fold, holds_name, mention, words
-from hindsight_core.heads.model import WORDS_ONLY, head
+from hindsight_core.heads.model import LIKELY, SENTENCE, WORDS_ONLY, head
 from hindsight_core.heads.pairs import Said, chances_of
 from hindsight_core.models.entry import LinkKind
 from hindsight_core.text.claims import details
@@ -15,6 +15,8 @@ from hindsight_core.text.names import find_names, name_key
 _POSSIBLE = 0.1
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
 # "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
+_ADDS = re.compile(r"(?i)\b(?:i|i'?m|am|is|are|we) also\b|\b(?:as well|too)[.!]*$")
+_REPORTED = re.compile(r'(?i)\b(?:said|says|wrote|texted)\W{1,3}["“]|\brole-?play\b')
 _NAME_AND_VERB = re.compile(r"(?!The |This |That |It |My |Our )([A-Z][a-z]+) [a-z]+(?:s|ed)\b")
 _SOMEONE_ELSE = re.compile(
     rf"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??({SOMEONE})s?\b"
@@ -55,7 +57,9 @@ class JudgedText:
 
 def admissible(subject: str, new: JudgedText, old: JudgedText) -> tuple[LinkKind, ...]:
     """The verdicts that may be given on the pair. A weak model gives any that it is offered."""
-    if _are_of_others(new, old):
+    if _are_of_others(new, old) or _is_not_meant(new):
+        return ()
+    if _ADDS.search(new.quote or new.text) and not details(new.text).negated:
         return ()
     if not (new.is_firm and old.is_firm and _is_about(subject, new) and _is_about(subject, old)):
         return ("conflicts",) if _may_take_back(new, old) else ()
@@ -73,6 +77,10 @@ def _may_take_back(new: JudgedText, old: JudgedText) -> bool:
     if len({_actor(new), _actor(old)} - {""}) > 1:
         return False
     return bool(chances_of([(old.said, new.said, False)], WORDS_ONLY)[0, 0] > _POSSIBLE)
+
+
+def _is_not_meant(statement: JudgedText) -> bool:
+    return bool(statement.said.chances[SENTENCE.index("frame")] > LIKELY or _REPORTED.search(statement.quote))
 
 
 def _actor(statement: JudgedText) -> str:

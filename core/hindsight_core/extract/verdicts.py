@@ -30,6 +30,11 @@ _COMPATIBLE = "compatible"
 SCHEMA = record(
     verdicts=array(record(pair={"type": "integer"}, verdict=choice((_COMPATIBLE, "repeats", "conflicts"))))
 )
+# Pairs that can both be true, which go with the real ones. A model that sees a conflict here isn't believed.
+CONTROLS = (
+    ("Actually, Tomo is also learning the oboe now.", "Tomo is learning the cello."),
+    ("Tomo's laptop died on him, so he read a book.", "Tomo's laptop is a small grey one."),
+)
 _BELIEFS_A_FACT = 4
 _FACTS_A_FACT = 2
 _MOST_PAIRS = 48
@@ -89,10 +94,14 @@ def messages(pairs: Sequence[Pair], mission: str | None) -> list[dict[str, str]]
         statement = statements.setdefault(pair.fact.entry.id, _shown(pair.fact.entry) | {"others": []})
         options = {"options": [_COMPATIBLE, *pair.options]}
         statement["others"].append({"pair": number} | _shown(pair.other.entry) | options)
+    first, last = (
+        {"text": new, "others": [{"pair": number, "text": old, "options": [_COMPATIBLE, "conflicts"]}]}
+        for number, (new, old) in enumerate(CONTROLS, len(pairs) + 1)
+    )
     purpose = f"What this memory keeps track of: {mission}\n" if mission else ""
     return [
         {"role": "system", "content": f"{TASK}\n{purpose}{_RULES}"},
-        {"role": "user", "content": as_json({"statements": list(statements.values())})},
+        {"role": "user", "content": as_json({"statements": [first, *statements.values(), last]})},
     ]
 
 
@@ -102,9 +111,12 @@ def checked_verdicts(pairs: Sequence[Pair], reply: Any) -> list[Verdict] | None:
     if not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         return None
     numbered = {str(number): pair for number, pair in enumerate(pairs, 1)}
+    controls = {str(number) for number, _ in enumerate(CONTROLS, len(pairs) + 1)}
     given: dict[str, Any] = {}
     for item in items:
         number, kind = str(item.get("pair")), item.get("verdict")
+        if kind == _COMPATIBLE and number in controls:
+            continue
         if number not in numbered or kind not in (_COMPATIBLE, *numbered[number].options):
             return None
         if given.setdefault(number, kind) != kind:

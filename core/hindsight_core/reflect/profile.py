@@ -136,7 +136,8 @@ def picks(
         own = OwnSentences(table, mask, question)
         requests = own.requests()
         found.others = own.lasting(to_micros(now), room // _SHORTEST + _SPARE)
-        rows = np.array([table.row_of[pick.memory_id] for pick in (*requests, *found.others)], np.intp)
+        ids = [one.memory_id for one in requests] + [one.memory_id for one in found.others]
+        rows = np.array([table.row_of[key] for key in ids], np.intp)
         found.slots = slots_for(table, visible, rows, None)
     found.about_requests = {(request.memory_id, request.span) for request in requests}
     found.requests = standing(requests, found.texts.get([request.memory_id for request in requests]))
