@@ -22,7 +22,7 @@ for package, extra in EXTRAS.items():
         module = importlib.import_module(package)
         getattr(module, module.__all__[0])
     except ImportError as error:
-        assert f"hindsight-memory[{extra}]" in str(error), error
+        assert f".[{extra}]" in str(error), error
     else:
         raise AssertionError(f"{package} imported without its framework")
 

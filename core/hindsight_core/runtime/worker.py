@@ -129,10 +129,11 @@ class Worker:
 
     def _serve(self, lane: Lane) -> None:
         kinds = {kind: handler.batching for kind, handler in lane.handlers.items()}
-        changes = 0
+        changes, idle = 0, 0
         while True:
-            self._wait(changes, 0.05 if self._flushing else _POLL_SECONDS)
-            changes = self._changes
+            # A flush may wait minutes for an LLM, so the other lanes look less and less often.
+            self._wait(changes, min(0.05 * (1 + idle), _POLL_SECONDS) if self._flushing else _POLL_SECONDS)
+            changes, idle = self._changes, idle + 1 if changes == self._changes and self._flushing else 0
             while not self._stopping.is_set() and self._logged(self._run_next, lane, kinds):
                 self._signal()
             if self._stopping.is_set():
