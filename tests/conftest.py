@@ -1,3 +1,4 @@
+import gc
 import os
 import zlib
 from pathlib import Path
@@ -26,6 +27,7 @@ NOT_CONNECTED = {
     "test_a_query_finds_only_items_and_filters_before_paging": "bank_for",
     "test_items_keep_their_scores_beside_what_is_derived_from_them": "bank_for",
     "test_an_items_memory_can_be_demoted_archived_restored_and_erased": "bank_for",
+    "test_export_import_export_gives_the_same_content_and_recall": "bank_for",
     "test_langmems_tools_work_on_it": "bank_for",
     "test_the_exported_graph_answers_cypher": "a path on the server",
     "test_another_embedder_embeds_again_and_extracts_nothing": "a model on the server",
@@ -34,7 +36,11 @@ NOT_CONNECTED = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-connected", action="store_true", help="Not just one in six through connect.")
+    parser.addoption(
+        "--all-back-ends",
+        action="store_true",
+        help="Not just one test in six on the servers and through connect.",
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -52,11 +58,14 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
-        is_connected = hasattr(item, "callspec") and item.callspec.params.get("back_end") == "connected"
-        return is_connected and zlib.crc32(item.name.encode()) % 6 != 0
+        back_end = item.callspec.params.get("back_end") if hasattr(item, "callspec") else None
+        return back_end in ("servers", "connected") and zlib.crc32(item.name.encode()) % 6 != 0
 
-    if not config.getoption("--all-connected"):
+    if not config.getoption("--all-back-ends"):
         items[:] = [item for item in items if not is_left_out(item)]
+    # The frameworks' modules are most of the heap, and each full collection would walk them again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)

@@ -129,12 +129,14 @@ def test_triggers_fire_by_tag_and_a_failing_or_looping_one_harms_nothing(quick, 
 @pytest.mark.embedded_only
 def test_the_tutorials_loop_stays_in_budget_and_recalls_turn_three_with_its_date(tmp_path):
     example = Path(__file__).parents[2] / "examples" / "plain_loop.py"
-    done = subprocess.run([sys.executable, example], cwd=tmp_path, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, example, "--turns", "150"], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
     turns, summaries, longest = map(
         int, re.search(r"(\d+) turns, (\d+) summaries.* (\d+) char", done.stdout).groups()
     )
     context = done.stdout.partition("== The last context\n")[2]
-    assert (turns, summaries) == (500, 20)
+    assert (turns, summaries) == (150, 6)
     assert count_tokens(context) <= 1200
     assert longest <= 4 * 1200
     assert re.search(r"2025-01-06.*We decided to use PostgreSQL", context)

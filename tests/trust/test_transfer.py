@@ -121,11 +121,13 @@ def test_export_import_export_gives_the_same_content_and_recall(full, open_store
     assert other.banks.import_(file).id == "a"
     assert not any("Ghent" in text for text in embedder.texts)
     assert exported(other) == file.read_bytes()
+    other.flush()
     assert view(other, "a") == view(full, "a")
     assert other.banks.health("a").ok
 
     full.banks.import_(file, "../copy")
     assert records(exported(full, "../copy"))[1:] == lines[1:]
+    full.flush()
     assert view(full, "../copy") == view(full, "a")
     assert full.recall(["a", "../copy"], "Ghent")
     with full._runtime.engine.ledger.database.read() as ledger:
@@ -138,8 +140,9 @@ def test_another_embedder_embeds_again_and_extracts_nothing(full, open_store):
     llm = ScriptedLLM(AssertionError("no LLM call is needed"))
     other = open_store(":memory:", embedder=HashEmbedder(64), llm=llm)
     other.banks.import_(io.BytesIO(exported(full)))
-    settle(other)
     full.banks.reindex(embedder=HashEmbedder(64))
+    for memory in (other, full):
+        memory.flush()
     assert exported(other) == exported(full)
     assert view(other, "a") == view(full, "a")
     assert llm.calls == []

@@ -22,6 +22,8 @@ _PLAIN_MATCH = 0.5
 _PLAIN_MATCH_ALONE = 0.15
 _PLAIN_MATCH_BEARING = 0.15
 _IDENTIFIER_BEARING = 0.9
+# The importance of small talk is below this.
+_SMALL_TALK = 0.25
 
 
 def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str, float]:
@@ -35,6 +37,9 @@ def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str
     size = passing / (passing + 20)
     readable = 1 - question.foreign
     coverage = float((near.held[own] @ shares).max())
+    is_search = (
+        len(question.text.split()) == 1 and coverage > 0 and clues.table.importance[rows[0]] > _SMALL_TALK
+    )
     return {
         "bias": 1.0,
         "size": size,
@@ -54,6 +59,8 @@ def signs_of_bearing(clues: Clues, near: Neighbourhood, order: Rows) -> dict[str
         "asks": float(bool(question.shape & Shape.QUESTION)),
         "asks_of_self": float(Shape.QUESTION | Shape.FIRST_PERSON in question.shape),
         **question.intents,
+        # One word, such as "logs", reads like small talk. It is a search if it finds more than small talk.
+        "chat": question.intents["chat"] * (not is_search),
         "sentence": size * float(near.sentences.best(near.sentences.closeness, 0)[order[:_LEADERS]].max()),
         "window": float(question.window is not None),
         "in_window": float(_in_window(clues, rows)),

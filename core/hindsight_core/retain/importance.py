@@ -22,6 +22,8 @@ _UNDECIDED = re.compile(
 )
 # From this chance, a short turn is taken for small talk.
 _IDLE, _SHORT = 0.7, 80
+# From this chance, a turn is taken for a correction.
+_UNDOES = 0.8
 
 
 def is_decision(text: str) -> bool:
@@ -38,8 +40,7 @@ def importance_of(text: str, *, by_user: bool, is_tool_result: bool) -> float:
     if by_user and _KEEP.search(lowered):
         return _ASKED_TO_KEEP
     chances = head("sentence").read(text)
-    if is_decision(text) or (
-        by_user and max(chances["change"], head("undoing").read(text)["undoes"]) > LIKELY
-    ):
+    corrects = by_user and (chances["change"] > LIKELY or head("undoing").read(text)["undoes"] > _UNDOES)
+    if is_decision(text) or corrects:
         return HIGH if by_user else _TOOL_RESULT
     return _SMALL_TALK if len(text) < _SHORT and chances["chat"] > _IDLE else USUAL
