@@ -100,6 +100,7 @@ def test_it_follows_scopes_changes_corrections_and_forgetting(user):
     user.tell("I moved to Porto")
     user.tell(VEGAN, tags=["home"])
     memory.retain("u", "I have asthma", role="user", agent_id="nurse", visibility="private")
+    memory.flush()
     assert user.profile(tags=["home"]) == [VEGAN]
     assert "I have asthma" in user.profile(agent_id="nurse")
     assert not {"I have asthma", "I live in Leeds"} & set(user.profile())

@@ -38,7 +38,7 @@ def encoded(value: object, *, strict: bool = True) -> bytes:
         if isinstance(odd, Iterable) and not isinstance(odd, bytes):
             return list(odd)
         if strict and not isinstance(odd, UUID | Decimal | PurePath):
-            raise InvalidInputError(f"a {type(odd).__name__} can't be sent to a server; convert it first")
+            raise InvalidInputError(f"JSON can't carry this {type(odd).__name__}; convert it first")
         return str(odd)
 
     if isinstance(value, ForgetPreview):
@@ -46,7 +46,8 @@ def encoded(value: object, *, strict: bool = True) -> bytes:
     try:
         return json.dumps(value, default=plain, separators=(",", ":")).encode()
     except (TypeError, ValueError, RecursionError, OverflowError) as error:
-        raise InvalidInputError(str(error)) from None
+        cause = "it holds itself, and so has no end to its depth" if "Circular" in str(error) else str(error)
+        raise InvalidInputError(cause) from None
 
 
 def _argument(annotation: Any, value: Any) -> Any:

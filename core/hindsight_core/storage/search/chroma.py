@@ -105,8 +105,10 @@ class ChromaIndex:
         if changed and self._folder is not None:
             # A write cut short by a full disk would be sealed as if it were whole.
             headroom.need_disk(self._folder, max(size for size, _ in self._stamps.values()))
-        for start in range(0, len(batch.removed), BATCH):
-            self._collection.delete(ids=batch.removed[start : start + BATCH])
+        # A memory can be removed twice between two marks, and Chroma refuses an id that is given twice.
+        removed = list(dict.fromkeys(batch.removed))
+        for start in range(0, len(removed), BATCH):
+            self._collection.delete(ids=removed[start : start + BATCH])
         if batch.ids:
             self._collection.upsert(ids=batch.ids, embeddings=batch.vectors)
             if not self.mark.size:
