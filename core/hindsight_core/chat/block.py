@@ -78,13 +78,10 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         notices = [notice_while_asking(on_forgetting)]
         if on_forgetting != "ignore":
             # Whatever bears on this message is the very thing that is not to be repeated.
-            room = (
-                request.max_tokens
-                - _cost(notice_block(notices))
-                - request.bounds_all * _cost(rules_block(rules))
-            )
+            ruled, told = rules_block(rules), notice_block(notices)
+            room = request.max_tokens - _cost(told) - (_cost(ruled) if request.bounds_all else 0)
             standing = _standing_beside(asked.wish, engine, bank_id, request, room)
-            return Block("\n".join(filter(None, [rules_block(rules), notice_block(notices), standing])))
+            return Block("\n".join(filter(None, [ruled, told, standing])))
     notice = notice_block(notices) if _cost(notice_block(notices)) < request.max_tokens // 2 else ""
     room, pages_text = request.max_tokens - _cost(notice), pages_block(pages)
     if request.bounds_all:

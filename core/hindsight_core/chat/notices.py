@@ -47,13 +47,15 @@ def without_acknowledgement(
     """
     with engine.ledger.read(bank_id) as reader:
         open_ = _open(reader, scope)
-        session = outcomes.digester(reader.connection)(session_id) if open_ else ""
+        if not open_:
+            return list(said)
+        session = outcomes.digester(reader.connection)(session_id)
         keys = {(document_of(session_id), key) for message in said for key in message.keys}
-        seen = {key for _, key in reader.seen(keys)} if open_ else set()
+        seen = {key for _, key in reader.seen(keys)}
     # An adapter may send the request itself again, with its reply.
     is_new = [message.role in ("user", None) and seen.isdisjoint(message.keys) for message in said]
-    asks = [*is_new, True].index(True)
-    if open_ and asks < len(said):
+    asks = is_new.index(True) if any(is_new) else len(said)
+    if asks < len(said):
         with engine.ledger.edit(bank_id) as reader:
             for one in open_:
                 outcomes.withdraw(reader.connection, reader.state.pk, ["forgot"], session=one.session)

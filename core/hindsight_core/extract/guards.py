@@ -14,10 +14,10 @@ from hindsight_core.text.names import find_names, name_key
 
 _POSSIBLE = 0.1
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
-# "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
 _ADDS = re.compile(r"(?i)\b(?:i|i'?m|am|is|are|we) also\b|\b(?:as well|too)[.!]*$")
 _REPORTED = re.compile(r'(?i)\b(?:said|says|wrote|texted)\W{1,3}["“]|\brole-?play\b')
 _NAME_AND_VERB = re.compile(r"(?!The |This |That |It |My |Our )([A-Z][a-z]+) [a-z]+(?:s|ed)\b")
+# "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
 _SOMEONE_ELSE = re.compile(
     rf"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??({SOMEONE})s?\b"
     r"|(妈|爸|母亲|父亲|哥|姐|弟|妹|儿子|女儿|老公|老婆|丈夫|妻子|朋友|同事|老板|室友|爷爷|奶奶)"

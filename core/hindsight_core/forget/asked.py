@@ -74,11 +74,12 @@ def honour(engine: Engine, bank_id: str, new: Sequence[Entry], session_id: str |
                 _act(engine, bank_id, [first, *rest], asked)
 
 
-def _last_said(engine: Engine, bank_id: str, session_id: str) -> list[Entry]:
+def _last_said(engine: Engine, bank_id: str, session_id: str) -> Sequence[Entry]:
     with engine.ledger.read(bank_id) as reader:
         recent = islice(reader.in_time(newest_first=True, sessions=[session_id]), _LOOK_BACK)
         own = [one for one in recent if one.form == "passage" and one.role == "user" and one.source is None]
-    return [*[[], *_messages(own[::-1])][-1]]
+    messages = list(_messages(own[::-1]))
+    return messages[-1] if messages else []
 
 
 def _messages(passages: Sequence[Entry]) -> Iterator[Sequence[Entry]]:

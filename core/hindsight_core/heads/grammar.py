@@ -34,12 +34,11 @@ _ASKS_LEAVE = re.compile(
 
 def correct(chances: NDArray[np.float32], by_words: NDArray[np.float32], sentence: str) -> None:
     """Changes one sentence's `chances` in place. `by_words` are those of the head that reads no vector."""
-    either = np.maximum(chances, by_words)
     # "I'm allergic to nuts" reads much like "he's allergic to nuts", but mentions nobody else.
     if _OF_SELF.match(sentence) and not _OF_ANOTHER.search(sentence):
         chances[_OTHER] = 0
     if _FOR_GOOD.search(sentence):
-        if either[_RULE] > _POSSIBLE:
+        if max(chances[_RULE], by_words[_RULE]) > _POSSIBLE:
             chances[_RULE] = max(chances[_RULE], _SURE)
     elif _EDITS_A_DRAFT.match(sentence) and not _HABITUALLY.search(sentence):
         chances[_RULE] = 0

@@ -138,11 +138,12 @@ def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder:
     chances = chances_of([(one.said, later.said, one.passage.id == last) for one in candidates], embedder)
     least, sign = float(chances[:, 0].max()) - _BEHIND, _sign_of_change(later.said)
     is_bare_correction = len(later.said.terms) <= _BARE_TERMS and sign > _SHOWS_CHANGE
+    best = chances[:, 0].argmax()
     for at in np.argsort(-chances[:, 0])[:_MOST_LINKS]:
         passage, span, said = candidates[at]
         shares_words = bool(said.terms & later.said.terms)
-        needs = _least_chance(said, later.said, sign, at == chances[:, 0].argmax())
-        if passage.id == last and at == chances[:, 0].argmax() and is_bare_correction:
+        needs = _least_chance(said, later.said, sign, at == best)
+        if passage.id == last and at == best and is_bare_correction:
             needs = _LINKED_TO_LAST
         if chances[at, 0] >= max(needs, least) and (sign > _SHOWS_CHANGE or _may_lapse(said, later.said)):
             is_own = chances[at, 0] == chances[:, 0].max() or shares_words
