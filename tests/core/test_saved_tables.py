@@ -1,12 +1,15 @@
 """A large bank's table is saved for the next process. It is checked, and erasure reaches it."""
 
+import os
 import pickle
 import shutil
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
+from hindsight_core.index import vectors
 from hindsight_core.storage.search import open_bank, table_files
 from hindsight_core.storage.tables import expiries
 from hindsight_core.storage.tables.reader import Reader
@@ -23,8 +26,12 @@ def now():
     return [START]
 
 
-@pytest.fixture
-def reopen(open_memory, monkeypatch, now):
+@pytest.fixture(params=["vectors in memory", "vectors on disk"])
+def reopen(open_memory, monkeypatch, now, request):
+    if request.param == "vectors on disk":
+        if not hasattr(os, "pread"):
+            pytest.skip("they are always in memory on this system")
+        monkeypatch.setattr(vectors, "_MOST_IN_MEMORY", 0)
     monkeypatch.setattr(open_bank, "_WORTH_SAVING", 5)
     return lambda: open_memory(embedder=HashEmbedder(16), reranker=None, clock=lambda: now[-1])
 
@@ -131,6 +138,20 @@ def test_a_name_that_is_blanked_in_metadata_leaves_the_file(saved, reopen, folde
         memory.flush()
         memory.recall("b", "figs")
     assert not files_holding(folder, "Quillon")
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux")
+def test_after_an_erasure_no_process_keeps_the_deleted_file(saved, reopen):
+    def is_open():
+        return any(str(saved) in os.path.realpath(one) for one in Path("/proc/self/fd").iterdir())
+
+    with reopen() as memory:
+        before = answers(memory)
+        assert is_open() == (vectors._MOST_IN_MEMORY == 0)
+        memory.forget("b", document_id="d")
+        memory.flush()
+        assert not is_open()
+        assert answers(memory)[0][0][0] == before[0][0][0]
 
 
 def test_a_file_can_name_nothing_but_the_parts_of_a_table():

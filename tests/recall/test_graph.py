@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from hindsight_core.index import table
 from hindsight_core.index.edges import Edge, Edges
 from hindsight_core.models.entry import Entry
 from hindsight_core.ports import Hits
@@ -84,7 +85,7 @@ def test_the_engine_finds_what_a_scan_does_after_each_of_many_loads():
         for highest in (5, 100, 200, 300, 1000, 40_000, 70_000):
             for start, end in chance.integers(1, highest, (200, 2)).tolist():
                 edges.add(start, Edge.MENTIONS, -end)
-                edges.add(start, Edge.FOLLOWS, end)
+                edges.add(start, Edge.CAUSES, end)
             graph.catch_up(edges)
             every = edges.since(0)
             for count in (1, 20, 300):
@@ -145,3 +146,11 @@ def test_with_no_engine_recall_scans_the_edges_and_export_names_the_cause(folder
             print(error)
     """
     assert cause in run_python(code, folder, folder / "graph")
+
+
+def test_an_entity_past_the_last_edge_keeps_its_neighbours(quick, monkeypatch):
+    monkeypatch.setattr(table, "MOST_MENTIONS", 2)
+    said = [f"Ana Ruiz fixed bike {n}" for n in range(3)] + ["Ana Ruiz met Bo Lind"]
+    last = quick.retain_batch("b", [{"content": text} for text in said])[-1].memory_ids
+    for name, other in (("Ana Ruiz", "Bo Lind"), ("Bo Lind", "Ana Ruiz")):
+        assert [(x.name, x.memory_ids) for x in quick.entities.neighbors("b", name)] == [(other, last)]

@@ -4,7 +4,6 @@ Each gives a chance for each of its labels, and a text may have several. It read
 embedders that it was fitted for, the text's vector too.
 """
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -36,6 +35,7 @@ SENTENCE = (
 )
 MESSAGE = ("lookup", "several", "reply", "resume", "overview", "advice", "knowledge", "telling", "chat")
 REPLY = ("result", "advice", "echo", "filler")
+REACH = ("topic", "itself", "last", "conversation", "everything")
 # The places of the labels that tell something of the speaker's life.
 PERSONAL = [SENTENCE.index(label) for label in ("fact", "taste", "limit", "plan", "event", "change")]
 LABELS = {
@@ -46,6 +46,9 @@ LABELS = {
     "failure": ("rule",),
     "undoing": ("undoes",),
     "pairs": ("revises", "ends"),
+    "request": ("asks",),
+    "reach": REACH,
+    "topic": ("within", "begins", "ends"),
 }
 
 
@@ -62,13 +65,24 @@ class Head:
         self, texts: Sequence[str], vectors: NDArray[np.float32] | None = None
     ) -> NDArray[np.float32]:
         """A row for each text and a column for each label."""
-        logits = np.tile(self.bias, (len(texts), 1))
-        for row, text in zip(logits, texts, strict=True):
-            buckets = hashed_words(text)
+        return self.chances_of([hashed_words(text) for text in texts], vectors)
+
+    def chances_of(
+        self, features: Sequence[list[int]], vectors: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float32]:
+        """Like `chances`, for a head that has features of its own. Each row is given by its buckets."""
+        return np.asarray(0.5 + 0.5 * np.tanh(self.logits_of(features, vectors) / 2), np.float32)
+
+    def logits_of(
+        self, features: Sequence[list[int]], vectors: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float32]:
+        """The log odds of `chances_of`."""
+        logits = np.tile(self.bias, (len(features), 1))
+        for row, buckets in zip(logits, features, strict=True):
             row += self.by_word[buckets].sum(axis=0) * (self.step / len(buckets) ** 0.5)
         if self.by_dimension is not None and vectors is not None:
             logits += vectors @ self.by_dimension
-        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)
+        return logits
 
     def read(self, text: str, vector: NDArray[np.float32] | None = None) -> dict[str, float]:
         """One text's chances, by label."""
@@ -107,8 +121,9 @@ def _needs(embedder: str) -> list[NDArray[np.float32]] | None:
 
 @cache
 def version() -> str:
-    """Changes with the weights, so that what they said of stored sentences is worked out again."""
-    return f"{zlib.crc32(FILE.read_bytes()):08x}"
+    """Changes with the heads whose word on sentences is stored, so that it is worked out again."""
+    with np.load(FILE) as fitted:
+        return str(fitted["version"])
 
 
 def _key(name: str, embedder: str, part: str) -> str:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.heads.model import SENTENCE, WORDS_ONLY, head
-from hindsight_core.text.claims import details
+from hindsight_core.heads.words import hashed_words
+from hindsight_core.text.claims import Details, details
 from hindsight_core.text.english import is_common
 from hindsight_core.text.terms import terms
 
@@ -35,6 +36,10 @@ class Said:
     text: str
     chances: NDArray[np.float32]
     vector: NDArray[np.float32] | None
+
+    @cached_property
+    def details(self) -> Details:
+        return details(self.text)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -74,12 +79,13 @@ Pair = tuple[Said, Said, bool]
 
 def chances_of(pairs: Sequence[Pair], embedder: str) -> NDArray[np.float32]:
     """A row for each pair: that the later changes some of the earlier, and that it ends all of it."""
-    rows = []
+    # Most pairs share no word, and then have the same masked text.
+    rows, buckets_of = [], cache(hashed_words)
     for pair in pairs:
         with_vectors = pair[0].vector is not None and pair[1].vector is not None
         text, measures = features_of(pair, with_vectors)
         fitted = head("pairs", embedder if with_vectors else WORDS_ONLY)
-        rows.append(fitted.chances([text], np.array([measures], np.float32))[0])
+        rows.append(fitted.chances_of([buckets_of(text)], np.array([measures], np.float32))[0])
     return np.array(rows, np.float32)
 
 
@@ -89,7 +95,7 @@ def features_of(pair: Pair, with_vectors: bool) -> tuple[str, list[float]]:
     shared = earlier.terms & later.terms
     of_earlier, of_later = (len(shared) / (len(one.terms) + 1) for one in (earlier, later))
     kept_names = len(earlier.rare & later.terms) / max(len(earlier.rare), 1)
-    old, new = details(earlier.text), details(later.text)
+    old, new = earlier.details, later.details
     likeness = [
         min(len(shared), 4) / 4,
         of_earlier,

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from itertools import pairwise
 
 BUCKETS = 1 << 15
@@ -27,4 +28,9 @@ def hashed_words(text: str) -> list[int]:
         if len(word) > _PIECE:
             marked = f"<{word}>"
             features.update(f"#{marked[at : at + _PIECE]}" for at in range(len(marked) - _PIECE + 1))
+    return hashed(features)
+
+
+def hashed(features: Iterable[str]) -> list[int]:
+    """The features' buckets, each once."""
     return sorted({zlib.crc32(feature.encode("utf-8", "replace")) % BUCKETS for feature in features})

@@ -1,4 +1,4 @@
-"""The bank's graph as a growing list of typed edges, from which Kuzu is loaded."""
+"""The edges that recall may follow, as a growing list from which Kuzu is loaded."""
 
 from array import array
 from enum import IntEnum
@@ -6,15 +6,16 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+# Recall never goes through an entity with more mentions than this, so its later ones get no edge.
+MOST_MENTIONS = 1500
+
 
 class Edge(IntEnum):
     """Every edge is also kept reversed, under the negative of its kind."""
 
     MENTIONS = 1
-    FOLLOWS = 2
-    CAUSES = 3
-    SUPPORTS = 4
-    SUPERSEDES = 5
+    CAUSES = 2
+    SUPERSEDES = 3
 
 
 class Edges:

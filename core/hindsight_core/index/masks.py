@@ -12,13 +12,14 @@ from hindsight_core.models.times import to_micros
 from hindsight_core.models.visibility import SHOWN_STATUSES, View
 from hindsight_core.text.names import name_key
 
-_IS_SHOWN = np.array([status in SHOWN_STATUSES for status in STATUSES])
+_HIDDEN = [code for code, status in enumerate(STATUSES) if status not in SHOWN_STATUSES]
 
 
 def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.bool_]:
     """The rows that `View.shows` would admit, and that pass the other filters too."""
-    mask: NDArray[np.bool_] = table.alive & _IS_SHOWN[table.status]
-    mask &= View(now, table.retention).within_time(table.said, table.expires)
+    mask: NDArray[np.bool_] = table.alive & View(now, table.retention).within_time(table.said, table.expires)
+    for status in _HIDDEN:
+        mask &= table.status != status
     admitted = [
         filters.admits(json.loads(tags), owner, json.loads(labels))
         for tags, labels, owner in table.scopes.values
@@ -45,12 +46,12 @@ def passing(table: BankTable, filters: Filters, now: datetime) -> NDArray[np.boo
 
 def ranked(table: BankTable, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The rows to rank. A fact or belief is among them only if its passage fails the filters."""
-    return mask & ~mask[table.parent] if table.kin.sources else mask
+    return mask & ~mask.take(table.parent) if table.kin.sources else mask
 
 
 def about(table: BankTable, names: tuple[str, ...]) -> NDArray[np.bool_]:
     """Rows that mention any of the names."""
     mask = np.zeros(len(table), np.bool_)
     for name in names:
-        mask[table.mentions[table.entity_code(name_key(name))]] = True
+        mask[np.array(table.mentions[table.entity_code(name_key(name))])] = True
     return mask

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.heads.sentences import RECORD
+from hindsight_core.index.vectors import Vectors
 
 
 class Sentences:
@@ -15,7 +16,8 @@ class Sentences:
         self._size = 0
         self._records = np.zeros(0, RECORD)
         self._rows = np.zeros(0, np.int32)
-        self._vectors = np.zeros((0, 0), np.int8)
+        # The vectors as they are stored.
+        self.packed = Vectors(np.int8)
         self._lengths = np.zeros(0, np.float32)
 
     def __len__(self) -> int:
@@ -34,31 +36,24 @@ class Sentences:
         """Returns the place of the first."""
         first, end = self._size, self._size + len(records)
         packed = np.frombuffer(vectors, np.int8).reshape(len(records), -1)
-        if end > len(self._rows) or packed.shape[1] > self._vectors.shape[1]:
-            self._grow(end * 5 // 4 + 16, max(packed.shape[1], self._vectors.shape[1]))
+        if end > len(self._rows):
+            self._grow(end * 5 // 4 + 16)
         self._records[first:end], self._rows[first:end] = records, row
+        self.packed.add(packed)
         if packed.size:
-            self._vectors[first:end] = packed
             self._lengths[first:end] = np.linalg.norm(packed.astype(np.float32), axis=1)
         self._size = end
         return first
 
     def has_vectors(self, places: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """Quoted and idle sentences have none, nor has any with an embedder that the heads weren't fitted
-        for.
-        """
+        """Quoted and idle ones have none, nor has any if the heads weren't fitted for the embedder."""
         return self._lengths[places] > 0
 
     def vectors(self, places: NDArray[np.intp]) -> NDArray[np.float32]:
         """Of unit length. The places must have vectors."""
-        return np.asarray(self._vectors[places] / self._lengths[places, None], np.float32)
+        return np.asarray(self.packed[places] / self._lengths[places, None], np.float32)
 
-    def packed(self, places: NDArray[np.intp]) -> NDArray[np.int8]:
-        """The vectors as they are stored."""
-        return self._vectors[places]
-
-    def _grow(self, capacity: int, dimensions: int) -> None:
-        more = max(capacity - len(self._rows), 0)
+    def _grow(self, capacity: int) -> None:
+        more = capacity - len(self._rows)
         self._records = np.concatenate([self._records, np.zeros(more, RECORD)])
         self._rows, self._lengths = np.pad(self._rows, (0, more)), np.pad(self._lengths, (0, more))
-        self._vectors = np.pad(self._vectors, ((0, more), (0, dimensions - self._vectors.shape[1])))

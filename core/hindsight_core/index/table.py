@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -13,10 +14,11 @@ from numpy.typing import NDArray
 
 from hindsight_core.heads.model import PERSONAL
 from hindsight_core.heads.sentences import RECORD
-from hindsight_core.index.edges import Edge, Edges
+from hindsight_core.index.edges import MOST_MENTIONS, Edge, Edges
 from hindsight_core.index.keywords import Postings
 from hindsight_core.index.kin import Kin
 from hindsight_core.index.sentences import Sentences
+from hindsight_core.index.vectors import Vectors
 from hindsight_core.models.entry import Form
 from hindsight_core.models.values import MemoryType, Status
 from hindsight_core.models.visibility import NEVER
@@ -129,7 +131,6 @@ class BankTable:
     importance: NDArray[np.float32]
     confidence: NDArray[np.float32]
     personal: NDArray[np.float32]  # the chance that it tells of its speaker's life
-    vectors: NDArray[np.float32]
 
     def __init__(self, aliases: Mapping[str, str] | None = None) -> None:
         self.ids = [""]
@@ -138,6 +139,8 @@ class BankTable:
         self.edges = Edges()
         self.kin = Kin()
         self.sentences = Sentences()
+        self.vectors = Vectors(np.float32)
+        self.vectors.add(np.zeros((1, 0)))
         # By id, a memory's good feedback less its bad.
         self.votes: Mapping[str, int] = {}
         # Of the bank's settings, in microseconds.
@@ -146,7 +149,7 @@ class BankTable:
         self.aliases = aliases or {}
         self.speakers = Codes("")  # by name key
         self.entities = Codes("")  # by name key, after aliases
-        self.mentions: list[list[int]] = [[]]  # rows, by entity code
+        self.mentions: list[array[int]] = [array("i")]  # rows, by entity code
         self.conversations = Codes("")
         # Tags and labels as JSON, and the agent to whom it is private.
         self.scopes: Codes[tuple[str, str, str | None]] = Codes(("[]", "[]", None))
@@ -154,7 +157,6 @@ class BankTable:
         self._last_of: dict[int, int] = {}
         self._linked: set[tuple[int, Edge, int]] = set()
         self._buffers: dict[str, NDArray[Any]] = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
-        self._buffers["vectors"] = np.zeros((1, 0), np.float32)
         self._resize(1)
 
     def __len__(self) -> int:
@@ -168,6 +170,11 @@ class BankTable:
         vars(self).update(state)
         self._resize(len(self))
 
+    @property
+    def all_vectors(self) -> tuple[Vectors, Vectors]:
+        """Those of the rows, and those of their sentences."""
+        return self.vectors, self.sentences.packed
+
     def entity_code(self, key: str) -> int:
         """The entity that a name key stands for, or 0."""
         return self.entities.code.get(self.aliases.get(key, key), 0)
@@ -177,20 +184,10 @@ class BankTable:
         known = ((self.row_of.get(row.id), row) for row in rows)
         return all(at is None or self.revision[at] == row.revision for at, row in known)
 
-    def reserve(self, count: int, dimensions: int) -> None:
-        """Make room for `count` more rows at once."""
-        if not self.vectors.shape[1]:
-            self._buffers["vectors"] = np.zeros((len(self._buffers["alive"]), dimensions), np.float32)
-        if len(self) + count > len(self._buffers["alive"]):
-            capacity = (len(self) + count) * 5 // 4 + 16
-            for name, old in self._buffers.items():
-                self._buffers[name] = np.zeros((capacity, *old.shape[1:]), old.dtype)
-                self._buffers[name][: len(self)] = old[: len(self)]
-
     def take(self, rows: Sequence[IndexRow]) -> None:
         """Add new memories and update known ones."""
         if new := [row for row in rows if row.id not in self.row_of]:
-            self.reserve(len(new), len(new[0].vector) // 4)
+            self.vectors.add(np.array([np.frombuffer(row.vector, "<f4") for row in new]))
             self._resize(len(self) + len(new))
             for row in new:
                 self._append(row)
@@ -228,8 +225,6 @@ class BankTable:
                 self.parent[at] = self.parent[first] or first
             elif others["supports"]:
                 self.kin.written_from[row.id] = others["supports"]
-            for other in others["supports"]:
-                self._link(self.row_of.get(other, 0), Edge.SUPPORTS, at)
         for row in rows:
             at = self.row_of[row.id]
             pairs = [(other, Edge.CAUSES) for kind, other, _ in json.loads(row.links) if kind == "causes"]
@@ -285,13 +280,11 @@ class BankTable:
         self.speaker[at] = self.speakers.add(name_key(row.speaker)) if row.speaker else 0
         self.revision[at] = row.revision
         self.shape[at] = row.shape
-        self.vectors[at] = np.frombuffer(row.vector, "<f4")
         terms = row.terms.split()
         self.length[at] = len(terms)
         self.novelty[at] = self.postings.add(at, terms)
         for code in self._named(row):
-            self.mentions[code].append(at)
-            self.edges.add(at, Edge.MENTIONS, -code)
+            self._mention(at, code)
             if self.entities.values[code] != self.speakers.values[self.speaker[at]]:
                 self.last_named[at] = code
         if row.form == "passage":
@@ -300,7 +293,7 @@ class BankTable:
     def _named(self, row: IndexRow) -> list[int]:
         keys = dict.fromkeys(self.aliases.get(key, key) for key in map(name_key, json.loads(row.names)))
         codes = [self.entities.add(key) for key in keys if key]
-        self.mentions += [[] for _ in range(len(self.entities.values) - len(self.mentions))]
+        self.mentions += [array("i") for _ in range(len(self.entities.values) - len(self.mentions))]
         return codes
 
     def _adopt(self, passage: int, fact: int, row: IndexRow) -> None:
@@ -308,17 +301,20 @@ class BankTable:
         self.next_fact[fact], self.first_fact[passage] = self.first_fact[passage], fact
         self.postings.also(passage, row.terms.split())
         for code in self._named(row):
-            rows = self.mentions[code]
-            place = bisect_left(rows, passage)
-            if rows[place] != passage:
-                rows.insert(place, passage)
-                self.edges.add(passage, Edge.MENTIONS, -code)
+            self._mention(passage, code)
+
+    def _mention(self, at: int, code: int) -> None:
+        rows = self.mentions[code]
+        place = bisect_left(rows, at)
+        if place == len(rows) or rows[place] != at:
+            rows.insert(place, at)
+            if len(rows) <= MOST_MENTIONS:
+                self.edges.add(at, Edge.MENTIONS, -code)
 
     def _join_conversation(self, at: int, name: str) -> None:
         self.conversation[at] = conversation = self.conversations.add(name)
         if before := self._last_of.get(conversation, 0):
             self.previous[at], self.next[before] = before, at
-            self.edges.add(at, Edge.FOLLOWS, before)
         self._last_of[conversation] = at
 
     def _link(self, start: int, kind: Edge, end: int) -> None:
@@ -327,8 +323,11 @@ class BankTable:
             self.edges.add(start, kind, end)
 
     def _resize(self, size: int) -> None:
-        for name, buffer in self._buffers.items():
-            setattr(self, name, buffer[:size])
+        for name, old in self._buffers.items():
+            if size > len(old):
+                self._buffers[name] = np.zeros(size * 5 // 4 + 16, old.dtype)
+                self._buffers[name][: len(old)] = old
+            setattr(self, name, self._buffers[name][:size])
 
 
 def _either(value: int | None, otherwise: int) -> int:

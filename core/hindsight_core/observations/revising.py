@@ -16,7 +16,6 @@ from hindsight_core.index.table import BankTable
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.revisions import Revises
 from hindsight_core.ports import Rows
-from hindsight_core.text.claims import details
 from hindsight_core.text.english import SOMEONE, is_common
 from hindsight_core.text.retractions import ended_in, retractions_in
 from hindsight_core.text.terms import terms
@@ -72,14 +71,16 @@ def revisions_in(
         nominees = [nominator.earlier_than(change) for change in changes]
         wanted = {key for ids, _ in nominees for key in ids}
         known |= {key: nominator.reading_of(key) for key in wanted - known.keys()}
-    earlier = bank.entries(wanted)
+    earlier = {
+        key: list(_sentences(entry, known[key], ~known[key].records["quoted"]))
+        for key, entry in bank.entries(wanted).items()
+    }
     found: dict[str, list[Revises]] = {}
     for change, (ids, last) in zip(changes, nominees, strict=True):
         candidates = [
             sentence
             for key in ids
-            if key in earlier
-            for sentence in _sentences(earlier[key], known[key], ~known[key].records["quoted"])
+            for sentence in earlier.get(key, ())
             if sentence.said.chances[_CHAT] < _IDLE and sentence.said.text != change.said.text
         ]
         revisions = list(_ended_by_name(change, candidates))
@@ -103,7 +104,7 @@ def _may_change(said: Said) -> bool:
 
 def _may_lapse(earlier: Said, later: Said) -> bool:
     """A task can be done, and a figure replaced, with no word that says so."""
-    has_figures = details(earlier.text).numbers and details(later.text).numbers
+    has_figures = earlier.details.numbers and later.details.numbers
     return bool(has_figures or earlier.chances[_TASK].max() > _SHOWS_CHANGE)
 
 
@@ -147,7 +148,7 @@ def _revised(later: _Sentence, candidates: list[_Sentence], last: str, embedder:
             needs = _LINKED_TO_LAST
         if chances[at, 0] >= max(needs, least) and (sign > _SHOWS_CHANGE or _may_lapse(said, later.said)):
             is_own = chances[at, 0] == chances[:, 0].max() or shares_words
-            is_sure = chances[at].min() > _ENDED and sign > LIKELY and not details(later.said.text).doubtful
+            is_sure = chances[at].min() > _ENDED and sign > LIKELY and not later.said.details.doubtful
             ends = bool(is_sure and is_own and not _is_of_another(said, later.said))
             yield Revises(later.span, passage.id, passage.revision, span, ends)
 
@@ -178,7 +179,8 @@ class _Nominator:
         if not (row := table.row_of.get(change.passage.id, 0)):
             return [], ""
         recent = self._its_own(np.arange(max(row - _RECENT, 1), row), row)
-        closeness = table.vectors[recent] @ (table.vectors[row] if said.vector is None else said.vector)
+        vector = table.vectors[np.array([row])][0] if said.vector is None else said.vector
+        closeness = table.vectors[recent] @ vector
         by_words = [
             self._holding(its, row) for its in (said.terms, *(one.terms for one in retractions_in(said.text)))
         ]
@@ -198,7 +200,7 @@ class _Nominator:
     def reading_of(self, memory_id: str) -> ReadPassage:
         sentences = self.table.sentences
         places = self.table.sentences_of(np.array([self.table.row_of[memory_id]]))
-        return ReadPassage(sentences.records[places], sentences.packed(places))
+        return ReadPassage(sentences.records[places], sentences.packed[places])
 
     def _its_own(self, rows: Rows, row: int) -> Rows:
         """Those that the same person said before it, in the same scope, and that the heads have read."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hindsight_core.index.edges import Edge
+from hindsight_core.index.edges import MOST_MENTIONS, Edge
 from hindsight_core.ports import BankSearch, Floats, Hits, Rows
 from hindsight_core.recall.clues import Clues, best, best_places
 
@@ -82,6 +82,6 @@ def _seeds(clues: Clues, rows: Rows) -> dict[int, float]:
 
 def _is_hub(clues: Clues, code: int) -> bool:
     rows = clues.table.mentions[code]
-    if len(rows) <= _HUB or len(rows) > 50 * _HUB:
+    if len(rows) <= _HUB or len(rows) > MOST_MENTIONS:
         return len(rows) > _HUB
-    return int(np.count_nonzero(clues.mask[rows])) > _HUB
+    return int(np.count_nonzero(clues.mask[np.array(rows)])) > _HUB

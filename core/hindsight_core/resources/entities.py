@@ -7,7 +7,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from hindsight_core.index.edges import Edge
 from hindsight_core.index.table import FORMS
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.records import Entity, Neighbor
@@ -54,12 +53,13 @@ class Entities(Resource):
         shared = defaultdict(builtins.list)
         with bank.search() as search:
             table, code = search.table, search.table.entity_code(name_key(start.name))
-            rows = search.edges_from(np.array([-code])).found[:, 2]
+            rows = np.array(table.mentions[code])
             rows = rows[view.within_time(table.said[rows], table.expires[rows])]
             rows = rows[table.alive[rows] & (table.form[rows] != FORMS.index("belief"))]
-            for row, kind, end in search.edges_from(rows).found:
-                if kind == Edge.MENTIONS and end != -code:
-                    shared[table.entities.values[-end]].append(table.ids[row])
+            mentioning = np.concatenate(table.mentions)
+            mentioned = np.repeat(np.arange(len(table.mentions)), [*map(len, table.mentions)])
+            for at in np.flatnonzero(np.isin(mentioning, rows) & (mentioned != code)):
+                shared[table.entities.values[mentioned[at]]].append(table.ids[mentioning[at]])
             main_key = table.aliases
         closest = sorted(shared.keys() & known.keys(), key=lambda key: (-len(shared[key]), key))[:most]
         memories = bank.entries({memory_id for key in closest for memory_id in shared[key]})

@@ -16,6 +16,8 @@ from hindsight_core.storage.search.vector_index import BATCH, HNSW, Batch, Mark
 if TYPE_CHECKING:
     from hindsight_core.ports import Floats
 
+# Chroma refuses more than 5,461.
+_LARGEST_BATCH = 5000
 _MARK_FILE = "mark.json"
 _PREALLOCATED = ("data_level0.bin", "length.bin")
 
@@ -92,6 +94,11 @@ class ChromaIndex:
         except BaseException:
             self._client.close()
             raise
+
+    @property
+    def batch_size(self) -> int:
+        """Counting an index and saving its ids take longer as it grows, so its batches grow too."""
+        return min(max(BATCH, self.mark.size // 50), _LARGEST_BATCH)
 
     def nearest(self, vector: Floats, count: int) -> list[str]:
         reply = self._collection.query(query_embeddings=vector[None], n_results=count, include=[])

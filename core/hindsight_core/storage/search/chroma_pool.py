@@ -228,7 +228,7 @@ class ChromaPool:
         with self._ledger.read(slot.state.id) as reader:
             if reader.state.epoch != slot.state.epoch:
                 return True
-            batch = batch_after(slot.index.mark, reader)
+            batch = batch_after(slot.index.mark, reader, slot.index.batch_size)
         with slot.turn, self._guarded(slot):
             slot.index.apply(batch)
             slot.synced_seq = batch.seq if batch.is_last else -1

@@ -14,7 +14,7 @@ from hindsight_core.ports import Floats, Hits, Mask, Rows
 from hindsight_core.storage.search.kuzu import KuzuGraph
 from hindsight_core.storage.search.table_files import Loaded, TableFiles, dump
 from hindsight_core.storage.search.vector_index import VectorIndexes
-from hindsight_core.storage.tables import outcomes, readings
+from hindsight_core.storage.tables import outcomes, readings, saved_tables
 from hindsight_core.storage.tables.entities import aliases_of
 from hindsight_core.storage.tables.reader import NO_BANK, Reader
 
@@ -23,8 +23,8 @@ log = logging.getLogger("hindsight_memory")
 # Below this share of the bank, a filter would throw away most of what Chroma finds.
 _NARROW = 0.25
 _RETRY_SECONDS = 60
-# Rows of the ledger. So many take a new process a few tenths of a second.
-_WORTH_SAVING = 4000
+# Rows of the ledger. So many take a new process a tenth of a second.
+_WORTH_SAVING = 1000
 # No recall waits for more edges than this to be loaded: it scans them, and upkeep loads them.
 _EDGES_AT_ONCE = 20_000
 _KUZU_FAULTS = (RuntimeError, OSError, MemoryError, ImportError)
@@ -64,6 +64,10 @@ class OpenBank:
             self.close_graph()
             self.table, self._built_at, self._unsaved = BankTable(aliases), reader.state.seq, 0
             self._follow(reader, 0)
+        on_disk = [vectors for vectors in self.table.all_vectors if vectors.is_on_disk]
+        if on_disk and saved_tables.read(reader.connection, reader.state.epoch).erased_at > self._built_at:
+            for vectors in on_disk:
+                vectors.leave_file()
         if reader.state is not NO_BANK:
             self.table.votes = outcomes.votes(reader.connection, reader.state.pk)
             self.table.retention = reader.settings.retention_micros
@@ -110,11 +114,8 @@ class OpenBank:
         if len(found) < min(count, int(np.count_nonzero(in_chroma))) * 0.9:
             found, in_chroma = found[:0], np.zeros_like(mask)
         rest = np.flatnonzero(mask & ~in_chroma)
-        # Selecting rows copies them, so for many it is quicker to multiply the whole table.
-        few = len(rest) < len(table) * _NARROW
-        cosines = table.vectors[rest] @ vector if few else (table.vectors @ vector)[rest]
         if len(rest) > count:
-            rest = rest[np.argpartition(-cosines, count)[:count]]
+            rest = rest[np.argpartition(-table.vectors.cosines(vector, rest), count)[:count]]
         rows = np.sort(np.concatenate([found, rest]))
         rows = rows[np.argsort(-(table.vectors[rows] @ vector), kind="stable")[:count]]
         served = int(np.count_nonzero(in_chroma[rows]))

@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from hindsight_core.errors import StorageError
 from hindsight_core.index.table import BankTable
+from hindsight_core.index.vectors import Vectors
 from hindsight_core.storage.ledger import Ledger
 from hindsight_core.storage.search.headroom import need_disk
 from hindsight_core.storage.tables import saved_tables
@@ -40,6 +41,7 @@ _PARTS = {
     "hindsight_core.index.kin": ("Kin",),
     "hindsight_core.index.sentences": ("Sentences",),
     "hindsight_core.index.table": ("BankTable", "Codes"),
+    "hindsight_core.index.vectors": ("Vectors",),
     "hindsight_core.models.revisions": ("Revises",),
 }
 
@@ -62,7 +64,7 @@ class TableFiles:
             return None
         try:
             with (self._root / reader.state.epoch).open("rb") as file:
-                return Loaded(*_Unpickler(file).load()) if _checksum(file) == checksum else None
+                return _load(file) if _checksum(file) == checksum else None
         except (OSError, ValueError, TypeError, ImportError, pickle.UnpicklingError) as error:
             log.debug("A saved table can't be loaded, and is built anew: %r", error)
             return None
@@ -110,7 +112,17 @@ class TableFiles:
 
 
 def dump(loaded: Loaded, file: BinaryIO) -> None:
-    pickle.dump(tuple(loaded), file, protocol=5)
+    """Write the table, then its vectors, which it reads from this file from now on."""
+    _Pickler(file, protocol=5).dump(tuple(loaded))
+    for vectors in loaded.table.all_vectors:
+        vectors.save_to(file)
+
+
+def _load(file: BinaryIO) -> Loaded:
+    loaded = Loaded(*_Unpickler(file).load())
+    for vectors in loaded.table.all_vectors:
+        vectors.load_from(file)
+    return loaded
 
 
 def _require_no_erasure(reader: Reader, state: BankState, built_at: int) -> saved_tables.Saved:
@@ -118,6 +130,12 @@ def _require_no_erasure(reader: Reader, state: BankState, built_at: int) -> save
     if reader.state.epoch != state.epoch or saved.erased_at > built_at:
         raise StorageError("something was erased after the table was built")
     return saved
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Vectors come back empty, since their rows follow the pickle."""
+        return (Vectors, (value.kind.str,)) if isinstance(value, Vectors) else NotImplemented
 
 
 class _Unpickler(pickle.Unpickler):

@@ -57,14 +57,14 @@ def wait_before_rebuild(failures: int) -> int:
     return min(LONGEST_BACK_OFF, 1 << min(failures, 10)) if failures else 0
 
 
-def batch_after(mark: Mark, reader: Reader) -> Batch:
-    rows = reader.vectors_after(mark.arrival, BATCH)
+def batch_after(mark: Mark, reader: Reader, most: int = BATCH) -> Batch:
+    rows = reader.vectors_after(mark.arrival, most)
     return Batch(
         ids=[row.id for row in rows],
         vectors=[np.frombuffer(row.vector, "<f4") for row in rows],
         removed=reader.removed_since(mark.seq) if mark.arrival else [],
         # The last batch also passes the beliefs that follow it, so that the next needn't read them again.
-        arrival=rows[-1].pk if len(rows) == BATCH else max(mark.arrival, reader.last_arrival()),
+        arrival=rows[-1].pk if len(rows) == most else max(mark.arrival, reader.last_arrival()),
         seq=reader.state.seq,
-        is_last=len(rows) < BATCH,
+        is_last=len(rows) < most,
     )

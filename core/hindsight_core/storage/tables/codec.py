@@ -3,12 +3,10 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
 from itertools import islice
 from typing import Any, TypeVar
-
-from sqlalchemy import RowMapping
 
 from hindsight_core.models.entry import Entry, Link
 from hindsight_core.models.times import from_micros, offset_of, to_micros
@@ -44,7 +42,7 @@ def row_of(entry: Entry) -> dict[str, Any]:
     return row
 
 
-def entry_of(row: RowMapping) -> Entry:
+def entry_of(row: Mapping[str, Any]) -> Entry:
     values = dict(row)
     offset = values.pop("utc_offset")
     for name in _TIMES:
@@ -58,8 +56,9 @@ def entry_of(row: RowMapping) -> Entry:
     for name in _TUPLES:
         values[name] = () if values[name] == "[]" else tuple(map(tuple, json.loads(values[name])))
     values["arrival"] = values.pop("pk")
-    values["metadata"] = json.loads(values["metadata"])
-    values["links"] = tuple(Link(*link) for link in json.loads(values["links"]))
+    values["metadata"] = {} if values["metadata"] == "{}" else json.loads(values["metadata"])
+    links = values["links"]
+    values["links"] = () if links == "[]" else tuple(Link(*link) for link in json.loads(links))
     return Entry(**values)
 
 

@@ -130,8 +130,8 @@ class Gathered:
         return nullcontext(self)
 
     def nearest(self, vector: Floats, count: int, mask: Mask) -> Hits:
-        order: Rows = np.argsort(-(self.table.vectors @ vector), kind="stable")
-        rows: Rows = order[mask[order]][:count]
+        rows = np.flatnonzero(mask)
+        rows = rows[np.argsort(-self.table.vectors.cosines(vector, rows), kind="stable")[:count]]
         return Hits(rows, {"scan": len(rows)})
 
     def edges_from(self, nodes: Rows) -> Hits:
