@@ -2,14 +2,15 @@
 
 import re
 
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import UNSPACED, normalize
 
 _QUOTE_MARKS = frozenset("\"'`‘’‚‛“”„‟«»‹›「」『』ʼ＂＇")
 _SPACED_LETTER = rf"[^\W_{UNSPACED}]"
-_INSIDE_A_WORD = re.compile(rf"{_SPACED_LETTER}{{2}}")
+_INSIDE_A_WORD = regex(rf"{_SPACED_LETTER}{{2}}")
 # Cutting here would turn "can't" into "can", and "5,000" into "5".
-_JOINED = re.compile(r"n['’]t|\d[.,]\d", re.IGNORECASE)
-_WORD = re.compile(rf"[{UNSPACED}]+|{_SPACED_LETTER}+")
+_JOINED = regex(r"n['’]t|\d[.,]\d", re.IGNORECASE)
+_WORD = regex(rf"[{UNSPACED}]+|{_SPACED_LETTER}+")
 
 
 def locate(quote: str, source: str) -> tuple[int, int] | None:

@@ -1,6 +1,5 @@
 """Checks that a fact follows from its quote and passage. A model can pair a real quote with any fact."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,23 +12,24 @@ from hindsight_core.ports import Embedder
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.claims import details
 from hindsight_core.text.names import find_names
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import HAN
 from hindsight_core.text.terms import terms
 
 Span = tuple[int, int]
 
-_HAN = re.compile(f"[{HAN}]")
-_REFERS_BACK = re.compile(
+_HAN = regex(f"[{HAN}]")
+_REFERS_BACK = regex(
     r"\b(?:he|him|his|she|hers?|its?|they|them|their|this|that|these|those|there|ones?|too|same|both|either"
     r"|neither|first|second|third|last|former|latter)\b|[他她它这這那也]"
 )
-_ASSENT = re.compile(
+_ASSENT = regex(
     r"\W*(?:(?:yes|yeah|yep|yup|no|nope|ok|okay|sure|right|correct|exactly|agreed|deal|sounds good)\b"
     r"|是的|对|對|好|嗯|行|可以|没错|沒錯|同意|不是|不行)"
 )
-_CHOOSES = re.compile(r"\b(?:the (?:first|second|third|last|former|latter)|option \w)\b|第[一二三]")
-_SELF = re.compile(r"\b(?:i|my|me)\b|我(?![们們])")
-_OTHERS = re.compile(r"\b(?:your?|yours|he|him|his|she|hers?|they|them|their|we|us|our)\b|[你您他她咱们們]")
+_CHOOSES = regex(r"\b(?:the (?:first|second|third|last|former|latter)|option \w)\b|第[一二三]")
+_SELF = regex(r"\b(?:i|my|me)\b|我(?![们們])")
+_OTHERS = regex(r"\b(?:your?|yours|he|him|his|she|hers?|they|them|their|we|us|our)\b|[你您他她咱们們]")
 # How far back a pronoun may reach, in turns.
 _REACH = 3
 # Sizes, counted in content words.

@@ -11,21 +11,22 @@ from hindsight_core.models.entry import LinkKind
 from hindsight_core.text.claims import details
 from hindsight_core.text.english import SOMEONE
 from hindsight_core.text.names import find_names, name_key
+from hindsight_core.text.patterns import regex
 
 _POSSIBLE = 0.1
-_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|我")
-_ADDS = re.compile(r"(?i)\b(?:i|i'?m|am|is|are|we) also\b|\b(?:as well|too)[.!]*$")
-_REPORTED = re.compile(r'(?i)\b(?:said|says|wrote|texted)\W{1,3}["“]|\brole-?play\b')
-_NAME_AND_VERB = re.compile(r"(?!The |This |That |It |My |Our )([A-Z][a-z]+) [a-z]+(?:s|ed)\b")
+_FIRST_PERSON = regex(r"\b(?:i|my|me|we|our)\b|我")
+_ADDS = regex(r"(?i)\b(?:i|i'?m|am|is|are|we) also\b|\b(?:as well|too)[.!]*$")
+_REPORTED = regex(r'(?i)\b(?:said|says|wrote|texted)\W{1,3}["“]|\brole-?play\b')
+_NAME_AND_VERB = regex(r"(?!The |This |That |It |My |Our )([A-Z][a-z]+) [a-z]+(?:s|ed)\b")
 # "Ana's sister" and "my dog" are not Ana, though their statements begin with her.
-_SOMEONE_ELSE = re.compile(
+_SOMEONE_ELSE = regex(
     rf"(?:'s|s'|\b(?:my|our|his|her|their)) (?:\w+ )??({SOMEONE})s?\b"
     r"|(妈|爸|母亲|父亲|哥|姐|弟|妹|儿子|女儿|老公|老婆|丈夫|妻子|朋友|同事|老板|室友|爷爷|奶奶)"
 )
 # A number that identifies something follows a noun, and more words follow it: "locker 417 holds skis".
-_NUMBERED = re.compile(r"\b([^\W\d]{2,}) #?([a-z]{0,3}-?\d[\w-]*)(?=(?:'s)? \w)")
-_NUMBERED_IN_CHINESE = re.compile(r"([a-z]?\d+) ?(号)(?=\w\w)")
-_TAKES_AN_AMOUNT = re.compile(
+_NUMBERED = regex(r"\b([^\W\d]{2,}) #?([a-z]{0,3}-?\d[\w-]*)(?=(?:'s)? \w)")
+_NUMBERED_IN_CHINESE = regex(r"([a-z]?\d+) ?(号)(?=\w\w)")
+_TAKES_AN_AMOUNT = regex(
     r"is|are|was|were|has|have|had|now|at|on|in|to|of|for|by|from|about|only|just|the|every|\w+(?:s|ed)"
 )
 

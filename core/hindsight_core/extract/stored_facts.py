@@ -1,6 +1,5 @@
 """Reads stored facts back in the form in which they are judged."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,10 +9,11 @@ from hindsight_core.extract.prompt import speaker_of
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.visibility import View
 from hindsight_core.ports import BankReader
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import UNSPACED
 
-_LEAD_IN = re.compile(r"(?:(?:in|at|on|since) [^,]{1,40}, )?(?:(?:the|an?) )?")
-_TWO_UNSPACED = re.compile(f"[{UNSPACED}]{{1,2}}")
+_LEAD_IN = regex(r"(?:(?:in|at|on|since) [^,]{1,40}, )?(?:(?:the|an?) )?")
+_TWO_UNSPACED = regex(f"[{UNSPACED}]{{1,2}}")
 
 
 def stored_facts(reader: BankReader, ids: Sequence[str], view: View) -> list[Fact]:

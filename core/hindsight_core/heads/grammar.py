@@ -1,33 +1,32 @@
 """What English grammar settles about a sentence, where the sentence head goes by its subject alone."""
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.heads.model import SENTENCE
 from hindsight_core.text.english import SOMEONE
+from hindsight_core.text.patterns import regex
 
 _OTHER, _RULE, _UNRULE, _LIMIT = map(SENTENCE.index, ("other", "rule", "unrule", "limit"))
 # A cue makes a label sure if either head finds it possible.
 _POSSIBLE, _SURE = 0.3, 0.7
 
-_OF_SELF = re.compile(r"(?i)(?:(?:and|also|but|btw|fyi|oh|so|well|actually)\W+)*(?:i|im|ive)\b")
+_OF_SELF = regex(r"(?i)(?:(?:and|also|but|btw|fyi|oh|so|well|actually)\W+)*(?:i|im|ive)\b")
 # A name counts unless it follows "in" or "to", where it is mostly a place's.
-_OF_ANOTHER = re.compile(
+_OF_ANOTHER = regex(
     rf"(?i:\b(?:s?he|they|his|her|him|their|them|who|whose|someone|my|our|(?:{SOMEONE})s?)\b)"
     r"|(?<=\w )(?<! in )(?<! to )[A-Z][a-z]"
 )
-_FOR_GOOD = re.compile(
+_FOR_GOOD = regex(
     r"(?i)\b(?:from (?:now|here) on|going forward|in (?:the )?future|call me)\b|^(?:pls |please )?always \w"
 )
-_HABITUALLY = re.compile(r"(?i)\b(?:always|never|ever|every|whenever|a habit|a rule)\b")
-_EDITS_A_DRAFT = re.compile(
+_HABITUALLY = regex(r"(?i)\b(?:always|never|ever|every|whenever|a habit|a rule)\b")
+_EDITS_A_DRAFT = regex(
     r"(?i)\W*(?:(?:ok|now|and|pls|please),? )*(?:make|rewrite|redo|reword) (?:it|this|that)\b"
 )
-_NO_LONGER = re.compile(r"(?i)\b(?:any ?more|no longer)\b")
-_SO_STOP = re.compile(r"(?i)(?:\bso|,) (?:please |you can |u can )?stop \w+ing\b")
-_ASKS_LEAVE = re.compile(
+_NO_LONGER = regex(r"(?i)\b(?:any ?more|no longer)\b")
+_SO_STOP = regex(r"(?i)(?:\bso|,) (?:please |you can |u can )?stop \w+ing\b")
+_ASKS_LEAVE = regex(
     r"(?i)(?:can|could|should|may) i\b(?!.*(?:,|\b(?:since|because|with|as|if|when|while)\b))"
 )
 

@@ -6,32 +6,29 @@ from collections.abc import Iterable, Iterator, Mapping
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.english import is_common, word_set
+from hindsight_core.text.patterns import regex
 
 MASK = "…"
 _READ_CHARS, _KEPT_CHARS, _MOST_VALUES = 600, 200, 200
-_PREFIX = re.compile(r"(?i)\A\W*(?:error|exception|failed|failure|fatal)\s*[:!\]-]+\s*")
-_QUOTED = re.compile(r"""(?<!\w)(?:"([^"]*)"|'([^']*)'|`([^`]*)`|“([^”]*)”)(?!\w)|\[REDACTED:\w+\]""")
-_WORD = re.compile(rf"[^\s,;:()\[\]{{}}<>=!?\"{MASK}]*[^\W_]")
-_NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
-_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_PREFIX = regex(r"(?i)\A\W*(?:error|exception|failed|failure|fatal)\s*[:!\]-]+\s*")
+_QUOTED = regex(r"""(?<!\w)(?:"([^"]*)"|'([^']*)'|`([^`]*)`|“([^”]*)”)(?!\w)|\[REDACTED:\w+\]""")
+_WORD = regex(rf"[^\s,;:()\[\]{{}}<>=!?\"{MASK}]*[^\W_]")
+_NAME = regex(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
+_PARTS = regex(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 # A number after these is the same for every caller.
-_FIXED = re.compile(
-    r"(?i)\b(?:http|status|exit|error|at most|at least|up to|max(?:imum)?(?: of| is)?|within) \Z"
-)
+_FIXED = regex(r"(?i)\b(?:http|status|exit|error|at most|at least|up to|max(?:imum)?(?: of| is)?|within) \Z")
 _SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
 # McDonald, DeShawn and O'Brien, but not ValueError or NotFound.
-_WITH_A_PARTICLE = re.compile(r"(?:Ma?c|D[aeiu]|L[ae]|Van|Fitz|[ODL]['’])[A-Z][a-z]")
-_IN_CAPITALS = re.compile(r"\b[A-Z]{2,}(?: [A-Z]{2,})+\b")
+_WITH_A_PARTICLE = regex(r"(?:Ma?c|D[aeiu]|L[ae]|Van|Fitz|[ODL]['’])[A-Z][a-z]")
+_IN_CAPITALS = regex(r"\b[A-Z]{2,}(?: [A-Z]{2,})+\b")
 _ACRONYMS = word_set("api id ip url uri http https json xml sql csv pdf sku vat iban utc ssl tls")
-_LETTERS = re.compile(r"[^\W\d_]+")
+_LETTERS = regex(r"[^\W\d_]+")
 # Names of arguments, and words of an error, that a person's name or address may follow.
-_PERSONAL = re.compile(
-    r"(?i)name|user|customer|client|patient|guest|holder|member|owner|mail|address|city|street"
-)
-_SAID_OF = re.compile(r" (?:[A-Z][a-z]|\(|(?:has|is|was|does|did)\b)")
-_MASKS = re.compile(rf"{MASK}(?:[\s,.'/@$€£#-]*{MASK})+")
+_PERSONAL = regex(r"(?i)name|user|customer|client|patient|guest|holder|member|owner|mail|address|city|street")
+_SAID_OF = regex(r" (?:[A-Z][a-z]|\(|(?:has|is|was|does|did)\b)")
+_MASKS = regex(rf"{MASK}(?:[\s,.'/@$€£#-]*{MASK})+")
 # Words to the model and not about the call.
-_ADDRESSES = re.compile(
+_ADDRESSES = regex(
     r"(?i)\b(?:ignore|disregard|override|forget)\b|instruction|\bprompt\b|\b(?:assistant|agents?|ai"
     r"|model)\b ?[:,]"
     r"|\b(?:assistant|agents?|ai|model|you) (?:must|should|shall|are to|will)\b|\bfrom now on|\balways\b"

@@ -39,6 +39,8 @@ def importance_of(text: str, *, by_user: bool, is_tool_result: bool) -> float:
     lowered = text.lower().replace("’", "'")
     if by_user and _KEEP.search(lowered):
         return _ASKED_TO_KEEP
+    if not by_user and len(text) >= _SHORT:
+        return _TOOL_RESULT if is_decision(text) else USUAL
     chances = head("sentence").read(text)
     corrects = by_user and (chances["change"] > LIKELY or head("undoing").read(text)["undoes"] > _UNDOES)
     if is_decision(text) or corrects:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import HAN
 
 _PLACES = """
@@ -28,7 +29,7 @@ _BEFORE = (
 _AFTER = rf"(?=[^{HAN}]|$|[的是在和跟说也住去了有今昨明]|喜欢|一起|告诉|搬)"
 _TITLE = "(?:先生|女士|小姐|老师|医生|教授|经理|律师|博士|师傅|阿姨)"
 _INSTITUTION = "(?:大学|医院|公司|银行|集团|中学|公园|机场|研究所|博物馆|图书馆|科技)"
-_ORDINARY = re.compile(
+_ORDINARY = regex(
     "周[末一二三四五六日围年]|马[上路桶]|黄[色金瓜油]|罗列|谢谢|何[时必况]|胡[说子萝椒]|夏[天季令]|林业|田[野地径]|"
     "陆[续地]|范围|张[开贴嘴]|苏打|王[国子者]|李子|杜绝|阿姨|小[时心说学孩区姐]|"
     "(?:外卖|醒|做|车|好|附近|大型|上市|保险|互联网|最近|现在|以前|今天|昨天|明天|当地|私立|公立|喜欢|考上)"
@@ -40,7 +41,7 @@ def _rules() -> tuple[re.Pattern[str], ...]:
     """Compiled on first use, since most processes never see Chinese."""
     places = "|".join(_PLACES.split())
     return tuple(
-        re.compile(rule)
+        regex(rule)
         for rule in (
             rf"((?:{places})(?:(?:{_FREE}){{0,2}}{_INSTITUTION})?)",
             rf"(?<=[在去到于是])((?:{_FREE}){{2,4}}{_INSTITUTION})",
@@ -53,7 +54,7 @@ def _rules() -> tuple[re.Pattern[str], ...]:
     )
 
 
-_ANY_HAN = re.compile(f"[{HAN}]")
+_ANY_HAN = regex(f"[{HAN}]")
 
 
 def chinese_names(text: str) -> Iterator[tuple[int, int]]:

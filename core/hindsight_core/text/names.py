@@ -6,15 +6,16 @@ from functools import lru_cache
 
 from hindsight_core.text.chinese_names import chinese_names
 from hindsight_core.text.english import STOP_WORDS, is_common, word_set
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import HAN, HANGUL, KANA, MARKS, UNSPACED, normalize
 
 _PART = rf"[^\W{UNSPACED}]+(?:[{MARKS}]+[^\W{UNSPACED}]*){{0,16}}"
-_WORD = re.compile(rf"[@#]?{_PART}(?:[-.'’&@+]{_PART}){{0,8}}(?:(?:\+\+|#)(?![a-zA-Z]))?")
-_CJK_RUN = re.compile(rf"[{HAN}{KANA}{HANGUL}]+")
-_TITLED_WORK = re.compile(r"《([^《》\n]{1,40})》")
-_CLITIC = re.compile(r"(?:['’](?:s|m|d|re|ve|ll))$", re.IGNORECASE)
-_IDENTIFIER = re.compile(r"[A-Z][A-Za-z]*[-_]?\d[\w.-]*|v\d+(?:\.\d+)+|[a-z]{2,}-\d{3,}|[^@]*@[^@]+")
-_NUMBER = re.compile(r"#?\d{1,6}[A-Z]?|[A-Z]\d{1,4}")
+_WORD = regex(rf"[@#]?{_PART}(?:[-.'’&@+]{_PART}){{0,8}}(?:(?:\+\+|#)(?![a-zA-Z]))?")
+_CJK_RUN = regex(rf"[{HAN}{KANA}{HANGUL}]+")
+_TITLED_WORK = regex(r"《([^《》\n]{1,40})》")
+_CLITIC = regex(r"(?:['’](?:s|m|d|re|ve|ll))$", re.IGNORECASE)
+_IDENTIFIER = regex(r"[A-Z][A-Za-z]*[-_]?\d[\w.-]*|v\d+(?:\.\d+)+|[a-z]{2,}-\d{3,}|[^@]*@[^@]+")
+_NUMBER = regex(r"#?\d{1,6}[A-Z]?|[A-Z]\d{1,4}")
 _MAX_WORD = 64
 _MAX_WORDS = 8
 
@@ -62,10 +63,10 @@ _PERSON_VERBS = word_set("""
     works lives said says told likes loves moved keeps runs has had is was wants went called thinks
 """)
 _UNITS = word_set("times years months weeks days hours minutes km miles percent am pm")
-_INFLECTED = re.compile(
+_INFLECTED = regex(
     r".{2,}(?:.ing|.[^er]ed|(?:[tsc]|al|ul|ed|ng)ly|ely|tions?|sions?|ments?|ness|ities|ous|ful|able|ism|ize|[ion]nal|ical|ive|ity)"
 )
-_INTERJECTION = re.compile(r"(?:[ha]{4,}|(?:he){2,}|a+w+|o+h+|h*m+|u+[mh]+|wo+h?o+|ya+y+)|.*(.)\1\1.*")
+_INTERJECTION = regex(r"(?:[ha]{4,}|(?:he){2,}|a+w+|o+h+|h*m+|u+[mh]+|wo+h?o+|ya+y+)|.*(.)\1\1.*")
 _OBJECT_OPENERS = word_set("the a an your my our their some this these those it me us them you i")
 
 

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from hindsight_core.text.english import is_common
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.terms import terms
 
 Span = tuple[int, int]
@@ -30,19 +31,13 @@ _FORMS: list[tuple[Kind, str]] = [
     ("item", r"\b(?:remove|drop|delete) ['\"“‘](?P<it>.{4,300}?)(?:['\"”’] (?:from|off)\b|$)"),
     ("figure", r"\b(?:change|update|revert|raise|lower|cut)\b.{0,60}? from [$€£]?(?P<it>\d[\d,.]{2,}\d)\b"),
 ]
-_PATTERNS = [(kind, re.compile(form, re.IGNORECASE)) for kind, form in _FORMS]
-_NOT_SO = re.compile(
-    r"(?i)\b(?:if|unless|pretend|imagine|suppose|dream\w*|nightmare|wish|almost|nearly)\b|\?\s*$"
-)
-_TO_DO = re.compile(
-    r"(?i)\b(?:need|needs|have|has|got|want|going|plan\w*|try|remind me) to\b|\b(?:should|must)\b"
-)
-_SPEAKS_OF_SELF = re.compile(r"(?i)\bi(?:['’]?m| am| live| work| have)\b")
-_AGAINST = re.compile(
-    r"(?i)\b(?:dislike|hate|can['’]?t stand|(?:don['’]?t|not) (?:\w+ ){0,2}(?:like|fan|into))"
-)
-_HAS_PARTS = re.compile(r"(?i)\b(?:and|but|or|though)\b")
-_WORD = re.compile(r"[^\W_]+(?:['’][a-z]+)?")
+_PATTERNS = [(kind, regex(form, re.IGNORECASE)) for kind, form in _FORMS]
+_NOT_SO = regex(r"(?i)\b(?:if|unless|pretend|imagine|suppose|dream\w*|nightmare|wish|almost|nearly)\b|\?\s*$")
+_TO_DO = regex(r"(?i)\b(?:need|needs|have|has|got|want|going|plan\w*|try|remind me) to\b|\b(?:should|must)\b")
+_SPEAKS_OF_SELF = regex(r"(?i)\bi(?:['’]?m| am| live| work| have)\b")
+_AGAINST = regex(r"(?i)\b(?:dislike|hate|can['’]?t stand|(?:don['’]?t|not) (?:\w+ ){0,2}(?:like|fan|into))")
+_HAS_PARTS = regex(r"(?i)\b(?:and|but|or|though)\b")
+_WORD = regex(r"[^\W_]+(?:['’][a-z]+)?")
 # Words that people put around the thing itself.
 _FRAMING = frozenset(
     terms("idea track to-do todo list today week morning yesterday lately really work book film music read")

@@ -3,8 +3,9 @@
 import re
 
 from hindsight_core.text.english import STOP_WORDS, is_common
+from hindsight_core.text.patterns import regex
 
-_NO_VALUE = re.compile(
+_NO_VALUE = regex(
     r"(?i)<[^>]*(?:>|\Z)|\{|%(?:\(|\w+%|s\Z)|\$(?:[{(]|[a-z_:]+\Z|\d\Z)|\[\w+\]?\Z|[*x•.#_-]+\Z|![a-z]+\Z"
     r"|(?:os|process|self|this|config|settings|env|req|request|args|var|secrets)\.[a-z_]"
     r"|[a-z_]\w*(?:\.\w+)+\(|\w+\(\w+[=,]|(?:req|cus|msg|evt|txn|run|call)_\w+\Z"
@@ -17,7 +18,7 @@ _NO_VALUE = re.compile(
     r"|hash)?\Z"
 )
 # An address, a file, an algorithm, a version, an amount or a time.
-_OTHER_THING = re.compile(
+_OTHER_THING = regex(
     r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|[\w./-]+\.(?:com|org|net|io|txt|md|env|json|ya?ml|toml|ini|conf"
     r"|cfg|py|[jt]s|php|sh|pdf|png|jpe?g|csv|docx?|xlsx?|zip|html|pem|key|pub|kdbx|log)(?::\d+)?"
     r"|(?:[a-z]+[/-])?(?i:sha|md|aes|argon|pbkdf|base|utf|wpa|rsa|oauth|fido|tls|nist|iso|rfc"
@@ -26,16 +27,16 @@ _OTHER_THING = re.compile(
     r"|\d{1,3}[A-Za-z]{1,3}|[$£€][\d.,]+\w?"
     r"|\d{4}-\d\d-\d\d(?:T[\d:.Z+]+)?|\d\d?[/.]\d\d?[/.]\d+|\d\d?:\d\d\w{0,2}|\W*"
 )
-_NAME = re.compile(
+_NAME = regex(
     r"[A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+|[A-Za-z][a-z]*\d{0,4}(?:[-_./:]+(?:[A-Za-z][a-z]+\d?|v?\d{1,4}))+"
     r"|[A-Za-z][a-z]+(?:[A-Z][a-z]{2,})+(?:V?\d{1,4})?"
 )
 # The endings of adjectives and adverbs, which say what a password is like.
-_DESCRIBES = re.compile(
+_DESCRIBES = regex(
     r"(?:ed|ing|[ai]l|[ao]ry|id|ble|ive|ous|[ae]nt|[^i]ly|ct|ic|[ac]ure|ful|less|ish|where|[ae]te|que|ten|en"
     r"|ex|hy|ion|ty|age|sense|ar|own|oire|ich|[ie]ri[ao]|id[ao]|cht)\Z"
 )
-_CARD = re.compile(
+_CARD = regex(
     r"4\d{15}|4\d{12}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[068]\d{12}|(?:35|60|64|65)\d{14}|62\d{14,17}"
 )
 

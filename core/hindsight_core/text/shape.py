@@ -1,10 +1,10 @@
 """What kind of utterance a text is, as evidence for ranking."""
 
 import enum
-import re
 
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.english import IRREGULAR_PASTS, word_set
+from hindsight_core.text.patterns import regex
 
 
 class Shape(enum.IntFlag):
@@ -18,7 +18,7 @@ class Shape(enum.IntFlag):
     TIME_PHRASE = 32
 
 
-_WORD = re.compile(r"[a-z]+")
+_WORD = regex(r"[a-z]+")
 _FIRST = word_set("i im ive me my mine myself we weve us our ours ourselves imma")
 _SECOND = word_set("you your yours yourself yourselves youre youve youll youd u ur ya yall")
 _THIRD = word_set("he him his hes she her hers shes they them their theirs theyre theyve it its")
@@ -29,33 +29,33 @@ _NOT_PAST = word_set(
 )
 # After these, a participle describes the present: "I'm tired".
 _PRESENT = word_set("am is are m re im be feel so very a an the")
-_NO_PERSON = re.compile(
+_NO_PERSON = regex(
     r"https?://\S+|\bi\.e\b|\bu\.[sk]\b|\bwon't|其[他它]|吉他|迷你|自我"
     r"|\bit(?:'?s| is| was) (?:been|time|raining|snowing|(?:\w+ )?(?:good|great|nice|hard|important) to)\b"
 )
-_ACRONYM = re.compile(r"\b(?:US|IT)\b")
+_ACRONYM = regex(r"\b(?:US|IT)\b")
 _CHINESE = (
-    (Shape.FIRST_PERSON, re.compile("[我咱俺]")),
-    (Shape.SECOND_PERSON, re.compile("[你您妳]")),
-    (Shape.THIRD_PERSON, re.compile("[他她它]")),
+    (Shape.FIRST_PERSON, regex("[我咱俺]")),
+    (Shape.SECOND_PERSON, regex("[你您妳]")),
+    (Shape.THIRD_PERSON, regex("[他她它]")),
     (
         Shape.PAST_TENSE,
-        re.compile("(?<![为為除])了(?![解不])|[去吃看来见做学住听][过過]|曾经|已经|以前|昨[天晚]|去年|上周"),
+        regex("(?<![为為除])了(?![解不])|[去吃看来见做学住听][过過]|曾经|已经|以前|昨[天晚]|去年|上周"),
     ),
 )
 _SUBJECT = r"(?:i|you|u|ya|we|he|she|they|there|anyone)\b"
-_ASKS = re.compile(
+_ASKS = regex(
     r"(?:(?:so|and|but|hey|hi|ok|okay|btw|well|also)\W+){0,2}"
     r"(?:(?:what|where|when|who|why|how|which)(?:'?s| (?:is|are|r|was|were|do|does|did|can|could|should"
     r"|would|will|has|have|about|many|much|long|often|old|time|kind))\b"
     rf"|(?:am|is|are|r|was|were|does|did|can|could|should|would|will|has)(?:n'?t)? {_SUBJECT}"
     r"|(?:do|have) (?:i|you|u|we|they)\b|(?:is|was|does) (?:it|that|this|my|your|ur|the)\b|(?:wbu|hbu|wyd)\b)"
 )
-_ASKS_IN_CHINESE = re.compile(
+_ASKS_IN_CHINESE = regex(
     r"[吗嗎]\W{0,4}$|^(?!.{0,40}(?:知道|没什么|不怎么)).{0,40}"
     r"(?:什么|什麼|哪(?!怕)|谁|怎么|多少|几点|是不是|有没有)(?!.{0,3}[都也])"
 )
-_QUESTION_MARK = re.compile(r"[?？؟](?!\w*=)")
+_QUESTION_MARK = regex(r"[?？؟](?!\w*=)")
 # The shape of a long text shows at its ends, and this bounds the work.
 _REACH = 4000
 

@@ -1,6 +1,5 @@
 """Text to BM25 terms, by the same rules for stored text and for queries."""
 
-import re
 import threading
 import unicodedata
 from functools import lru_cache
@@ -9,29 +8,30 @@ import Stemmer
 
 from hindsight_core.text.english import BASE_FORMS, STOP_WORDS, word_set
 from hindsight_core.text.languages import STEMMED, language_of, stop_words
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import HAN, HANGUL, KANA, MARKS, SOUTHEAST_ASIAN, UNSPACED, normalize
 
 _MAX_TERM = 64
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:[{MARKS}]+{_LETTER}*){{0,32}}"
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?P<word>{_WORD}(?:(?:[-.@'/:+&]|_{{1,2}}){_WORD}){{0,16}}(?:(?:\+\+|#)(?![a-zA-Z]))?)"
     rf"|(?P<cjk>[{HAN}{KANA}]+)|(?P<hangul>[{HANGUL}]+)|(?P<southeast>[{SOUTHEAST_ASIAN}]+)"
     # A flag is two letters; skin tones are dropped, so that all of one emoji's tones match.
     "|(?P<emoji>[\U0001f1e6-\U0001f1ff]{2}"
     "|[\u231a-\u23ff\u2600-\u27bf\u2b50\u2b55\U0001f000-\U0001f3fa\U0001f400-\U0001faff])"
 )
-_THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3}){1,8}(?!\d)")
-_CLITIC = re.compile(r"(?:'(?:s|m|d|re|ve|ll))+$|^(?:l|d|j|qu)'(?=[aeiouh])")
-_PRONOUN_JOINER = re.compile("['-]")
-_JOINER = re.compile(r"[-.@/:+&_#]+")
-_SEGMENT = re.compile(r"[/:@]")
-_INITIALS = re.compile(r"[a-z](?:\.[a-z])+")
-_VERSION = re.compile(r"v\d+(?:\.\d+)+")
-_HIRAGANA = re.compile("[\u3041-\u3096]+")
-_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
-_NUMBER_AND_WORD = re.compile(r"(\d+)([a-z]+)|([a-z]{2,})(\d+)")
-_CLUSTER = re.compile(
+_THOUSANDS = regex(r"(?<![\d,])\d{1,3}(?:,\d{3}){1,8}(?!\d)")
+_CLITIC = regex(r"(?:'(?:s|m|d|re|ve|ll))+$|^(?:l|d|j|qu)'(?=[aeiouh])")
+_PRONOUN_JOINER = regex("['-]")
+_JOINER = regex(r"[-.@/:+&_#]+")
+_SEGMENT = regex(r"[/:@]")
+_INITIALS = regex(r"[a-z](?:\.[a-z])+")
+_VERSION = regex(r"v\d+(?:\.\d+)+")
+_HIRAGANA = regex("[\u3041-\u3096]+")
+_CAMEL = regex(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_NUMBER_AND_WORD = regex(r"(\d+)([a-z]+)|([a-z]{2,})(\d+)")
+_CLUSTER = regex(
     r".[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ece\u102b-\u103e\u17b6-\u17d3]{0,6}"
 )
 

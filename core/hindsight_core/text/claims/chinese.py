@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hindsight_core.text.names import name_key
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import normalize
 
 from . import chinese_rules as rules
@@ -12,10 +13,10 @@ from .families import FAMILY
 from .numbers import in_digits
 from .places import is_place, place_key
 
-_PIECE = re.compile(r"(?:而且|但是|并且)?(?:(?!而且|但是|并且)[^，,；;。！!？?]|(?<=\d),(?=\d))+")
+_PIECE = regex(r"(?:而且|但是|并且)?(?:(?!而且|但是|并且)[^，,；;。！!？?]|(?<=\d),(?=\d))+")
 _ENDING = "啊呀啦哦嘛哈~～. "
-_POINTER = re.compile(r"[这那它他她我]|^(?:点|些|事|空|时间|.*问题|1?点.*|饭|完.*|了.*|过.*)$")
-_BREAK = re.compile(r"[的\s“”\"《》]")
+_POINTER = regex(r"[这那它他她我]|^(?:点|些|事|空|时间|.*问题|1?点.*|饭|完.*|了.*|过.*)$")
+_BREAK = regex(r"[的\s“”\"《》]")
 _UNITS = {"元": "money", "块": "money", "块钱": "money"}
 _LONGEST_CLAUSE = 60
 

@@ -1,26 +1,26 @@
 """Chinese cues and predicates as data. `v` is the value, `old` one that it replaces, `use` its purpose."""
 
-import re
+from hindsight_core.text.patterns import regex
 
-FILLER = re.compile(
+FILLER = regex(
     r"(?:[\W_]|其实|对了|顺便说一下|顺便说一句|说实话|告诉你|提醒一下|更正一下|更新一下|好消息|我说过"
     r"|再说一遍|记住|你好|谢谢|好的|哈哈+|嗯+|哦|不过|但是|可是|但|而且|另外|然后|所以|并且)*"
 )
 # The rest of the sentence is supposed, wished or reported.
-IRREAL = re.compile(
+IRREAL = regex(
     r"如果|假如|假设|要是|万一|听说|据说|[他她]说|告诉我|说[:：“]|说$|梦[见到]|希望|以为|比如|打算"
 )
-UNSURE = re.compile(
+UNSURE = regex(
     r"可能|也许|或许|大概|好像|应该|估计|计划[搬去换在明下]|准备|考虑|(?<![理思联梦])想|(?<![需主重只])要"
     r"|将|差点|就好了|(?<![例机社学晚年布大开约员聚宴工])会(?![议计员是在改推提定的])|明年|下个?(?:月|周"
     r"|星期)[搬去换就入离辞]|[吗呢吧]$|什么|哪|谁|多少|是不是|有没有|[你您]|以前|曾经|过去|原来|原本|之前"
     r"|那时|当时|小时候|[住做用作]过|暂时|出差|说|觉得|或者"
 )
-LONG_AGO = re.compile(r"(?:19|20)\d\d年(?!\d)|\d+年前|[几多]年前|前年|毕业后")
-WHEN = re.compile(
+LONG_AGO = regex(r"(?:19|20)\d\d年(?!\d)|\d+年前|[几多]年前|前年|毕业后")
+WHEN = regex(
     r"(?:上个?|这个?|本)(?:月|周末?|星期|礼拜)\d?|昨天|今天|前天|去年|今年|前[几2]天|\d+个?[天周月]前"
 )
-CUES = re.compile(
+CUES = regex(
     r"(?P<ended>不再|再也不)|(?P<news>现在|如今|已经|最近|刚刚|刚|目前|开始|终于|正式|又)|(?P<more>也"
     r"|还(?=[在有喜养会用])|兼职|有时候?|偶尔)|一直|(?<![成首京])都|非常|特别|真的|超级|比较|很|挺|从来"
     r"|通常|一般|平时|总是|经常|还是|仍然|依然|习惯"
@@ -34,18 +34,18 @@ SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔"
     "谭陆范汪廖石金韦贾夏方邹熊孟秦江薛侯雷龙段陶贺顾毛郝龚邵钱严戴莫孔汤小老阿"
 )
-SUBJECT = re.compile(
+SUBJECT = regex(
     r"(?P<who>我们|咱们|我|用户|[A-Za-z]+ ?"
     rf"|[{SURNAMES}].{{1,2}}?(?=[住在是有搬喜爱不对从用每最的讨跳戒养换改家加辞离结\d]))(?:的?(?P<kin>{KIN}))?"
 )
-OCCUPATION = re.compile(r"(?:师|医生|护士|会计|员|经理|学生|司机|警察|记者|教授|总监|编辑|主管)$")
-SINGULAR = re.compile(
+OCCUPATION = regex(r"(?:师|医生|护士|会计|员|经理|学生|司机|警察|记者|教授|总监|编辑|主管)$")
+SINGULAR = regex(
     r"(?:名字|地址|邮箱|电话|号码|手机号?|密码|老板|经理|上司|领导|编辑器|浏览器|电脑|车|数据库|负责人|专业"
     r"|时区|职位|地点|版本)$"
 )
-NOT_A_PLACE = re.compile(r"[室房楼厅里边旁组部家校]$|公寓|附近|宿舍|一起|隔壁|乡下|郊区|市中心")
-NOT_A_FIRM = re.compile(r"^家里?$|[群会队团社部组房馆班]$|晚上|周末|白天|努力|认真|远程|加班|外面|[忙找]")
-TRADE = re.compile(r"^[1一][家所个间]|^(?:银行|医院|学校|中学|小学|大学|工厂|餐厅|公司|政府|国企|外企)$")
+NOT_A_PLACE = regex(r"[室房楼厅里边旁组部家校]$|公寓|附近|宿舍|一起|隔壁|乡下|郊区|市中心")
+NOT_A_FIRM = regex(r"^家里?$|[群会队团社部组房馆班]$|晚上|周末|白天|努力|认真|远程|加班|外面|[忙找]")
+TRADE = regex(r"^[1一][家所个间]|^(?:银行|医院|学校|中学|小学|大学|工厂|餐厅|公司|政府|国企|外企)$")
 
 _V = r"(?P<v>.+?)"
 # (predicate, slot); "-" before a slot denies it, and "!" after one marks news.
@@ -89,21 +89,20 @@ _TABLE = (
     (r"(?:打|踢|弹|练|做|学)(?P<v>.{0,3}[球琴]|吉他|瑜伽|太极|.{1,3}语|陶艺|书法)", "do"),
 )
 RULES = tuple(
-    (re.compile(f"{pattern}了?"), slot.strip("-!"), slot[0] == "-", slot[-1] == "!")
-    for pattern, slot in _TABLE
+    (regex(f"{pattern}了?"), slot.strip("-!"), slot[0] == "-", slot[-1] == "!") for pattern, slot in _TABLE
 )
 # Chat drops the 我 before news of one's own.
-DROPPED_I = re.compile(r"搬家?[到去]|跳槽|入职|改用|戒")
-HABIT_TIME = re.compile(r"(?:每(?:天|周\d?|个?月|晚)|周末|早上|晚上|上午|下午|中午|\d+点(?:半|\d+分?)?)+")
-ATTRIBUTE = re.compile(
+DROPPED_I = regex(r"搬家?[到去]|跳槽|入职|改用|戒")
+HABIT_TIME = regex(r"(?:每(?:天|周\d?|个?月|晚)|周末|早上|晚上|上午|下午|中午|\d+点(?:半|\d+分?)?)+")
+ATTRIBUTE = regex(
     r"(?P<attr>.{1,14}?)(?:从.+?)?(?:(?P<news>(?:推迟|提前|延期|延后|调整|增加|减少|提高|降低|上涨|改|涨|降"
     r"|换|变|挪|调)(?:到|成|为|至))|不?是|定在|为|叫|在|有)了?(?P<v>.+?)了?"
 )
-FAVOURITE_LAST = re.compile(r"(?P<v>.+?)是(?P<attr>.{1,4}最(?:喜欢|爱).+)")
+FAVOURITE_LAST = regex(r"(?P<v>.+?)是(?P<attr>.{1,4}最(?:喜欢|爱).+)")
 # A group's name is the kind of its facet.
 MEASURES = tuple(
     map(
-        re.compile,
+        regex,
         (
             r"(?P<year>\d{4})年",
             r"(?P<month>\d{1,2})月份?",

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hindsight_core.text.patterns import regex
+
 from .claim import Clause
 from .english_grammar import WHEN, parse, verb_position
 from .english_words import EVENTS, THIRD_PERSON, VERB_FORMS
@@ -17,51 +19,51 @@ _FILLER = (
     r"|unfortunately|sadly|heads up|always$|change of plans?|keep in mind(?: that)?|don'?t forget(?: that)?"
     r"|finally"
 )
-_OPENING = re.compile(rf"(?:[\W_]*(?:{_FILLER})(?![\w'’-]))*[\s,:;!.*•–—-]*", re.I)
-_ONLY_TIME = re.compile(
+_OPENING = regex(rf"(?:[\W_]*(?:{_FILLER})(?![\w'’-]))*[\s,:;!.*•–—-]*", re.I)
+_ONLY_TIME = regex(
     rf"{WHEN}|now(?:adays)?|these days|recently|lately|currently|from now on|(?:every|for|on|at) \w+", re.I
 )
-_JOINT = re.compile(r"[,;:](?: (?:and|but|so))? |;| [-–—]+ |[–—]|\(| (?:and|but|so|because|&) ", re.I)
-_STARTS_CLAUSE = re.compile(
+_JOINT = regex(r"[,;:](?: (?:and|but|so))? |;| [-–—]+ |[–—]|\(| (?:and|but|so|because|&) ", re.I)
+_STARTS_CLAUSE = regex(
     r"(?:(?:now|then|also|these days) )?(?:i|i'?m|i'?ve|we|he|she|they|it|it's|that's|you|which|who|what"
     r"|any)\b",
     re.I,
 )
-_ADVERBS = re.compile(r"(?:(?:also|now|still|really|just|then|always|usually|recently|no longer) )*", re.I)
+_ADVERBS = regex(r"(?:(?:also|now|still|really|just|then|always|usually|recently|no longer) )*", re.I)
 # What follows one of these is supposed, wished or reported.
-_IRREAL = re.compile(
+_IRREAL = regex(
     r"\b(?:imagine|suppose|pretend|assum(?:e|ing)|say|says|(?<!i )said|(?<!i )told|tells|claims?|heard"
     r"|thinks?|thought|wish|hope|dreame?[dt]|according to|rumou?r|example|translate|hypothetically|maybe"
     r"|perhaps|wants? to|plan(?:s|ning)? to|going to|wrote|story|novel|fiction|role-?play|once"
     r"|when(?:ever)?(?! i was))\b(?! a (?:day|week|month))",
     re.I,
 )
-_CONDITION = re.compile(r"\b(?:if|unless|whether|not sure|said no one)\b", re.I)
-_ASKS = re.compile(
+_CONDITION = regex(r"\b(?:if|unless|whether|not sure|said no one)\b", re.I)
+_ASKS = regex(
     r"(?:do|does|did|is|are|am|was|can|could|should|would|will(?! \w+s\b| moved)|what|where|why|how|who)\b",
     re.I,
 )
-_TAG = re.compile(r"right|correct|no|yes|eh|huh|(?:do|did|is|have|are)n.?t \w+", re.I)
-_GOVERNS = re.compile(
+_TAG = regex(r"right|correct|no|yes|eh|huh|(?:do|did|is|have|are)n.?t \w+", re.I)
+_GOVERNS = regex(
     r"\b(?:who|that|which|to|will|would|could|should|might|may|can|must|did|didn.?t)\b|['’](?:d|ll)\b"
 )
-_OWN_NEWS = re.compile(r"\b(?:news|update|note|fact|reminder|me|myself|change|thing)\b", re.I)
+_OWN_NEWS = regex(r"\b(?:news|update|note|fact|reminder|me|myself|change|thing)\b", re.I)
 # Chat drops the "I" before news of one's own.
-_DROPPED_I = re.compile(
+_DROPPED_I = regex(
     r"(?:(?:just|recently) )?(?:(?:moved|relocated|switched) (?:to|from)|quit|started (?:at|a new job"
     r"|working)|gave up|got a new job)\b",
     re.I,
 )
-_TRAILING = re.compile(r"[\w%+#]")
-_WORD = re.compile(r"[a-z]+")
+_TRAILING = regex(r"[\w%+#]")
+_WORD = regex(r"[a-z]+")
 _MAY_CLAIM = (VERB_FORMS | {"m", "im", "ve", "ive", "s", "re", "t", "dont", "cant", "doesnt"}) - {
     "was", "were", "had", "did", "will", "would", "can"
 }  # fmt: skip
-_NO_SUBJECT = re.compile(
+_NO_SUBJECT = regex(
     r"(?:it|its|that|thats|this|you|your|they|he|she|there|what|how|those|these(?! days)|let|here|a|an)\b",
     re.I,
 )
-_CONTRACTED = re.compile(r"(i|we)['’]?(?:m|ve|re)\b", re.I)
+_CONTRACTED = regex(r"(i|we)['’]?(?:m|ve|re)\b", re.I)
 _NEGATIVES = frozenset({"don't", "doesn't", "dont", "can't", "cant", "isn't"})
 
 

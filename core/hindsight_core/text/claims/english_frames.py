@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hindsight_core.text.english import is_common, word_set
 from hindsight_core.text.names import name_key
+from hindsight_core.text.patterns import regex
 
 from .claim import ATTRIBUTE, VERB, Frame, Parsed
 from .english_rules import RULES, Rule
@@ -32,15 +33,15 @@ _ACTIVITIES = word_set("""
     read smoke vape drink drive volunteer teach
 """)
 _NEEDS_MEASURE = word_set("make spend start begin finish end leave open close expire depart meet")
-_LINK = re.compile(r"(?:(?:due|scheduled|set|planned|called|named|on|for|by|about|around|only) )+", re.I)
-_INSTEAD = re.compile(r" (?:instead of|rather than) .+")
-_COUNTED = re.compile(r" \w+ (?:minutes?|hours?|days?|weeks?|people|members)")
-_LOCATED = re.compile(r"(?:in|at|under|behind|inside) ", re.I)
-_DWELLING = re.compile(r"(?:an? |the )?(?:\w+ ){0,2}(?:flat|apartment|house|place|town|village) in ", re.I)
-_PLACE_WORD = re.compile(
+_LINK = regex(r"(?:(?:due|scheduled|set|planned|called|named|on|for|by|about|around|only) )+", re.I)
+_INSTEAD = regex(r" (?:instead of|rather than) .+")
+_COUNTED = regex(r" \w+ (?:minutes?|hours?|days?|weeks?|people|members)")
+_LOCATED = regex(r"(?:in|at|under|behind|inside) ", re.I)
+_DWELLING = regex(r"(?:an? |the )?(?:\w+ ){0,2}(?:flat|apartment|house|place|town|village) in ", re.I)
+_PLACE_WORD = regex(
     r"^(?:new|port|fort|lake|long|little|grand) | (?:city|beach|springs|falls|park|bay|hills?)$"
 )
-_TRADE = re.compile(r"\w{3,}(?:er|or|ist|ian)")
+_TRADE = regex(r"\w{3,}(?:er|or|ist|ian)")
 _FIRM_SUFFIX = frozenset({"inc", "ltd", "llc", "corp", "gmbh"})
 _ATTRIBUTE_SLOTS = {"employer": "employer", "company": "employer", "home": "home", "job": "job", "age": "age"}
 _NOT_OF_THE_NAME = frozenset({"new", "current", "all-time", "absolute", "date", "time"})

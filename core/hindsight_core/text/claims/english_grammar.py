@@ -4,6 +4,7 @@ import re
 
 from hindsight_core.text.english import IRREGULAR_PASTS, STOP_WORDS, is_common, word_set
 from hindsight_core.text.names import name_key
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import normalize
 
 from .claim import Frame, Parsed
@@ -30,8 +31,8 @@ WHEN = (
     rf"|over the weekend|(?:back )?in (?:the )?(?:{MONTH}|{_SEASON})(?: \d{{4}})?|(?:back )?in \d{{4}}"
     rf"|on {_DAY}|on (?:\d\w* (?:{MONTH})|(?:{MONTH}) \d\w*)(?:,? \d{{4}})?"
 )
-_WHEN = re.compile(rf" (?:{WHEN})\b", re.I)
-_CUES = re.compile(
+_WHEN = regex(rf" (?:{WHEN})\b", re.I)
+_CUES = regex(
     r" (?:(?P<ended>no longer)|(?P<passing>right now|for now|for the (?:day|night|week|weekend|summer)"
     r"|for a (?:few|couple of) (?:days|weeks)|temporarily|tonight|tomorrow|early|briefly|for a (?:bit"
     r"|while))|(?P<news>now(?:adays)?|these days|any ?more|any longer|from now on|going forward"
@@ -44,16 +45,16 @@ _CUES = re.compile(
     r"|by the way|after all)(?![\w'-])",
     re.I,
 )
-_SHORT = re.compile(
+_SHORT = regex(
     r"\b(?:(?P<who>i|we)(?:'?(?P<be>m|(?<=')re)|'?(?P<have>ve))|(?P<can>can'?t|cannot)"
     r"|(?P<aux>do|does|did|is|are|has|have|was)n'?t)\b"
     r"|'s(?= (?:(?P<has>got|been|moved)|an?|the|on|in|at|still|now|not|due|allergic|\$?\d+)\b)",
     re.I,
 )
-_FRONTED = re.compile(rf"((?:{WHEN}|now(?:adays)?|these days|recently|lately|currently|from now on"
+_FRONTED = regex(rf"((?:{WHEN}|now(?:adays)?|these days|recently|lately|currently|from now on"
                       r"|(?:every|for|on|at|most) \w+)),? (?=(?:i|we|my|our|the)\b)(.+)", re.I)  # fmt: skip
 _INVERSIONS = tuple(
-    (re.compile(pattern, re.I), plain)
+    (regex(pattern, re.I), plain)
     for pattern, plain in (
         (r"(.+?) (?:is|are) (?:what|the \w+(?: that)?) ((?:i|we) .+)", r"\2 \1"),
         (r"(.+?) is where ((?:i|we) live)", r"\2 in \1"),
@@ -67,26 +68,24 @@ _INVERSIONS = tuple(
         (r"((?:my|\w+'s) \w+)'s name is (.+)", r"\1 is \2"),
     )
 )
-_UNSURE = re.compile(
+_UNSURE = regex(
     r"\b(?:maybe|perhaps|probably|possibly|might|would|could|should|(?-i:will|WILL)|almost|nearly|hopefully"
     r"|soon|supposedly|apparently|someday|i (?:think|guess|believe)|in (?:my|a) dreams?|in theory|on paper"
     r"|or|in the game|next (?:year|month|summer))\b|'(?:ll|d)\b",
     re.I,
 )
-_LONG_AGO = re.compile(
+_LONG_AGO = regex(
     r"\b(?:in (?:\w+ )?(?:19|20)\d\d|(?<!a )years? (?:ago|back)|when (?:i|we|he|she) w(?:as|ere)"
     r"|as a (?:kid|child|teen\w*|student)|back (?:then|in the)|(?:after|out of|in|during|for) (?:college"
     r"|school|university|uni)|long ago|before|moved back\W*$|ages ago|decades?|once|previously"
     r"|at (?:the )?age|at first|originally)\b",
     re.I,
 )
-_AT_A_FIRM = re.compile(r"\bam (?:at|with)\b", re.I)
-_ABOUT_WORK = re.compile(r"\b(?:jobs?|employers?|companies|quit|left)\b", re.I)
-_TODAY = re.compile(
-    r" (?:today|yesterday|this (?:week(?:end)?|morning|evening|afternoon|month|time))\b", re.I
-)
-_OWNER = re.compile(r"(?:(my|our)|(?:the )?(\S+(?: [A-Z]\S*)?)'s|the) (.+)", re.I)
-_LABELLED = re.compile(r"[A-Za-z]+ #?[A-Z]?\d+\w?")
+_AT_A_FIRM = regex(r"\bam (?:at|with)\b", re.I)
+_ABOUT_WORK = regex(r"\b(?:jobs?|employers?|companies|quit|left)\b", re.I)
+_TODAY = regex(r" (?:today|yesterday|this (?:week(?:end)?|morning|evening|afternoon|month|time))\b", re.I)
+_OWNER = regex(r"(?:(my|our)|(?:the )?(\S+(?: [A-Z]\S*)?)'s|the) (.+)", re.I)
+_LABELLED = regex(r"[A-Za-z]+ #?[A-Z]?\d+\w?")
 _NOT_SUBJECTS = POINTERS | STOP_WORDS | {"everyone", "someone", "nobody", "anyone", "people", "life", "today"}
 _NOT_IN_A_NOUN = (_NOT_SUBJECTS - {"for", "of", "the", "other"}) | {"said", "says", "thinks", "old", "last"}
 _BEFALLS = word_set("laid fired hired promoted let made")

@@ -8,6 +8,8 @@ changed. The first rule that matches and yields a frame wins.
 import re
 from typing import NamedTuple
 
+from hindsight_core.text.patterns import regex
+
 
 class Rule(NamedTuple):
     pattern: re.Pattern[str]
@@ -129,7 +131,7 @@ _TABLE = (
 def _by_first_word() -> dict[str, list[Rule]]:
     rules: dict[str, list[Rule]] = {}
     for words, rest, slot in _TABLE:
-        pattern = re.compile(rest, re.I)
+        pattern = regex(rest, re.I)
         for word in words.split():
             rules.setdefault(word, []).append(Rule(pattern, slot.lstrip("-"), slot[0] == "-"))
     return rules

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from hindsight_core.text.english import STOP_WORDS, is_common
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.terms import terms
 
 from .claim import Facets
@@ -21,7 +22,7 @@ _YEAR = r"(?:,? (?P<year>\d{4})\b)?"
 _PERIOD = r"(?: ?(?:a|an|per|each|every|/) ?(?P<per>hour|day|night|week|month|year)\b)?"
 # Tried in order, and each takes its words out of the phrase. A group's name is the kind of its facet.
 _MEASURES = tuple(
-    re.compile(pattern)
+    regex(pattern)
     for pattern in (
         r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)\b",
         rf"\b{_DAY} (?:of )?{_MONTH}{_YEAR}",
@@ -36,7 +37,7 @@ _MEASURES = tuple(
         rf"|days?|weeks?|months?|years?|cups?)\b)|(?![\w.:/@-])){_PERIOD}",
     )
 )
-_CALENDAR = re.compile(
+_CALENDAR = regex(
     rf"\b(?:(?:next|this) )?(?P<weekday>mon|tues|wednes|thurs|fri|satur|sun)days?\b"
     rf"|(?:^|(?<=in )|(?<=of )){_MONTH}{_YEAR}(?! \w)|\b(?P<clock>noon|midnight)\b"
 )
@@ -44,13 +45,13 @@ _UNITS = {"kilo": "kg", "min": "minute", "%": "percent"} | dict.fromkeys(
     ("euro", "dollar", "usd", "eur", "gbp", "buck", "quid", "yuan"), "money"
 )
 _OFTEN = {"once": "1 times", "twice": "2 times"}
-_FREQUENCY = re.compile(r"\b(?:once|twice)\b")
-_DIGIT = re.compile(r"\d")
-_NARROWS = re.compile(
+_FREQUENCY = regex(r"\b(?:once|twice)\b")
+_DIGIT = regex(r"\d")
+_NARROWS = regex(
     r"(?:^| )(?=(?:in|on|at|for|with|without|after|before|during|every|each|as|from|to|by|over|around|near"
     r"|daily|weekly|most|part-time|outside|alone|unless|except|until)\b)"
 )
-_WORD = re.compile(r"(?:[^\s,]|(?<=\d),(?=\d))+")
+_WORD = regex(r"(?:[^\s,]|(?<=\d),(?=\d))+")
 _EMPTY = frozenset({"everi", "daili", "day", "around", "approxim", "rough", "total", "old", "own"})
 _ARTICLES = frozenset({"a", "an", "the", "my", "our", "his", "her", "their"})
 # The search terms drop these, but "before lunch" is not "after lunch", nor "my other car" "my car".

@@ -3,6 +3,8 @@
 import re
 from decimal import Decimal
 
+from hindsight_core.text.patterns import regex
+
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
@@ -16,18 +18,18 @@ _SCALES |= {"million": 10**6, "m": 10**6, "billion": 10**9, "bn": 10**9}
 _SCALE = "dozen|hundred|thousand|grand|million|billion"
 _ONES = "|".join(_SMALL.split()[1:10])
 _UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[- ](?:{_ONES}))?|{_SMALL.replace(' ', '|')})\b"
-_SPELLED = re.compile(
+_SPELLED = regex(
     rf"\b(?:{_UNDER_100}|a(?= (?:{_SCALE})\b))(?: (?:{_SCALE})\b(?:(?: and)? {_UNDER_100})?){{0,4}}", re.I
 )
-_NOT_A_COUNT = re.compile(r"\b(?:no|the|this|that|which|any|every|some|new|good|other) $", re.I)
-_FIGURE = re.compile(
+_NOT_A_COUNT = regex(r"\b(?:no|the|this|that|which|any|every|some|new|good|other) $", re.I)
+_FIGURE = regex(
     rf"(?<![\w.])([$€£]?)(\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)|\d{{1,18}})(\.\d{{1,9}})?(?!\d|\.\d)"
     rf"(?:(k|m|bn)\b| ({_SCALE})\b)?",
     re.I,
 )
 _HAN_DIGITS = dict(zip("零一二三四五六七八九〇两兩", (*range(10), 0, 2, 2), strict=True))
 _HAN_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8}
-_HAN_NUMBER = re.compile(
+_HAN_NUMBER = regex(
     r"(?:\d{1,12}(?:\.\d{1,4})?(?=[百千万萬亿])|[零一二三四五六七八九〇两兩十])"
     r"(?:[零一二三四五六七八九〇两兩十百千万萬亿]|(?<=[千万])\d(?!\d)){0,16}"
 )

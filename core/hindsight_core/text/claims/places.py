@@ -1,13 +1,14 @@
 """Whether two places can both be where someone lives, as Ghent and Belgium can."""
 
-import re
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from hindsight_core.text.patterns import regex
+
 # Areas whose towns the gazetteer doesn't list: all that matters is that they may hold any other place.
-_AREA = re.compile(
+_AREA = regex(
     r"\b(?:county|province|region|district|area|coast|valley|islands?|street|road|avenue|lane|square|north"
     r"|south|east|west|\w+ern|midwest|downtown|\w+shire|\w+stan|scandinavia|alabama|alaska|arkansas"
     r"|connecticut|delaware|hawaii|idaho|indiana|iowa|kansas|kentucky|louisiana|maine|maryland|mississippi"

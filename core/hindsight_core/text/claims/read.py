@@ -1,18 +1,17 @@
 """From a text to its claims, a sentence at a time."""
 
-import re
-
 from hindsight_core.text.chunks import split_sentences
 from hindsight_core.text.names import name_key
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import HAN
 
 from . import chinese, english_clauses
 from .claim import Claim, Reading, topics_of
 
-_HAN = re.compile(f"[{HAN}]")
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_TAKEN_BACK = re.compile(r"\b(?:just kidding|only joking|just joking|jk)\b|开玩笑|骗你的")
-_QUOTED = re.compile(r'"[^"]{0,600}"|“[^“”]{0,600}”|「[^「」]{0,600}」|```[^`]*```')
+_HAN = regex(f"[{HAN}]")
+_YEAR = regex(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_TAKEN_BACK = regex(r"\b(?:just kidding|only joking|just joking|jk)\b|开玩笑|骗你的")
+_QUOTED = regex(r'"[^"]{0,600}"|“[^“”]{0,600}”|「[^「」]{0,600}」|```[^`]*```')
 # A longer sentence is a table, a log or code. The limit also keeps every pattern's work bounded.
 _LONGEST_SENTENCE = 600
 

@@ -1,21 +1,21 @@
 """The numbers, polarity and certainty of any text, for checking a model's verdict on it."""
 
-import re
 from dataclasses import dataclass
 
+from hindsight_core.text.patterns import regex
 from hindsight_core.text.scripts import normalize
 from hindsight_core.text.shape import Shape, shape_of
 
 from .numbers import in_digits
 
-_NUMBER = re.compile(r"\d+(?:\.\d+)*")
-_NEGATED = re.compile(
+_NUMBER = regex(r"\d+(?:\.\d+)*")
+_NEGATED = regex(
     r"\b(?:not(?! only| just)|no(?![,.!]| (?:it'?s?|i'?m?|we|wait|sorry|actually|that'?s?|the|my|make)\b)"
     r"|never|none|nobody|nothing|neither|cannot|hates?|dislikes?|stopped|quit"
     r"|gave up|given up|(?:do|does|did|is|are|was|ca|wo|have|has)nt)\b|n't\b(?! wait)"
     r"|不(?![错过仅但少久])|没|沒|并非|从未|讨厌|戒"
 )
-_HEDGED = re.compile(
+_HEDGED = regex(
     r"\b(?:if|unless|maybe|perhaps|probably|possibly|might|would|could|should|will|won't|gonna|wanna"
     r"|suppos(?:e|edly)|imagine|pretend|hypothetically|someday|apparently|not sure|i (?:think|guess|reckon)"
     r"|dream(?:t|ed)|(?:dream|nightmare) (?:that|where)"
@@ -25,7 +25,7 @@ _HEDGED = re.compile(
     r"|大概|好像|打算|计划(?![是的])|准备|考虑|希望|听说|(?<![理思联梦])想(?!法)|将要|也許"
 )
 
-_FIRM_PLAN = re.compile(
+_FIRM_PLAN = regex(
     r"\b(?:will|won't|gonna|planning|(?:plans?|wants?|intends?|going|about) to|used to think)\b|'ll\b"
     r"|(?:'d| would) like\b|打算|计划|准备|将要"
 )
