@@ -6,8 +6,13 @@ python benchmarks/fit_heads.py --validate   # leave each writer's lines out in t
 
 import argparse
 import json
+import random
+import re
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import compress
 
 import numpy as np
 from corpora import DATA, history_files
@@ -18,9 +23,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
-from hindsight_core.heads.model import FILE, LABELS, SENTENCE, WORDS_ONLY, _key, head
+from hindsight_core.heads.model import FILE, LABELS, REACH, SENTENCE, WORDS_ONLY, _key, head
 from hindsight_core.heads.pairs import Pair, Said
 from hindsight_core.heads.pairs import features_of as pair_features
+from hindsight_core.heads.requests import asking_part, has_a_cue, request_features, topic_features, words_in
 from hindsight_core.heads.sentences import AS_EMBEDDED
 from hindsight_core.heads.times import measures_of
 from hindsight_core.heads.words import BUCKETS, hashed_words
@@ -34,11 +40,16 @@ from hindsight_core.text.dates.tense import masked
 EMBEDDERS = (WORDS_ONLY, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER)
 # The inverse of the penalty, and the length of a centred vector beside the words' length of 1.
 FREEDOM, VECTOR_LENGTH = 10.0, 0.8
-PAIRS_FREEDOM = 2.0
+OWN_FREEDOM = {"pairs": 2.0, "request": 100.0, "reach": 100.0, "topic": 30.0}
+REQUEST_VECTOR_LENGTH = 0.3
 MEASURE_LENGTH, MOST_MEASURES = 0.3, 54
 # The other heads are used where a text has no vector.
-WITH_VECTORS = ("sentence", "message", "pairs")
+WITH_VECTORS = ("sentence", "message", "pairs", "request", "reach")
+# Refitting any other head has every store read its chats again.
+NEVER_STORED = ("message", "reply", "request", "reach", "topic")
 NEEDS_PENALTY, NEEDS_RANK = 3.0, 96
+_LONG_MESSAGES = 700
+_SUBJECT = re.compile(r"\b((?:my|the) \w+|(?<= to )\w{4,}|(?<=love )\w+|(?<=eat )\w+)\W*$")
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,8 @@ class Lines:
     truth: np.ndarray
     # The file that each is from, or a fifth of it where there is only one.
     folds: np.ndarray
+    # Each row's features, where they can't be had from its text.
+    buckets: Sequence[list[int]] = ()
 
 
 def main() -> None:
@@ -59,11 +72,13 @@ def main() -> None:
     for name, labels in LABELS.items():
         if name not in (arguments.heads or LABELS):
             continue
-        lines, rows = undoing() if name == "undoing" else read(name), []
+        lines, rows = lines_of(name), []
         for embedder in EMBEDDERS[: None if name in WITH_VECTORS else 1]:
             if name == "pairs":
                 lines, measures = pairs(embedder)
                 features, centre, scale = with_measures(lines.texts, measures)
+            elif name == "topic":
+                features, centre, scale = as_matrix(lines.buckets), np.zeros(0, np.float32), 1.0
             elif name == "direction":
                 features, centre, scale = with_measures(
                     lines.texts, np.array([*map(measures_of, lines.texts)])
@@ -84,12 +99,107 @@ def main() -> None:
         if validating:
             table([f"{name}: average precision", *labels], rows)
         else:
+            if name not in NEVER_STORED:
+                fitted["version"] = np.array(
+                    f"{zlib.crc32(weights.tobytes(), int(str(fitted['version']), 16)):08x}"
+                )
             np.savez_compressed(FILE, **fitted)
             head.cache_clear()
     if not validating and not arguments.heads:
         for embedder in EMBEDDERS[1:]:
             fitted |= {_key("needs", embedder, part): value for part, value in needs(embedder).items()}
         np.savez_compressed(FILE, **fitted)
+
+
+def lines_of(name: str) -> Lines:
+    made = {"undoing": undoing, "request": requests, "reach": reaches, "topic": topics}
+    return made[name]() if name in made else read(name)
+
+
+def written_requests() -> list[tuple[int, str, str]]:
+    """Each line's file by number, its label, and its text, which has any topic in square brackets."""
+    return [
+        (number, *line.split("\t"))
+        for number, file in enumerate(sorted((DATA / "heads").glob("request_*.tsv")))
+        for line in file.read_text("utf-8").splitlines()
+    ]
+
+
+def fitting_cases() -> list[dict]:
+    files = sorted(DATA.glob("forgetting_fit_*.json"))
+    return [case for file in files for case in json.loads(file.read_text("utf-8"))["cases"]]
+
+
+def requests() -> Lines:
+    """The written requests and near misses, and what people say at other times."""
+    rows = [(fold, label != "none", re.sub(r"[][]", "", text)) for fold, label, text in written_requests()]
+    rows += [(0, case["asks"], case["message"]) for case in fitting_cases()]
+    sentences = read("sentence")
+    asks = sentences.truth[:, SENTENCE.index("forget")].tolist()
+    rows += [(at % 5, *pair) for at, pair in enumerate(zip(asks, sentences.texts, strict=True))]
+    for file in history_files("fit"):
+        turns = (turn for one in json.loads(file.read_text("utf-8"))["sessions"] for turn in one["turns"])
+        # The assistant's turns are the longest ordinary text at hand.
+        rows += [(0, False, turn["text"]) for turn in turns if not re.search(r"(?i)forg[eo]t", turn["text"])]
+    read_ = [(fold, asks, asking_part(text)) for fold, asks, text in (*rows, *recombined(sentences))]
+    folds, truth, texts = zip(*(row for row in read_ if has_a_cue(row[2])), strict=True)
+    return Lines(list(texts), np.array(truth)[:, None], np.array(folds) % 5)
+
+
+def recombined(sentences: Lines) -> Iterator[tuple[int, bool, str]]:
+    """Neither a request's subject nor the other business of its message should count. A frame should."""
+    chance = random.Random(0)
+
+    def having(*labels: str) -> list[str]:
+        wanted, asks = (sentences.truth[:, [*map(SENTENCE.index, some)]] for some in (labels, ["forget"]))
+        chosen = compress(sentences.texts, wanted.any(axis=1) & ~asks.any(axis=1))
+        return [text for text in chosen if text.isascii() and len(text) < 70]
+
+    others, frames = having("ask", "chat"), [text for text in having("frame") if text.endswith(":")]
+    subjects = [found[1] for text in having("taste", "limit", "fact") if (found := _SUBJECT.search(text))]
+    short = [row for row in written_requests() if row[2].isascii() and len(row[2]) < 80]
+    for fold, label, line in short:
+        text = re.sub(r"\[.*?\]", lambda _: chance.choice(subjects), line)
+        if label != "itself" and chance.random() < 0.7:
+            parts = chance.sample([text.rstrip(".") + "." * (text[-1] not in "?!"), chance.choice(others)], 2)
+            yield fold, label != "none", " ".join(parts)
+        elif label == "topic":
+            yield fold, True, text
+        if label != "none" and chance.random() < 0.15:
+            yield fold, False, f"{chance.choice(frames)} {text}"
+    # Long messages, of which nearly none is a request.
+    told = having("fact", "event", "plan", "taste", "ask", "chat")
+    cued = [text for text in told if has_a_cue(text)]
+    for number in range(_LONG_MESSAGES):
+        parts = [*chance.sample(told, chance.randint(2, 5)), chance.choice(cued)]
+        yield number, False, " ".join(f"{part.rstrip('.')}." for part in chance.sample(parts, len(parts)))
+
+
+def reaches() -> Lines:
+    rows = [row for row in written_requests() if row[1] != "none"]
+    # What a case wants gone tells its reach, unless the last message is among that.
+    for case in (case for case in fitting_cases() if case["asks"]):
+        if {case["before"][-1], len(case["before"]) - 1}.isdisjoint(case["gone"]):
+            rows.append((0, "topic" if case["gone"] else "itself", case["message"]))
+    folds, labels, texts = zip(*rows, strict=True)
+    truth = np.array(labels)[:, None] == np.array(REACH)
+    return Lines([asking_part(re.sub(r"[][]", "", text)) for text in texts], truth, np.array(folds) % 5)
+
+
+def topics() -> Lines:
+    """A row for each word of the requests for something said earlier."""
+    buckets, truth, folds = [], [], []
+    for fold, _, line in (row for row in written_requests() if row[1] not in ("none", "itself")):
+        marked = enumerate(re.finditer(r"\[.*?\]", line))
+        spans = [(found.start() - 2 * before, found.end() - 2 * before - 2) for before, found in marked]
+        words = words_in(text := re.sub(r"[][]", "", line))
+        within = [False, *(any(start <= word.start < end for start, end in spans) for word in words), False]
+        truth += [
+            (one, one and not within[at], one and not within[at + 2]) for at, one in enumerate(within[1:-1])
+        ]
+        buckets += topic_features(text, words)
+        folds += [fold % 5] * len(words)
+    return Lines([], np.array(truth), np.array(folds), buckets)
 
 
 def read(name: str) -> Lines:
@@ -195,10 +305,8 @@ def with_measures(texts: list[str], measures: np.ndarray) -> tuple[sparse.csr_ma
 
 def features_of(name: str, texts: list[str], embedder: str) -> tuple[sparse.csr_matrix, np.ndarray, float]:
     """Also the centre and the scale by which the vectors were standardised."""
-    buckets = [hashed_words(text) for text in texts]
-    sizes = np.array([len(row) for row in buckets])
-    cells = (np.repeat(sizes**-0.5, sizes), np.concatenate(buckets), np.r_[0, sizes.cumsum()])
-    words = sparse.csr_matrix(cells, (len(texts), BUCKETS))
+    is_request = name in ("request", "reach")
+    words = as_matrix([*map(request_features if is_request else hashed_words, texts)])
     if embedder == WORDS_ONLY:
         return words, np.zeros(0, np.float32), 1.0
     model = remembering_embedder(embedder)
@@ -207,12 +315,20 @@ def features_of(name: str, texts: list[str], embedder: str) -> tuple[sparse.csr_
     else:
         vectors = model.embed_passages([AS_EMBEDDED.format(text) for text in texts])
     centre = vectors.mean(axis=0)
-    scale = VECTOR_LENGTH / float(np.linalg.norm(vectors - centre, axis=1).mean())
+    scale = (REQUEST_VECTOR_LENGTH if is_request else VECTOR_LENGTH) / float(
+        np.linalg.norm(vectors - centre, axis=1).mean()
+    )
     return sparse.hstack([words, (vectors - centre) * scale]).tocsr(), centre, scale
 
 
+def as_matrix(buckets: Sequence[list[int]]) -> sparse.csr_matrix:
+    sizes = np.array([len(row) for row in buckets])
+    cells = (np.repeat(sizes**-0.5, sizes), np.concatenate(buckets), np.r_[0, sizes.cumsum()])
+    return sparse.csr_matrix(cells, (len(buckets), BUCKETS))
+
+
 def fit(name: str, features: sparse.csr_matrix, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    freedom = PAIRS_FREEDOM if name == "pairs" else FREEDOM
+    freedom = OWN_FREEDOM.get(name, FREEDOM)
     models = [LogisticRegression(C=freedom, max_iter=300).fit(features, column) for column in truth.T]
     weights = np.array([model.coef_[0] for model in models], np.float32).T
     return weights, np.array([model.intercept_[0] for model in models], np.float32)

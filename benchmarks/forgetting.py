@@ -16,6 +16,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from remembering import remembering_embedder
+
 from hindsight_core import Binding, Hindsight
 from hindsight_core.text.redaction import Redactor
 
@@ -69,7 +71,7 @@ def requests(data: dict, misses: list) -> dict[str, int]:
     """A request is followed if it and exactly the right messages are hidden."""
     names = ("requests", "followed", "unnoticed", "took_too_little", "took_too_much", "near_misses", "harmed")
     counts = dict.fromkeys(names, 0)
-    with Hindsight(":memory:", llm=False) as memory:
+    with Hindsight(":memory:", llm=False, embedder=remembering_embedder()) as memory:
         for number, case in enumerate(data["cases"]):
             meant = {one if isinstance(one, int) else case["before"].index(one) for one in case["gone"]}
             hidden, is_noticed = hidden_after(memory, f"case-{number}", case)

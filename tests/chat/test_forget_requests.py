@@ -1,12 +1,13 @@
 """Asking in the chat for something to be forgotten."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hindsight_core import Binding, StorageError
 from hindsight_core.forget import asked
-from hindsight_core.forget.wording import is_request, wish_in
+from hindsight_core.forget.wording import wish_in
+from hindsight_core.testing import HashEmbedder
 from tests.support.disk import files_holding
 
 DOG, DEBT = "My dog is called Biscuit", "I owe about 14k on two credit cards"
@@ -140,12 +141,13 @@ WORDS = [*':,."\n债', "forget", "don't remember", "this", "that", "my", "about"
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(*[st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=8).map(" ".join)] * 3)
-def test_any_wording_is_read_and_a_topic_is_never_empty(before, sentence, after):
-    assert not is_request(before, sentence, after, chance=0)
-    wish = wish_in(before, sentence, after)
-    assert (wish.reach == "topic") == bool(wish.topics)
-    assert all(wish.topics)
+@given(st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=16).map(" ".join))
+@example("")
+@example("forget what I said about")
+@example("forget my " * 2000)
+def test_any_wording_is_read_and_a_topic_is_never_empty(message):
+    wish = wish_in(message, HashEmbedder())
+    assert wish is None or ((wish.reach == "topic") == bool(wish.topics) and all(wish.topics))
 
 
 def test_the_reply_is_not_kept_when_the_request_is_sent_again_with_it(memory):

@@ -11,8 +11,7 @@ from hindsight_core.chat.lessons import lessons_for
 from hindsight_core.chat.lines import Editor, Offer
 from hindsight_core.chat.notices import notice_for, notice_while_asking
 from hindsight_core.engine import Engine
-from hindsight_core.forget.asked import request_in
-from hindsight_core.forget.wording import Wish
+from hindsight_core.forget.wording import Wish, wish_in
 from hindsight_core.heads.model import LIKELY
 from hindsight_core.models.block import (
     block_of,
@@ -49,7 +48,6 @@ from hindsight_core.text.tokens import count_tokens
 _TURNS_SHARE, _PAGES_SHARE = 0.4, 0.25
 # So many of the best memories bring along the failed tool calls of their turn.
 _LEADS = 2
-_REQUEST_CHARS = 2000
 # They do so from this score, below the floor, since a mistake repeated costs more than a needless line.
 _FAINT = AUTOMATIC_FLOOR / 10
 # How many recalled memories are considered: so many, and one more for each so many tokens of room.
@@ -74,13 +72,13 @@ def assemble(engine: Engine, bank_id: str, request: BlockRequest) -> Block:
         pages = _pinned(engine, reader, request) if has_guidance else []
         turns = _last_turns(engine, reader, request)
         notices, on_forgetting = notice_for(reader, request), reader.settings.forget_requests
-    if asked := request_in(engine, request.query[-_REQUEST_CHARS:]):
+    if wish := wish_in(request.query, engine.embedder):
         notices = [notice_while_asking(on_forgetting)]
         if on_forgetting != "ignore":
             # Whatever bears on this message is the very thing that is not to be repeated.
             ruled, told = rules_block(rules), notice_block(notices)
             room = request.max_tokens - _cost(told) - (_cost(ruled) if request.bounds_all else 0)
-            standing = _standing_beside(asked.wish, engine, bank_id, request, room)
+            standing = _standing_beside(wish, engine, bank_id, request, room)
             return Block("\n".join(filter(None, [ruled, told, standing])))
     notice = notice_block(notices) if _cost(notice_block(notices)) < request.max_tokens // 2 else ""
     room, pages_text = request.max_tokens - _cost(notice), pages_block(pages)

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from hindsight_core.engine import Engine
 from hindsight_core.forget import pipeline
 from hindsight_core.forget.meant import meant_by, opens_a_message, with_its_turn
-from hindsight_core.forget.wording import Wish, has_command, is_request, wish_in
-from hindsight_core.heads.model import SENTENCE, head
-from hindsight_core.heads.sentences import read_message
+from hindsight_core.forget.wording import Wish, wish_in
 from hindsight_core.models.changes import ChangeSet
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RetainItem, Scope
@@ -18,45 +15,7 @@ from hindsight_core.retain.run import retain
 from hindsight_core.storage.tables import outcomes
 from hindsight_core.storage.tables.reader import Reader
 
-_FORGET = SENTENCE.index("forget")
-# From these chances a sentence is read closely, and may erase for good.
-_POSSIBLE, _SURE = 0.1, 0.85
-# A longer message is nearly all pasted, and only this much of each end is read.
-_END_CHARS = 4000
 _LOOK_BACK = 8
-
-
-class Asked(NamedTuple):
-    wish: Wish
-    is_sure: bool
-
-
-def request_in(engine: Engine, message: str) -> Asked | None:
-    """Only the speaker's own sentences can ask."""
-    if len(message) > 2 * _END_CHARS:
-        message = f"{message[:_END_CHARS]} {message[-_END_CHARS:]}"
-    ((records, _),) = read_message([("", message)], head("sentence"), None)
-    sentences = [message[record["start"] : record["end"]] for record in records]
-    if not ((records["chances"][:, _FORGET] > 255 * _POSSIBLE).any() or any(map(has_command, sentences))):
-        return None
-    fitted = head("sentence", engine.embedder.name)
-    embed = None if fitted.by_dimension is None else engine.embedder.embed_passages
-    by_words = records["chances"][:, _FORGET]
-    ((records, _),) = read_message([("", message)], fitted, embed)
-    asked = []
-    for at, record in enumerate(records):
-        start, end, chance = record["start"], record["end"], float(record["chances"][_FORGET]) / 255
-        parts = message[:start], message[start:end], message[end:]
-        if (at == 0 or not record["quoted"]) and is_request(*parts, max(chance, by_words[at] / 255)):
-            wish = wish_in(*parts)
-            # The "Don't remember this:" that opens a long text may be taken for a part of it.
-            if wish.reach == "itself" or not record["quoted"]:
-                asked.append(Asked(wish, chance > _SURE))
-    topics = tuple(topic for one in asked for topic in one.wish.topics)
-    if topics:
-        named = [one for one in asked if one.wish.topics]
-        return Asked(Wish("topic", topics, news=named[-1].wish.news), all(one.is_sure for one in named))
-    return asked[0] if asked else None
 
 
 def honour(engine: Engine, bank_id: str, new: Sequence[Entry], session_id: str | None) -> None:
@@ -69,9 +28,9 @@ def honour(engine: Engine, bank_id: str, new: Sequence[Entry], session_id: str |
         new = _last_said(engine, bank_id, session_id)
     for first, *rest in _messages(new):
         if first.role == first.trust == "user" and first.speaker and first.status == "current":
-            asked = request_in(engine, first.text + "".join(more.lead + more.text for more in rest))
-            if asked is not None:
-                _act(engine, bank_id, [first, *rest], asked)
+            text = first.text + "".join(more.lead + more.text for more in rest)
+            if wish := wish_in(text, engine.embedder):
+                _act(engine, bank_id, [first, *rest], wish)
 
 
 def _last_said(engine: Engine, bank_id: str, session_id: str) -> Sequence[Entry]:
@@ -87,13 +46,13 @@ def _messages(passages: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
     return (passages[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
 
 
-def _act(engine: Engine, bank_id: str, message: list[Entry], asked: Asked) -> None:
-    request, wish = message[0], asked.wish
+def _act(engine: Engine, bank_id: str, message: list[Entry], wish: Wish) -> None:
+    request = message[0]
     scope = Scope.of({"tags": request.tags, "tags_match": "all_strict", "agent_id": request.agent_id})
     with engine.ledger.read(bank_id) as reader:
         setting, view = reader.settings.forget_requests, reader.view(engine.now(), scope)
     meant = [] if setting == "ignore" else meant_by(engine, bank_id, wish, request, view)
-    is_certain = asked.is_sure and all(is_certain for _, is_certain in meant)
+    is_certain = wish.is_sure and all(is_certain for _, is_certain in meant)
     mode = "archive" if setting == "erase" and not is_certain else setting
 
     def plan(reader: Reader) -> ChangeSet:

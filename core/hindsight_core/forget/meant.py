@@ -31,9 +31,9 @@ _EVERYDAY = {
 }
 _middles: dict[tuple[str, int], tuple[Floats, Floats]] = {}
 # A memory is meant if it is this like the topic, and has this share of the best one's likeness.
-_ALIKE, _BESIDE_THE_BEST = 0.23, 0.64
+_ALIKE, _BESIDE_THE_BEST = 0.3, 0.7
 # With nothing else found, the best will do from this likeness, if it is so far ahead of the next.
-_FAINTLY, _AHEAD = 0.14, 0.05
+_FAINTLY, _AHEAD = 0.12, 0.05
 # So many passages to each side are searched for the rest of a turn.
 _TURN_PASSAGES = 300
 _GOES_ON = re.compile(r"(?i)\W*(?:\w+ )?(?:s?he|his|her)\b")
