@@ -5,7 +5,7 @@ import json
 import lzma
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -137,6 +137,29 @@ def longmemeval(folder: Path, split: str) -> list[Corpus]:
     return corpora
 
 
+def longmemeval_pooled(folder: Path, count: int) -> Corpus:
+    """The evidence conversations of some reporting questions in one bank, which is as long as one history.
+
+    Each question has the others' conversations as its haystack.
+    """
+    answerable = [x for x in longmemeval(folder, "report") if x.questions[0].kind != "unanswerable"]
+    items, questions = [], []
+    for one in random.Random(0).sample(answerable, count):
+        # The question is asked at one time for all, so each history is moved to end then.
+        shift = max(x.asked_at for x in answerable) - one.asked_at
+        items += [
+            item
+            | {key: f"{one.name}-{item[key]}" for key in ("session_id", "document_id")}
+            | {"timestamp": item["timestamp"] + shift}
+            for item in one.items
+            if item["session_id"] in one.conversations
+        ]
+        (asked,) = one.questions
+        questions.append(replace(asked, evidence=frozenset(f"{one.name}-{x}" for x in asked.evidence)))
+    items.sort(key=lambda item: item["timestamp"])
+    return Corpus(f"pooled{count}", "longmemeval", items, questions, max(x.ended_at for x in answerable))
+
+
 def _longmemeval_time(text: str) -> datetime:
     return datetime.strptime(re.sub(r" \(\w+\)", "", text), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
 
@@ -161,6 +184,26 @@ def invented(split: str) -> list[Corpus]:
         questions = [Asked(x["q"], frozenset(x["evidence"]), x["kind"]) for x in data["questions"]]
         corpora.append(Corpus(file.stem, file.parent.name, items, questions))
     return corpora
+
+
+def languages() -> list[Corpus]:
+    """For fitting. A question with no evidence is off topic."""
+    start = datetime(2026, 3, 2, 9, tzinfo=UTC)
+    return [
+        Corpus(
+            f"{file.stem[-1]}{language}",
+            "languages",
+            [
+                {"content": text, "role": "user", "document_id": str(at), "session_id": str(at // 5)}
+                | {"timestamp": start + timedelta(days=at // 5, minutes=at)}
+                for at, text in enumerate(chat["turns"])
+            ],
+            [Asked(x["message"], frozenset([str(x["evidence"])]), "direct") for x in chat["questions"]]
+            + [Asked(text, frozenset(), "off-topic") for text in chat["off_topic"]],
+        )
+        for file in sorted(DATA.glob("languages_fit_*.json"))
+        for language, chat in json.loads(file.read_text("utf-8")).items()
+    ]
 
 
 def implicit(split: str) -> Corpus:

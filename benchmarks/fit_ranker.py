@@ -24,10 +24,9 @@ from two_hop import two_hop
 
 from hindsight_core.providers.local import DEFAULT_EMBEDDER
 from hindsight_core.providers.local.source import MULTILINGUAL_EMBEDDER
-from hindsight_core.recall.budgets import EFFORTS
-from hindsight_core.recall.rerank import LEADERS, blend_columns, read_with, reranker_signs
+from hindsight_core.recall.rerank import blend_columns, read_with, reranker_signs, rivals_in
 from hindsight_core.recall.select import Texts
-from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, SET_BY_HAND, Weights
+from hindsight_core.recall.weights import ANY_EMBEDDER, FILE, RULES, SET_BY_HAND, Weights, weights_for
 from hindsight_core.text.terms import terms
 
 # The weights for any embedder are fitted on these together.
@@ -60,6 +59,9 @@ KINDS = (
     ("documents",),
 )
 PENALTY = 2.0
+# In log odds. In the fitting chats in other languages it empties 8% more of the off-topic recalls, and 1% of
+# the others.
+STRICTER = 1.5
 
 
 def main() -> None:
@@ -68,6 +70,7 @@ def main() -> None:
     parser.add_argument("longmemeval", type=Path, nargs="?")
     parser.add_argument("--embedder", action="append", help=f'a hub name, or "{ANY_EMBEDDER}"; may repeat')
     parser.add_argument("--validate", action="store_true")
+    parser.add_argument("--keep-relevance", action="store_true", help="fit only the blend and the scale")
     parser.add_argument("--cache", type=Path, default=CACHE)
     arguments = parser.parse_args()
     sets = fitting_sets(arguments.locomo, arguments.longmemeval)
@@ -78,7 +81,7 @@ def main() -> None:
         if arguments.validate:
             validate(fitting)
         else:
-            write(name, fitting.fit())
+            write(name, fitting.fit(weights_for(name) if arguments.keep_relevance else None))
 
 
 def fitting_sets(locomo: Path | None, longmemeval: Path | None) -> list[Corpus]:
@@ -95,10 +98,12 @@ def fitting_sets(locomo: Path | None, longmemeval: Path | None) -> list[Corpus]:
 class Fitting:
     def __init__(self, name: str, sets: list[Corpus], cache: Path) -> None:
         self.name, self.sets, self.cache = name, sets, cache
+        # They set the scale only, and only for the embedder that reads them.
+        self.languages = corpora.languages() if name == MULTILINGUAL_EMBEDDER else []
         self.embedders = POOLED if name == ANY_EMBEDDER else (name,)
         self.left_out = PARTICULAR if name == ANY_EMBEDDER else ()
         latin_only = name not in (ANY_EMBEDDER, MULTILINGUAL_EMBEDDER)
-        self.unfitted = Weights({}, {}, {}, {}, corpora.RERANKER.name, latin_only=latin_only)
+        self.unfitted = Weights({}, {}, {}, {}, latin_only=latin_only)
         # Most of the embedders that these weights will serve can't read Chinese.
         sets = [x for x in sets if x.group != "small chinese" or name != ANY_EMBEDDER]
         self.questions = [
@@ -107,7 +112,7 @@ class Fitting:
         self.questions += young_probes(sets)
 
     def outcomes(self, probes: Sequence[Probe], weights: Weights, embedder: str) -> list[Outcome]:
-        with corpora.open_store(self.cache, embedder, self.sets) as memory:
+        with corpora.open_store(self.cache, embedder, self.sets + self.languages) as memory:
             return list(run(memory, probes, weights))
 
     def pooled(self, probes: Sequence[Probe], weights: Weights) -> list[Outcome]:
@@ -117,14 +122,16 @@ class Fitting:
             x for n, name in enumerate(self.embedders) for x in self.outcomes(probes[n::count], weights, name)
         ]
 
-    def fit(self) -> Weights:
-        seen = [x for name in self.embedders for x in self.outcomes(self.questions, self.unfitted, name)]
-        weights = self.relevance(seen)
+    def fit(self, kept: Weights | None) -> Weights:
+        weights = kept or self.relevance(
+            [x for name in self.embedders for x in self.outcomes(self.questions, self.unfitted, name)]
+        )
         spoken = [probe for probe in self.questions if probe.corpus.group != "notes"]
         weights = self.blended(weights, self.pooled(spoken, weights))
-        examples = self.pooled(calibration_probes(self.sets), weights)
+        foreign = [Probe(corpus, asked) for corpus in self.languages for asked in corpus.questions]
+        examples = self.pooled(calibration_probes(self.sets) + foreign, weights)
         signs = [x.ranking.signs for x in examples]
-        reranked = [x.ranking.signs | reranker_signs(x.question, self.logits(x, LEADERS)) for x in examples]
+        reranked = [x.ranking.signs | reranker_signs(x.question, self.logits(x)) for x in examples]
         return replace(
             weights, bearing=self.bearing(examples, signs), bearing_reranked=self.bearing(examples, reranked)
         )
@@ -154,10 +161,11 @@ class Fitting:
         return self.unfitted.smallness(outcome.probe.size, outcome.question.foreign)
 
     def blended(self, weights: Weights, outcomes: Sequence[Outcome]) -> Weights:
-        count = EFFORTS["mid"].reranked
         choices = []
         for x in outcomes:
-            columns = blend_columns(x.question, self.logits(x, count))
+            if (count := rivals_in(x.ranking)) == 1 or not x.right[:count].any():
+                continue
+            columns = blend_columns(x.question, self.logits(x))
             columns |= {
                 "relevance": x.ranking.relevance[:count],
                 "small": self.smallness(x) * columns["reranker"],
@@ -175,9 +183,11 @@ class Fitting:
         labels = np.array([float(bool(x.probe.asked.evidence)) for x in examples])
         # Someone else's question may well touch on this bank, so it counts for less.
         importance = np.array([0.3 if x.probe.asked.kind == "another's" else 1.0 for x in examples])
-        return dict(zip(names, fit_logistic(features, labels, importance, PENALTY).tolist(), strict=True))
+        fitted = dict(zip(names, fit_logistic(features, labels, importance, PENALTY).tolist(), strict=True))
+        return fitted | {"foreign": fitted["foreign"] - STRICTER * bool(self.languages)}
 
-    def logits(self, outcome: Outcome, count: int) -> np.ndarray:
+    def logits(self, outcome: Outcome) -> np.ndarray:
+        count = rivals_in(outcome.ranking)
         return read_with(corpora.RERANKER, outcome.question, outcome.ranking, Texts(outcome.load), count)[1]
 
 

@@ -89,7 +89,7 @@ def test_the_reranker_gives_the_scores_that_sentence_transformers_does():
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
         "Berlin is well known for its museums.",
     ]
-    scores = LocalReranker(source.LARGER_RERANKER).score("How many people live in Berlin?", texts)
+    scores = LocalReranker().score("How many people live in Berlin?", texts)
     np.testing.assert_allclose(scores, [8.607, -4.320], atol=0.4)
 
 
@@ -310,7 +310,7 @@ def test_every_default_model_is_pinned():
         source.DEFAULT_EMBEDDER,
         source.MULTILINGUAL_EMBEDDER,
         source.DEFAULT_RERANKER,
-        source.LARGER_RERANKER,
+        source.SMALLER_RERANKER,
     }
 
 

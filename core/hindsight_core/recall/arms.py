@@ -62,7 +62,7 @@ def _by_meaning(bank: BankSearch, clues: Clues, depth: int) -> Hits:
 
 def _by_keyword(clues: Clues, depth: int) -> Hits:
     scores = clues.keywords.scores
-    rows = np.flatnonzero(scores)
+    rows = np.flatnonzero(scores > 0)
     # Many rows tie on common words, so prefer those said by the speaker that the question names.
     lift = 1 + 0.3 * clues.subjects.spoke[rows] + 10 * clues.keywords.exact[rows]
     rows = best(rows, (scores[rows] * lift).astype(np.float32), depth)

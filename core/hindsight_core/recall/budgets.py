@@ -1,6 +1,6 @@
 """How far each budget looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hindsight_core.models.requests import RecallRequest
 
@@ -10,12 +10,14 @@ _TOKENS_A_LINE = 40
 
 @dataclass(frozen=True)
 class Effort:
-    # How many candidates each arm nominates, and how many of them all the cross-encoder reads.
+    # How many candidates each arm nominates, and how many of them all the reranker reads.
     depth: int
     reranked: int
+    # Whether the default reranker reads only those that the first pass can't tell from the best.
+    spares_default: bool = False
 
 
-EFFORTS = {"low": Effort(50, 0), "mid": Effort(150, 12), "high": Effort(150, 50)}
+EFFORTS = {"low": Effort(50, 0), "mid": Effort(150, 12, spares_default=True), "high": Effort(150, 50)}
 
 
 def wanted(request: RecallRequest) -> int:
@@ -26,4 +28,4 @@ def wanted(request: RecallRequest) -> int:
 
 def effort_for(request: RecallRequest) -> Effort:
     effort = EFFORTS[request.budget]
-    return Effort(max(effort.depth, wanted(request)), effort.reranked)
+    return replace(effort, depth=max(effort.depth, wanted(request)))

@@ -46,15 +46,16 @@ class Keywords:
         usual_length = max(float(table.length.sum(where=mask)) / max(passing, 1), 1.0)
         damping = _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * table.length[self._row] / usual_length)
         weights = self.rarity[self._term] * counts * (_SATURATION + 1) / (counts + damping)
-        self.scores: Floats = np.bincount(self._row, weights, self._size).astype(np.float32)
+        self.scores: Floats = np.zeros(self._size, np.float32)
+        np.add.at(self.scores, self._row, weights.astype(np.float32))
 
     def held(self, rows: Rows) -> Floats:
-        """For each of the distinct rows and each term, 1 if the row holds the term."""
-        place = np.full(self._size, len(rows))
-        place[rows] = np.arange(len(rows))
-        held = np.zeros((len(rows) + 1, len(self.terms)), np.float32)
-        held[place[self._row], self._term] = 1
-        return held[:-1]
+        """For each of the rows and each term, 1 if the row holds the term."""
+        held = np.zeros((len(rows), len(self.terms)), np.float32)
+        for term in np.flatnonzero(self.known):
+            holders = self._holders[term]
+            held[:, term] = holders.take(holders.searchsorted(rows), mode="clip") == rows
+        return held
 
     def counts_by(self, group_of_row: NDArray[np.int32], groups: NDArray[np.int32]) -> Floats:
         """For each of the distinct groups and each term, how many of the group's rows hold the term."""

@@ -27,9 +27,8 @@ class Neighbourhood:
             around[REACH + step] = table.next[around[REACH + step - 1]]
         around *= mask[around]
 
+        self.rows: Rows = np.unique(np.append(around, 0))
         place = np.zeros(len(table), np.intp)
-        place[around] = place[0] = 1
-        self.rows: Rows = np.flatnonzero(place)
         place[self.rows] = np.arange(len(self.rows))
         self.place: Rows = place
         self.around: Rows = place[around]

@@ -6,11 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import numpy as np
+
 from hindsight_core.index.masks import passing, ranked
+from hindsight_core.index.table import BankTable
 from hindsight_core.models.entry import Entry
 from hindsight_core.models.requests import RecallRequest
 from hindsight_core.models.results import RecallResult
-from hindsight_core.ports import Embedder, Reranker, SearchableBank
+from hindsight_core.ports import Embedder, Mask, Reranker, SearchableBank
 from hindsight_core.recall.budgets import effort_for, wanted
 from hindsight_core.recall.present import Presenter, Slot, slots_for
 from hindsight_core.recall.query import Question, embedded, parse
@@ -81,29 +84,43 @@ class Search:
         effort, texts = effort_for(self.request), Texts(bank.entries)
         self._texts[bank.id] = texts
         presenter = Presenter(bank.id, self.question, texts, self.request.as_of, self.now, self.ranked_as)
+        page = wanted(self.request) + 2
         given: set[str] = set()
         ceiling = 1.0
         for factor in _DEEPER:
-            if (found := self._rank(bank, effort.depth * factor)) is None:
+            if (found := self._rank(bank, effort.depth * factor, max(page, effort.reranked))) is None:
                 return
             ranking, slots = found
             if self.reranker and effort.reranked and not given:
-                ranking = rerank(ranking, self.question, self.reranker, texts, effort.reranked, self.weights)
+                ranking = rerank(ranking, self.question, self.reranker, texts, effort)
             self.rankings.append(ranking)
             scored = zip(ranking.ids, scores_of(ranking, self.weights), strict=True)
             new = {memory_id: min(score, ceiling) for memory_id, score in scored if memory_id not in given}
-            yield from presenter.present(new, slots, wanted(self.request) + 2)
+            yield from presenter.present(new, slots, page)
+            # Most callers have stopped by now, so only here is it worth working out how to show the rest.
+            if rest := {key: score for key, score in new.items() if key not in slots}:
+                yield from presenter.present(rest, self._slots(bank, rest), page)
             if ranking.complete:
                 return
             given.update(new)
             ceiling = min(new.values(), default=ceiling)
 
-    def _rank(self, bank: SearchableBank, depth: int) -> tuple[Ranking, dict[str, Slot]] | None:
+    def _rank(self, bank: SearchableBank, depth: int, leaders: int) -> tuple[Ranking, dict[str, Slot]] | None:
+        """The ranking, and how to show its first few."""
         with bank.search() as search:
-            filters = self.request.in_shared_bank() if bank.id in self.shared else self.request
-            mask = passing(search.table, filters, self.now)
+            table, mask = search.table, self._passing(bank, search.table)
             if not mask.any():
                 return None
-            competing = ranked(search.table, mask)
-            ranking = rank(search, self.question, competing, depth, self.weights)
-            return ranking, slots_for(search.table, mask, ranking.rows, self.request.as_of)
+            ranking = rank(search, self.question, ranked(table, mask), depth, self.weights)
+            return ranking, slots_for(table, mask, ranking.rows[:leaders], self.request.as_of)
+
+    def _slots(self, bank: SearchableBank, ids: Collection[str]) -> dict[str, Slot]:
+        """For those of the memories that still pass the filters."""
+        with bank.search() as search:
+            table, mask = search.table, self._passing(bank, search.table)
+            rows = np.array([table.row_of.get(key, 0) for key in ids], np.intp)
+            return slots_for(table, mask, rows[mask[rows]], self.request.as_of)
+
+    def _passing(self, bank: SearchableBank, table: BankTable) -> Mask:
+        filters = self.request.in_shared_bank() if bank.id in self.shared else self.request
+        return passing(table, filters, self.now)

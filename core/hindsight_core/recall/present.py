@@ -44,6 +44,11 @@ class Slot:
     # What later passages, by id, take back of it or of those.
     revised: tuple[tuple[str, Revises], ...] = ()
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The memories whose text it takes to show it."""
+        return (self.shown, *self.facts, *self.ended, *(later for later, _ in self.revised))
+
 
 @dataclass(frozen=True)
 class Slots:
@@ -56,14 +61,17 @@ class Slots:
     _known_proofs: dict[int, dict[str, int]] = field(default_factory=dict)
 
     def of(self, rows: Rows) -> dict[str, Slot]:
-        """The slots of the rows that have facts, beliefs or revisions. Other rows are shown as they are."""
+        """By id. A row with no facts, beliefs or revisions is shown as it is."""
         ids, kin, form = self.table.ids, self.table.kin, self.table.form
 
         def has_kin(row: int) -> bool:
             return bool(form[row] != _PASSAGE or kin.derived.get(ids[row]) or kin.revised.get(ids[row]))
 
-        related = (row for row in rows.tolist() if has_kin(row) or any(map(has_kin, self._repeated_by(row))))
-        return {ids[row]: self._slot(row, follow=True) for row in related}
+        def slot(row: int) -> Slot:
+            is_plain = not has_kin(row) and not any(map(has_kin, self._repeated_by(row)))
+            return Slot(ids[row]) if is_plain else self._slot(row, follow=True)
+
+        return {ids[row]: slot(row) for row in rows.tolist()}
 
     def _slot(self, row: int, *, follow: bool) -> Slot:
         table = self.table
@@ -162,10 +170,10 @@ class Presenter:
 
     def present(self, scores: dict[str, float], slots: dict[str, Slot], page: int) -> Iterator[Scored]:
         """Reads the ledger a page at a time, and only as far as the caller goes."""
-        ids = list(scores)
+        ids = [memory_id for memory_id in scores if memory_id in slots]
         for start in range(0, len(ids), page):
-            chosen = [slots.get(memory_id) or Slot(memory_id) for memory_id in ids[start : start + page]]
-            self.texts.get([key for slot in chosen for key in (slot.shown, *slot.facts, *slot.ended)])
+            chosen = [slots[memory_id] for memory_id in ids[start : start + page]]
+            self.texts.get([key for slot in chosen for key in slot.needs])
             for memory_id, slot in zip(ids[start : start + page], chosen, strict=True):
                 for placed in self._in_order(slot):
                     if scored := self._show(placed, scores[memory_id]):
@@ -267,5 +275,5 @@ def _saying(text: str, quote: str) -> list[str]:
 
 
 def slots_for(table: BankTable, mask: Mask, rows: Rows, as_of: datetime | None) -> dict[str, Slot]:
-    """By id, how each of the rows that has facts or beliefs is to be shown."""
+    """By id, how each of the rows is to be shown."""
     return (Slots(table, mask, to_micros(as_of)) if as_of else Slots(table, mask)).of(rows)

@@ -19,10 +19,9 @@ _HALF_SMALL = 40
 class Weights:
     relevance: Mapping[str, float]
     blend: Mapping[str, float]
-    # The chance that the bank bears on the question: without a reranker's word, and with that of `reranker`.
+    # The chance that the bank bears on the question: without the default reranker's word, and with it.
     bearing: Mapping[str, float]
     bearing_reranked: Mapping[str, float]
-    reranker: str
     # Added to `relevance` and `blend` in proportion to a bank's smallness. Among hundreds of memories, a
     # turn's form tells whether it brings news; among a few, it would only drown out what they mean.
     small: Mapping[str, float] = field(default_factory=dict)

@@ -109,7 +109,7 @@ class Picks:
             entries = self.texts.get([pick.memory_id for pick, _ in page])
             for pick, withdrawn in page:
                 if entry := entries.get(pick.memory_id):
-                    outdated, later = taken_back(entry, self.slots.get(entry.id, Slot(entry.id)), self.texts)
+                    outdated, later = taken_back(entry, self.slots[entry.id], self.texts)
                     is_request = pick.about == "request"
                     yield pick, entry, TakenBack(withdrawn if is_request else outdated, later)
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from hindsight_core.providers.local.source import (
     DEFAULT_EMBEDDER,
     DEFAULT_RERANKER,
-    LARGER_RERANKER,
     MULTILINGUAL_EMBEDDER,
+    SMALLER_RERANKER,
 )
 
 
@@ -53,7 +53,7 @@ PINS = {
             "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
         },
     ),
-    DEFAULT_RERANKER: Pin(
+    SMALLER_RERANKER: Pin(
         "1b5cd67b15209f24824c50370e0397743aa9b787",
         {
             "config.json": "7868e36c3024c21f7a3ac64e058b36898a331035784cce7ec1496b434aa44c4f",
@@ -62,7 +62,7 @@ PINS = {
             "model.safetensors": "88f11fa671e11c53b5cfe88bb6594139ec4991eaf8cf6a10bd61c9abbc4f691a",
         },
     ),
-    LARGER_RERANKER: Pin(
+    DEFAULT_RERANKER: Pin(
         "233902d25c440f23af6f7d6e94d2946bac0bee0a",
         {
             "config.json": "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc",

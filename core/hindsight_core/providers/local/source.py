@@ -11,9 +11,9 @@ from typing import Literal, TypeAlias
 from hindsight_core.errors import InvalidInputError
 
 DEFAULT_EMBEDDER = "intfloat/e5-small-v2"
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L2-v2"
-# The first release's default, with three times the layers.
-LARGER_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+# The default of release 0.2, with a third of the layers.
+SMALLER_RERANKER = "cross-encoder/ms-marco-MiniLM-L2-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Task: TypeAlias = Literal["embedder", "reranker"]
