@@ -15,10 +15,14 @@ import json
 import os
 import random
 import re
+import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from html import unescape
 from itertools import islice
@@ -41,26 +45,52 @@ def main() -> None:
     parser.add_argument("file", type=Path, nargs="?", default=DATA / "documents_report.json")
     parser.add_argument("--shares", type=float, nargs="+", default=[0.1, 1])
     parser.add_argument("--kinds", nargs="+", choices=list(WRITERS), default=list(WRITERS))
+    parser.add_argument(
+        "--kill-after", type=float, help="kill the first run after so many seconds, and resume"
+    )
     parser.add_argument("--misses", action="store_true", help="print the questions that went wrong")
     arguments = parser.parse_args()
     if arguments.measure == "questions":
         questions(arguments.file, arguments.misses)
     else:
-        rows = (size(kind, share) for share in arguments.shares for kind in arguments.kinds)
-        table(["file", "size", "memories", "CPU s", "peak MB", "again: added", "again: CPU s"], rows)
+        rows = (
+            size(kind, share, arguments.kill_after) for share in arguments.shares for kind in arguments.kinds
+        )
+        table(
+            [
+                "file",
+                "size",
+                "kept at the kill",
+                "then added",
+                "CPU s",
+                "peak MB",
+                "again: added",
+                "again: CPU s",
+            ],
+            rows,
+        )
 
 
-def size(kind: str, share: float) -> list[object]:
+def size(kind: str, share: float, kill_after: float | None) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         path, amount = WRITERS[kind](Path(folder), share)
-        return [kind, amount, *ingested(path), *ingested(path)[:2]]
+        kept = cpu_before = peak_before = 0
+        if kill_after:
+            _, cpu_before, peak_before = ingested(path, kill_after)
+            with closing(sqlite3.connect(path.with_name("store") / "ledger.sqlite3")) as ledger:
+                (kept,) = ledger.execute("SELECT count(*) FROM memories WHERE form = 'passage'").fetchone()
+        added, cpu, peak = ingested(path)
+        return [kind, amount, kept, added, cpu_before + cpu, max(peak_before, peak), *ingested(path)[:2]]
 
 
-def ingested(path: Path) -> tuple[int, int, int]:
+def ingested(path: Path, kill_after: float | None = None) -> tuple[int, int, int]:
     """The memories added, the seconds of CPU and the peak megabytes of one run of the command."""
     command = [sys.executable, "-m", "hindsight_core.cli", "ingest", "bank", path, "--json", "--wait"]
     with subprocess.Popen([*command, "--path", path.with_name("store")], stdout=subprocess.PIPE) as process:
-        report = json.load(process.stdout)
+        if kill_after:
+            time.sleep(kill_after)
+            os.kill(process.pid, signal.SIGKILL)
+        report = {"problems": [], "memories_added": 0} if kill_after else json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
     assert not report["problems"], report["problems"]
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

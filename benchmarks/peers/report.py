@@ -15,7 +15,7 @@ from typing import Any
 from chart import Point, chart
 
 Json = dict[str, Any]
-START, END = "<!-- results -->", "<!-- end of results -->"
+START, END = "<!-- {} results -->", "<!-- end of results -->"
 LABELS = {
     "ours-low": "hindsight-memory, low",
     "ours-mid": "hindsight-memory, mid",
@@ -33,18 +33,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--page", type=Path, default=Path(__file__).parents[2] / "docs" / "peers.md")
     arguments = parser.parse_args(argv)
     results = json.loads(arguments.results.read_text("utf-8"))
-    before, _, rest = arguments.page.read_text("utf-8").partition(START)
+    data, start = results["data"], START.format(results["data"])
+    before, _, rest = arguments.page.read_text("utf-8").partition(start)
     _, end, after = rest.partition(END)
     if not end:
-        sys.exit(f"{arguments.page} needs the lines {START} and {END}")
+        sys.exit(f"{arguments.page} needs the lines {start} and {END}")
     systems = {name: results["systems"][name] for name in LABELS if name in results["systems"]}
     shared = min(len(x["answers"]) for x in systems.values())
-    setting = f"LoCoMo conversation {', '.join(results['conversations'])}, {results['turns']} turns"
+    part = f"conversation {', '.join(results['conversations'])}" if data == "LoCoMo" else "conversations"
+    setting = f"{data} {part}, {results['turns']} turns"
     points = [
         Point(LABELS[name], _ms(x, shared), _recall(x, 10, shared), name.startswith("ours"))
         for name, x in systems.items()
     ]
-    image = arguments.page.parent / "images" / "peers.svg"
+    image = arguments.page.parent / "images" / f"peers-{data.lower()}.svg"
     image.parent.mkdir(exist_ok=True)
     image.write_text(chart(points, f"{setting}, the same {shared} questions for every system"), "utf-8")
     loads = [x["load_average"] for x in systems.values()]
@@ -52,15 +54,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         [
             f"{setting}, seed {results['seed']}; {results['machine']}; "
             f"load average {min(loads):.1f} to {max(loads):.1f}.",
-            *tables(systems, shared),
+            *tables(systems, shared, with_versions=data == "LoCoMo"),
         ]
     )
     print(text)
-    figure = "![Evidence recall against latency](images/peers.svg)"
-    arguments.page.write_text(f"{before}{START}\n{figure}\n\n{text}\n{END}{after}", "utf-8")
+    figure = f"![Evidence recall against latency](images/{image.name})"
+    arguments.page.write_text(f"{before}{start}\n{figure}\n\n{text}\n{END}{after}", "utf-8")
 
 
-def tables(systems: Json, shared: int) -> Iterator[str]:
+def tables(systems: Json, shared: int, *, with_versions: bool) -> Iterator[str]:
     yield f"On the {shared} questions that every system answered:"
     yield _table(
         ["system", "@10", "@20", "median ms", "retained turns/s", "resident MB", "first recall, s"],
@@ -85,7 +87,8 @@ def tables(systems: Json, shared: int) -> Iterator[str]:
         LABELS[name].partition(",")[0]: ", ".join(" ".join(pair) for pair in x["versions"].items())
         for name, x in systems.items()
     }
-    yield _table(["system", "versions"], [list(pair) for pair in versions.items()])
+    if with_versions:
+        yield _table(["system", "versions"], [list(pair) for pair in versions.items()])
     for name, x in systems.items():
         if x["missing"]:
             yield f"**{LABELS[name]} ran without {' and '.join(x['missing'])}.**"
@@ -97,14 +100,14 @@ def ratios(systems: Json) -> Iterator[list[str]]:
     if mid and theirs:
         pairs = list(zip(mid["answers"], theirs["answers"], strict=False))
         speed = _ms(theirs, len(pairs)) / _ms(mid, len(pairs))
-        yield ["latency, Vectorize's Hindsight / `mid`", f"{speed:.1f}", "at least 30"]
+        yield ["latency, Vectorize's Hindsight / `mid`", f"{speed:.1f}", "at least 100"]
         for k in (10, 20):
             leads = [100 * (a[f"at_{k}"] - b[f"at_{k}"]) for a, b in pairs]
             lead = f"{mean(leads):+.1f} ± {stdev(leads) / math.sqrt(len(leads)):.1f}"
             yield [f"recall@{k}, `mid` less Vectorize's Hindsight, ± one standard error", lead, "above 0"]
     if low and chroma:
         count = min(len(low["answers"]), len(chroma["answers"]))
-        yield ["latency, `low` / bare Chroma", f"{_ms(low, count) / _ms(chroma, count):.2f}", "at most 2.5"]
+        yield ["latency, `low` / bare Chroma", f"{_ms(low, count) / _ms(chroma, count):.2f}", "at most 2"]
     for budget, ours in (("low", low), ("mid", mid)):
         if ours and theirs:
             sooner = theirs["first_recall_s"] / ours["first_recall_s"]

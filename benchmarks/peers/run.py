@@ -1,6 +1,7 @@
-"""This package and its peers, one after another, on the same LoCoMo turns and questions.
+"""This package and its peers, one after another, on the same turns and questions.
 
 python benchmarks/peers/run.py LOCOMO_FOLDER WORK_FOLDER [--conversations 44] [--sample 40]
+python benchmarks/peers/run.py LONGMEMEVAL_FOLDER WORK_FOLDER --longmemeval 16
 
 WORK_FOLDER keeps the peers' environments and loaded stores, and gets results.json for report.py.
 """
@@ -31,7 +32,6 @@ sys.path.append(str(Path(__file__).parents[1]))
 import corpora
 
 Json = dict[str, Any]
-FRESH_TURNS = 100
 
 
 class Bench:
@@ -43,6 +43,8 @@ class Bench:
             x.bank_id: [item | {"timestamp": item["timestamp"].isoformat()} for item in x.items]
             for x in banks
         }
+        # An assistant's turns are many times as long.
+        self.fresh_turns = 20 if banks[0].group == "longmemeval" else 100
         self.asked = [(bank, question) for bank in banks for question in bank.questions]
         random.Random(seed).shuffle(self.asked)
 
@@ -67,7 +69,7 @@ class Bench:
             settings["HF_HUB_OFFLINE"] = "1"
             # Two starts, so that nobody is charged for files that weren't in the page cache.
             first = self._probe(system, settings, 1)
-            fresh = next(iter(self.banks.values()))[:FRESH_TURNS]
+            fresh = next(iter(self.banks.values()))[: self.fresh_turns]
             result = self._probe(system, settings, count, deadline=deadline, fresh_turns=fresh)
         answers = [
             {"ms": answer["ms"], **{f"at_{k}": share(answer["turns"][:k], x.evidence) for k in (10, 20)}}
@@ -149,7 +151,10 @@ def main() -> None:
     arguments = _arguments()
     # So that being terminated also stops the servers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
-    banks = [x for x in corpora.locomo(arguments.folder, "report") if x.name in arguments.conversations]
+    if arguments.longmemeval:
+        banks = [corpora.longmemeval_pooled(arguments.folder, arguments.longmemeval)]
+    else:
+        banks = [x for x in corpora.locomo(arguments.folder, "report") if x.name in arguments.conversations]
     bench = Bench(arguments.work.resolve(), banks, arguments.seed)
     bench.work.mkdir(parents=True, exist_ok=True)
     chosen = [x for x in SYSTEMS if x in arguments.systems]
@@ -159,11 +164,13 @@ def main() -> None:
         return
     deadline = time.time() + 60 * arguments.minutes
     results: Json = {
+        "data": "LongMemEval" if arguments.longmemeval else "LoCoMo",
         "conversations": [x.name for x in banks],
         "turns": sum(len(x.items) for x in banks),
         "seed": arguments.seed,
         "models": [EMBEDDER, RERANKER],
-        "machine": f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}",
+        "machine": f"{len(os.sched_getaffinity(0))} of {os.cpu_count()} {platform.machine()} cores, "
+        f"Python {platform.python_version()}",
         "systems": {},
     }
     output = arguments.output or bench.work / "results.json"
@@ -185,6 +192,7 @@ def _arguments() -> argparse.Namespace:
     add("folder", type=Path)
     add("work", type=Path)
     add("--conversations", nargs="+", choices=corpora.HALVES["report"], default=["44"])
+    add("--longmemeval", type=int, metavar="QUESTIONS", help="pool these questions' conversations")
     add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     add("--sample", type=int, default=40, help="questions for Vectorize's Hindsight; the rest get all")
     add("--sample-all", action="store_true", help="give every system only the sample")
@@ -196,7 +204,7 @@ def _arguments() -> argparse.Namespace:
     if arguments.sample < 2:
         parser.error("--sample must be at least 2, as the first question only times the start")
     if arguments.work.resolve().is_relative_to(Path(__file__).resolve().parents[2]):
-        parser.error("the work folder must be outside the repository, as it will hold LoCoMo's text")
+        parser.error("the work folder must be outside the repository, as it will hold the data's text")
     return arguments
 
 

@@ -243,7 +243,7 @@ def free_port() -> int:
 
 
 def _text(turn: Turn) -> str:
-    return f"{turn['speaker']}: {turn['content']}"
+    return f"{turn.get('speaker') or turn['role']}: {turn['content']}"
 
 
 def _our_embedder() -> Any:

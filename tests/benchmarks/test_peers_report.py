@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 REPORT = Path(__file__).parents[2] / "benchmarks" / "peers" / "report.py"
-PAGE = "Before\n<!-- results -->\nstale\n<!-- end of results -->\nAfter\n"
+PAGE = "Before\n<!-- LoCoMo results -->\nstale\n<!-- end of results -->\nAfter\n"
 
 
 def system(ms: list[float], found: list[float], start: float) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def report(folder: Path) -> subprocess.CompletedProcess[str]:
         "vectorize": system([9000, 4000], [1, 0], 40),
     }
     results = {"conversations": ["1"], "turns": 9, "seed": 0, "machine": "invented", "systems": systems}
-    (folder / "results.json").write_text(json.dumps(results))
+    (folder / "results.json").write_text(json.dumps(results | {"data": "LoCoMo"}))
     command = [sys.executable, "-X", "utf8", REPORT, folder / "results.json", "--page", folder / "page.md"]
     return subprocess.run(command, capture_output=True, encoding="utf-8")
 
@@ -39,9 +39,9 @@ def test_systems_are_compared_on_shared_questions_without_the_first_call(tmp_pat
     printed = report(tmp_path).stdout
     assert "| hindsight-memory, mid | 100.0 | 100.0 | 100.0 |" in printed
     assert "| hindsight-memory, mid | 50.0 | 50.0 | 500.0 |" in printed
-    for ratio in ("| 40.0 | at least 30 |", "| +50.0 ± 50.0 |", "| 20.0 | at least 15 |"):
+    for ratio in ("| 40.0 | at least 100 |", "| +50.0 ± 50.0 |", "| 20.0 | at least 15 |"):
         assert ratio in printed
-    assert len(ElementTree.parse(tmp_path / "images" / "peers.svg").findall("{*}circle")) == 2
+    assert len(ElementTree.parse(tmp_path / "images" / "peers-locomo.svg").findall("{*}circle")) == 2
 
 
 def test_only_the_text_between_the_markers_is_replaced(tmp_path: Path) -> None:
