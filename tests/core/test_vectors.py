@@ -1,5 +1,8 @@
 """Vectors give the same rows from memory, from a file and from both."""
 
+import os
+import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -43,3 +46,21 @@ def test_any_history_gives_the_rows_that_were_added(steps, most_in_memory):
             rows = chance.permutation(len(expected))[:count]
             assert np.array_equal(held[rows], expected[rows])
             assert np.allclose(held.cosines(vector, rows), expected[rows] @ vector)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_lets_go_of_the_file_and_the_parent_reads_on_until_it_exits():
+    script = """
+import atexit, os, tempfile, numpy as np
+from hindsight_core.index import vectors
+atexit.register(lambda: print(held[np.array([1])].tolist()))
+vectors._MOST_IN_MEMORY, held = 0, vectors.Vectors(np.int8)
+held.add(np.array([[1], [2]]))
+with tempfile.TemporaryFile() as file:
+    held.save_to(file)
+if not os.fork():
+    print(os.path.exists(f"/dev/fd/{held._saved._descriptor}"), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "[[2]]"]

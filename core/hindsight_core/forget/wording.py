@@ -25,10 +25,10 @@ _POSSIBLE, _SURE = 0.05, 0.9
 _WIDE = ("conversation", "everything")
 # How much the score of the best name for a topic adds to the log odds that there is one.
 _BY_NAME = 0.15
-_LONGEST_TOPIC, _MOST_TOPICS = 12, 4
+_LONGEST_TOPIC, _MOST_TOPICS = 12, 8
 _VAGUE = frozenset(terms("thing stuff bit part info information detail business whole situation story"))
 _COUNTS = {"two": 2, "2": 2, "couple": 2, "three": 3, "3": 3, "few": 3, "four": 4, "4": 4, "five": 5, "5": 5}
-_LAST = regex(rf"(?i)\b(?:last|previous) ({'|'.join(_COUNTS)})\b")
+_LAST = regex(rf"(?i)\b(?:last|previous) ({'|'.join(_COUNTS)})(?: of)? (?:messages|msgs|texts|lines|things)")
 _CLAUSE_END = regex(r"(?i)[,;:.!?]+(?:\s|\Z)|\n|\s[-–]\s|—|\s(?:but|because|since)\s")
 _NEWS = regex(
     r"(?i)(?!.*\b(?:want|you|u)\b).*\b(?:i|i'?m|i'?ve|my|we)\b.*\b(?:now|new|moved to|these days)\b"

@@ -3,7 +3,7 @@
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from hindsight_core.heads.model import head
+from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.heads.sentences import read_message
 from hindsight_core.heads.words import hashed, hashed_words
 from hindsight_core.text.english import STOP_WORDS, is_common
@@ -16,7 +16,7 @@ _KINDS = {
     "ERASE": r"(?:eras|dele?t|remov|wip|scrub|purg|discard|expung|unsav|nuk|destroy|flush|dispos)\w*"
     r"|clear(?:ed)?|drop(?:ped)?|strike|struck|scratch|bin|ditch|scrap|toss|rid|gone|lose|vanish|disappear"
     r"|reset|undone|(?:ge)?l[öo]sch\w*|entfern\w*|streich\w*|b[oó]rr[ae]\w*|elim[ií]n\w*|effac\w*"
-    r"|supprim\w*|enl[eè]v\w*|apag[au]\w*|exclu[aií]\w*|удал\w*|сотри\w*|стер\w*|убер\w*|выкин\w*|[删刪消抹削]",
+    r"|supprim\w*|enl[eè]v\w*|apag[au]\w*|exclu[aií]\w*|удал\w*|сотри\w*|стер\w*|убер\w*|выкин\w*|cancella\w*|[删刪消抹削]",
     "KEEP": r"rem[em]*b\w*|sav(?:e|ed|ing)|stor(?:e|ed|ing)|keep\w*|kept|log(?:ged|ging)?|record(?:ed|ing)?"
     r"|retain\w*|hold\w*|hang|carry|preserved?|memori[sz]\w*|noted?|(?:ge)?(?:merk|speicher)\w*|\w*bewahr\w*"
     r"|behalt\w*|rec(?:ue|o)rd[ae]\w*|g(?:u?ard)[aeéi]\w*|conserv[ae]\w*|(?:en)?regist[ar][ade]\w*|salv[ae]"
@@ -50,10 +50,13 @@ _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = regex(
     rf"""\b(?:[Dd]r|[Mm]rs?|[Mm]s|[Ss]t|[Pp]rof)\.|[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['’](?:t|s|d|m|ve|ll|re)\b)?|[.,;!\n。，、！—–?？:：(]|["“«「]"""
 )
-_QUOTATION = regex(r"""["“`«][^"”`»\n]{12,}["”`»]|(?<!\w)'[^\n]{12,200}?'(?!\w)""")
+_QUOTATION = regex(r"""["“`«][^"”`»\n]*["”`»]|(?<!\w)'[^\n]{0,200}?'(?!\w)""")
+# In characters: anything shorter in quotation marks is a name or a title.
+_TITLE = 14
+_OPENS_A_QUOTATION = (">", "`", '"', "“")
 _TO_WORK_ON = regex(
-    r"(?is)(\b(?:translate|proofread|rewrite|rephrase|correct|says|reads|lyrics?|subject|title)\b"
-    r"[^:.?!\n]{0,80}:\s).+"
+    r"(?i)(\b(?:translate|proofread|rewrite|rephrase|correct|says|reads|lyrics?|subject|title)\b"
+    r"[^:.?!\n]{0,80}:\s+)[^.?!\n]+"
 )
 _APOSTROPHES = str.maketrans("", "", "'’")
 _SENTENCE_ENDS = frozenset(".!?\n。！？")
@@ -62,6 +65,7 @@ _BEFORE, _AFTER = 5, 11
 _END = 4000
 # The heads were fitted on messages up to this long.
 _LONGEST = 500
+_MOST_REQUESTS = 4
 
 
 class Word(NamedTuple):
@@ -94,23 +98,39 @@ def asking_part(message: str) -> str:
     message = _TO_WORK_ON.sub(r'\1"…"', message)
     ((records, _),) = read_message([("", message)], head("sentence"), None)
     # The "Don't remember this:" that opens a long text may be taken for a part of it.
-    sentences = [
-        '"…"' if at and record["quoted"] else message[record["start"] : record["end"]]
-        for at, record in enumerate(records)
-    ]
+    records["quoted"][:1] &= message.lstrip().startswith(_OPENS_A_QUOTATION)
+    starts = [*records["start"].tolist(), None]
+    sentences = (
+        '"…" ' if is_quoted else message[start:end]
+        for start, end, is_quoted in zip(starts, starts[1:], records["quoted"], strict=False)
+    )
     own = [sentence for sentence, _ in groupby(sentences)]
-    if sum(map(len, own)) > _LONGEST:
-        chances = head("request").chances_of([request_features(one[:_LONGEST]) for one in own])
-        best = int(chances.argmax())
-        before, after = " ".join(own[:best])[-_LONGEST // 5 :], " ".join(own[best + 1 :])[: _LONGEST // 5]
-        own = [before, own[best][:_LONGEST], after]
-    return " ".join(own).strip()
+    return "".join(own if sum(map(len, own)) <= _LONGEST else _around_requests(own)).strip()
+
+
+def _around_requests(sentences: list[str]) -> list[str]:
+    """The likeliest sentence with a little on each side, and any other that is likely to ask."""
+    cued = {
+        at: part
+        for at, sentence in enumerate(sentences)
+        for part in (sentence[-_LONGEST:], sentence[:_LONGEST])
+        if has_a_cue(part)
+    }
+    if not cued:
+        return []
+    found = head("request").chances_of([*map(request_features, cued.values())])[:, 0]
+    chances = dict(zip(cued, found.tolist(), strict=True))
+    best = max(chances, key=chances.__getitem__)
+    if len(likely := [cued[at] for at in cued if chances[at] > LIKELY]) > 1:
+        return likely[:_MOST_REQUESTS]
+    before, after = "".join(sentences[:best]), "".join(sentences[best + 1 :])
+    return [before[-_LONGEST // 5 :], cued[best], after[: _LONGEST // 5]]
 
 
 def request_features(text: str) -> list[int]:
     """Of an `asking_part`. The shipped weights depend on every detail."""
     # What is quoted asks for nothing.
-    text = _QUOTATION.sub('"…"', text)
+    text = _QUOTATION.sub(lambda found: found[0] if len(found[0]) < _TITLE else '"…"', text)
     kinds = ["PAUSE", *(word.kind for word in words_in(text)), "PAUSE"]
     features = {run for run in _runs(kinds) if not run.islower()}
     features |= {f"only {run}" for run in _runs([kind for kind in kinds if kind.isupper()])}

@@ -23,7 +23,10 @@ class _Part:
     def __init__(self, file: BinaryIO, rows: int, row_bytes: int) -> None:
         self.rows, self._row_bytes, self._start = rows, row_bytes, file.tell()
         self._descriptor = os.dup(file.fileno())
-        weakref.finalize(self, os.close, self._descriptor)
+        self.close = weakref.finalize(self, os.close, self._descriptor)
+        # A store that is closed at exit still reads.
+        self.close.atexit = False
+        _parts.add(self)
 
     def read(self, first: int, count: int) -> bytes:
         size = count * self._row_bytes
@@ -31,6 +34,19 @@ class _Part:
         if len(found) < size:
             raise StorageError("a file in the store's `tables` folder was cut short; open the store again")
         return found
+
+
+_parts: weakref.WeakSet[_Part] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """A child never reads its parent's tables, and would keep their files on the disk past an erasure."""
+    for part in list(_parts):
+        part.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Vectors:

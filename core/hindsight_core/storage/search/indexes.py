@@ -113,7 +113,10 @@ class Indexes:
         for bank_id, state in held.items():
             if state.epoch not in states:
                 self.drop(bank_id)
-            elif states[state.epoch].erasures != state.erasures and (bank := self._banks.get(bank_id)):
+                continue
+            now, bank = states[state.epoch], self._banks.get(bank_id)
+            # Any commit may have had a saved table deleted.
+            if bank and (now.erasures != state.erasures or (now != state and bank.reads_a_file)):
                 with bank.turn:
                     self._catch_up(bank_id, bank)
 

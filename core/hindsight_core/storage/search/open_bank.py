@@ -64,15 +64,24 @@ class OpenBank:
             self.close_graph()
             self.table, self._built_at, self._unsaved = BankTable(aliases), reader.state.seq, 0
             self._follow(reader, 0)
-        on_disk = [vectors for vectors in self.table.all_vectors if vectors.is_on_disk]
-        if on_disk and saved_tables.read(reader.connection, reader.state.epoch).erased_at > self._built_at:
-            for vectors in on_disk:
-                vectors.leave_file()
+        self._leave_erased_file(reader)
         if reader.state is not NO_BANK:
             self.table.votes = outcomes.votes(reader.connection, reader.state.pk)
             self.table.retention = reader.settings.retention_micros
             self.table.half_life = (days := reader.settings.half_life_days) and days * 86_400_000_000
         self.state = reader.state
+
+    @property
+    def reads_a_file(self) -> bool:
+        return any(vectors.is_on_disk for vectors in self.table.all_vectors)
+
+    def _leave_erased_file(self, reader: Reader) -> None:
+        if (
+            self.reads_a_file
+            and saved_tables.read(reader.connection, reader.state.epoch).erased_at > self._built_at
+        ):
+            for vectors in self.table.all_vectors:
+                vectors.leave_file()
 
     def take_readings(self, reader: Reader) -> None:
         """Add what the heads have read since the last call. That is no commit of the bank's."""
@@ -92,8 +101,9 @@ class OpenBank:
         self._unsaved = 0
         try:
             with self._files.saving(state, built_at) as file, self.turn:
-                if (self.state.epoch, self._built_at) != (state.epoch, built_at):
-                    raise StorageError("the table was built anew meanwhile")
+                # With a commit meanwhile, which may have erased, the table could be left reading a draft.
+                if (self.state, self._built_at) != (state, built_at):
+                    raise StorageError("the table has changed meanwhile")
                 dump(Loaded(self.table, built_at, self.state.seq), file)
         except (StorageError, OSError) as error:
             log.debug("A bank's table was not saved: %r", error)

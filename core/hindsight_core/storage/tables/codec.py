@@ -42,7 +42,7 @@ def row_of(entry: Entry) -> dict[str, Any]:
     return row
 
 
-def entry_of(row: Mapping[str, Any]) -> Entry:
+def entry_of(row: Mapping[Any, Any]) -> Entry:
     values = dict(row)
     offset = values.pop("utc_offset")
     for name in _TIMES:
