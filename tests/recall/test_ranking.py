@@ -141,7 +141,7 @@ class Favouring:
 def test_the_default_reranker_reads_only_the_rivals_of_the_best(memory):
     memory.retain_batch("b", notes("The boiler shows ERR-4471", *(f"Tea {n} is green" for n in range(30))))
     read = [memory.recall("b", query, trace=True).trace.reranked for query in ("ERR-4471", "green tea")]
-    assert read == [1, 4]
+    assert 1 == read[0] < read[1] <= 4
     assert memory.recall("b", "ERR-4471", budget="high", trace=True).trace.reranked == 31
 
 

@@ -18,9 +18,10 @@ class Meaning:
     def __init__(self, table: BankTable, vector: Floats, mask: Mask) -> None:
         self._table = table
         self._vector = vector
+        self._last: tuple[Rows, Floats] | None = None
         passing = np.flatnonzero(mask)
         sample = passing[np.arange(_SAMPLE) * len(passing) // _SAMPLE] if len(passing) > _SAMPLE else passing
-        vectors = table.vectors[sample]
+        vectors = self._vectors(sample)
         cosines = vectors @ vector
         self.usual, self._spread = _centre_and_spread(cosines)
 
@@ -41,7 +42,7 @@ class Meaning:
     def cosines(self, rows: Rows) -> Floats:
         """A passage has the best of its own and its facts'."""
         table = self._table
-        cosines: Floats = table.vectors[rows] @ self._vector
+        cosines: Floats = self._vectors(rows) @ self._vector
         facts = table.first_fact[rows]
         while len(at := np.flatnonzero(facts)):
             cosines[at] = np.maximum(cosines[at], table.vectors[facts[at]] @ self._vector)
@@ -54,8 +55,7 @@ class Meaning:
 
     def topics(self, rows: Rows) -> Floats:
         """The rows' vectors without their speakers' means."""
-        topics: Floats = self._table.vectors[rows]
-        topics -= self._means[self._mean_of_speaker[self._table.speaker[rows]]]
+        topics: Floats = self._vectors(rows) - self._means[self._mean_of_speaker[self._table.speaker[rows]]]
         topics /= np.sqrt(np.einsum("ij,ij->i", topics, topics) + 1e-4).astype(np.float32)[:, None]
         return topics
 
@@ -65,6 +65,12 @@ class Meaning:
     def standard_detail(self, topics: Floats) -> Floats:
         """As `standard_topic`, but the subjects that fill the bank count for less than what is particular."""
         return _standard(topics @ self._detail, *self._detail_scale)
+
+    def _vectors(self, rows: Rows) -> Floats:
+        """The same rows are often wanted twice running, and a large bank reads them from a file."""
+        if self._last is None or self._last[0] is not rows:
+            self._last = rows, self._table.vectors[rows]
+        return self._last[1]
 
 
 def _whitened(vector: Floats, sample: Floats) -> Floats:

@@ -23,8 +23,6 @@ log = logging.getLogger("hindsight_memory")
 TO_MULTILINGUAL = "To switch, run `hindsight-memory reindex --embedder multilingual`."
 # In characters: the most that is searched for, and the length from which a message may hold a pasted text.
 _LONGEST, _MAY_QUOTE = 1200, 400
-# In bytes. A shorter message, such as "mcg vs lords", can seem foreign by chance.
-_SURELY_FOREIGN = 30
 # "Ana's sister", "my manager", "我姐姐": someone is described, not named, so the answer may be a hop away.
 _DESCRIPTION = re.compile(
     r"\b(?!(?:what|who|where|when|how|that|it|there|here|let|he|she)['’])\w+['’]s\s+(?=(\w+))"
@@ -64,8 +62,7 @@ class Question:
 def embedded(question: Question, embedder: Embedder) -> Question:
     """The question with its vector, and with its kind judged again in the light of that."""
     vector = embedder.embed_query(question.text)
-    is_foreign = question.foreign > 0.5 and len(question.text.encode("utf-8", "replace")) >= _SURELY_FOREIGN
-    if is_foreign and weights_for(embedder.name).latin_only:
+    if question.foreign > 0.5 and weights_for(embedder.name).latin_only:
         _warn_of_language(embedder.name)
     intents = head("message", embedder.name).read(question.text, vector)
     return replace(question, vector=vector, needs=needed_by(vector, embedder.name), intents=intents)
