@@ -106,7 +106,7 @@ def row(what: str, ours: float, theirs: float, target: str = "") -> list[str]:
 def recall(run: Run) -> list[list[str]]:
     sides = run.in_both("locomo", run.corpora[0].items)
     now, first = run.by_turns("warm", sides, 2).values()
-    beside = run.by_turns("beside_chroma", {"now": sides["now"]}, 1)["now"]
+    beside = run.by_turns("beside_chroma", {"now": sides["now"]}, 3)["now"]
     return [
         row("default recall / first release's, ms", now["default"], first["default"], "0.25"),
         row("`Binding.context` / first release's, ms", now["context"], first["context"]),
@@ -169,7 +169,7 @@ def scale(run: Run) -> list[list[str]]:
     for size in run.arguments.sizes:
         sides = {"large": run.filled(size), "small": run.filled(SMALL)}
         (large, small), started = (
-            run.by_turns("warm", sides, 1).values(),
+            run.by_turns("warm", sides, 3).values(),
             run.by_turns("first_recall", sides, 3),
         )
         of = f"on {size:,} / on {SMALL:,}"
