@@ -1,11 +1,10 @@
 """Whether a message asks the assistant to forget, and what it points at. Three fitted heads decide."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
 
 import numpy as np
 
-from hindsight_core.heads.model import LIKELY, REACH, head
+from hindsight_core.heads.model import LIKELY, REACH, Reach, head
 from hindsight_core.heads.requests import (
     Word,
     asking_part,
@@ -33,8 +32,6 @@ _CLAUSE_END = regex(r"(?i)[,;:.!?]+(?:\s|\Z)|\n|\s[-–]\s|—|\s(?:but|because|
 _NEWS = regex(
     r"(?i)(?!.*\b(?:want|you|u)\b).*\b(?:i|i'?m|i'?ve|my|we)\b.*\b(?:now|new|moved to|these days)\b"
 )
-
-Reach = Literal["topic", "itself", "last", "conversation", "everything"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ def wish_in(message: str, embedder: Embedder) -> Wish | None:
     is_sure = bool(min(chance, reaches[reach]) > _SURE)
     if reach != "topic":
         counted = _LAST.search(text)
-        return Wish(cast("Reach", reach), is_sure, count=_COUNTS[counted[1].lower()] if counted else 1)
+        return Wish(reach, is_sure, count=_COUNTS[counted[1].lower()] if counted else 1)
     topics = tuple(text[start:end] for start, end in spans)
     whole, (_, *later) = topic_words(" ".join(topics)), _CLAUSE_END.split(text[spans[-1][1] :])
     news = (clause.strip() for clause in later if _NEWS.match(clause) and not whole <= topic_words(clause))

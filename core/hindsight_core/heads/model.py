@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,8 @@ SENTENCE = (
 )
 MESSAGE = ("lookup", "several", "reply", "resume", "overview", "advice", "knowledge", "telling", "chat")
 REPLY = ("result", "advice", "echo", "filler")
-REACH = ("topic", "itself", "last", "conversation", "everything")
+Reach = Literal["topic", "itself", "last", "conversation", "everything"]
+REACH: tuple[Reach, ...] = get_args(Reach)
 # The places of the labels that tell something of the speaker's life.
 PERSONAL = [SENTENCE.index(label) for label in ("fact", "taste", "limit", "plan", "event", "change")]
 LABELS = {

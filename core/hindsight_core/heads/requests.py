@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hindsight_core.heads.model import LIKELY, head
 from hindsight_core.heads.sentences import read_message
-from hindsight_core.heads.words import hashed, hashed_words
+from hindsight_core.heads.words import ONE_LETTER_WORDS, folded, hashed, hashed_words
 from hindsight_core.text.english import STOP_WORDS, is_common
 from hindsight_core.text.patterns import regex
 
@@ -45,10 +45,9 @@ _KINDS = {
 _KIND = regex("|".join(f"(?P<{kind}>{words})" for kind, words in _KINDS.items()))
 _CUES_TOGETHER = ({"NOT", "KNOW", "YOU"}, {"NOT", "SAID"}, {"PRETEND", "NOT"}, {"SAID", "I", "FROM"})
 _ACTS = ("FORGET", "ERASE", "KEEP")
-# Chinese and Japanese have no spaces, so each of their characters is a word.
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = regex(
-    rf"""\b(?:[Dd]r|[Mm]rs?|[Mm]s|[Ss]t|[Pp]rof)\.|[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['’](?:t|s|d|m|ve|ll|re)\b)?|[.,;!\n。，、！—–?？:：(]|["“«「]"""
+    rf"""\b(?:[Dd]r|[Mm]rs?|[Mm]s|[Ss]t|[Pp]rof)\.|[{ONE_LETTER_WORDS}]"""
+    rf"""|[^\W{ONE_LETTER_WORDS}]+(?:['’](?:t|s|d|m|ve|ll|re)\b)?|[.,;!\n。，、！—–?？:：(]|["“«「]"""
 )
 _QUOTATION = regex(r"""["“`«][^"”`»\n]*["”`»]|(?<!\w)'[^\n]{0,200}?'(?!\w)""")
 # In characters: anything shorter in quotation marks is a name or a title.
@@ -58,7 +57,6 @@ _TO_WORK_ON = regex(
     r"(?i)(\b(?:translate|proofread|rewrite|rephrase|correct|says|reads|lyrics?|subject|title)\b"
     r"[^:.?!\n]{0,80}:\s+)[^.?!\n]+"
 )
-_APOSTROPHES = str.maketrans("", "", "'’")
 _SENTENCE_ENDS = frozenset(".!?\n。！？")
 _BEFORE, _AFTER = 5, 11
 # In characters. A longer message is nearly all pasted, and only so much of each end is read.
@@ -79,7 +77,7 @@ class Word(NamedTuple):
 def words_in(text: str) -> list[Word]:
     words = []
     for found in _WORD.finditer(text):
-        word = found[0].lower().translate(_APOSTROPHES)
+        word = folded(found[0])
         kind = _KIND.fullmatch(word)
         words.append(Word(word, (kind and kind.lastgroup) or word, *found.span()))
     return words
@@ -113,7 +111,7 @@ def _around_requests(sentences: list[str]) -> list[str]:
     cued = {
         at: part
         for at, sentence in enumerate(sentences)
-        for part in (sentence[-_LONGEST:], sentence[:_LONGEST])
+        for part in dict.fromkeys((sentence[-_LONGEST:], sentence[:_LONGEST]))
         if has_a_cue(part)
     }
     if not cued:
